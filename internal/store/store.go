@@ -1,0 +1,79 @@
+// Package store reads and writes the small files that paddock and its users keep: bounded, atomic and locked.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"paddock/internal/ui"
+)
+
+// MaxConfigSize bounds a configuration or policy file.
+const MaxConfigSize = 1 << 20
+
+// Read returns the bytes of a regular file of at most limit bytes. A pipe in its place cannot stall it.
+func Read(path string, limit int64) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, ui.Hint(fmt.Errorf("%s is not a regular file", path), "put a plain file there")
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, ui.Hint(fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20), "make the file smaller")
+	}
+	return data, err
+}
+
+// ReadText returns a configuration file as UTF-8, whichever byte order mark it was saved with.
+func ReadText(path string) (string, error) {
+	data, err := Read(path, MaxConfigSize)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return string(text), err
+}
+
+// Write replaces a file atomically and keeps its mode; a new one gets perm. A link at path is replaced, not followed.
+func Write(path string, data []byte, perm os.FileMode) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data, perm, renameio.WithTempDir(dir))
+}
+
+// Lock excludes other paddock processes from dir until unlock is called or this process ends. It leaves no lock file.
+func Lock(dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	handle, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Flock(int(handle.Fd()), unix.LOCK_EX)
+	}
+	if err != nil {
+		handle.Close()
+		return nil, fmt.Errorf("lock %s: %w", dir, err)
+	}
+	return func() { handle.Close() }, nil
+}

@@ -1,0 +1,88 @@
+// Package ui is paddock's voice: a lower-case message, then hints, with every control character escaped.
+package ui
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+type hintedError struct {
+	error
+	hint string
+}
+
+func (e *hintedError) Unwrap() error { return e.error }
+
+// Hint attaches one line that tells the user how to fix err. Hints survive wrapping with %w.
+func Hint(err error, format string, args ...any) error {
+	return &hintedError{err, fmt.Sprintf(format, args...)}
+}
+
+// Hints returns the hints attached to err, in the order they were attached.
+func Hints(err error) []string {
+	if hinted, ok := errors.AsType[*hintedError](err); ok {
+		return append(Hints(hinted.error), hinted.hint)
+	}
+	return nil
+}
+
+// PrintError writes err and its hints to stderr.
+func PrintError(err error) {
+	Say("%v", err)
+	for _, hint := range Hints(err) {
+		Say("hint: %s", hint)
+	}
+}
+
+// Say writes one line to stderr. Stdout belongs to the command that paddock runs.
+func Say(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "paddock: %s\n", Escape(fmt.Sprintf(format, args...)))
+}
+
+// Line writes one line of a report. Tabs in format stay, for a tabwriter; those in args are escaped.
+func Line(w io.Writer, format string, args ...any) {
+	safe := make([]any, len(args))
+	for i, arg := range args {
+		safe[i] = escaped{arg}
+	}
+	fmt.Fprintf(w, format+"\n", safe...)
+}
+
+type escaped struct{ value any }
+
+func (e escaped) Format(f fmt.State, verb rune) {
+	fmt.Fprint(f, Escape(fmt.Sprintf(fmt.FormatString(f, verb), e.value)))
+}
+
+// JSON writes the --json form of a report.
+func JSON(w io.Writer, report any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}
+
+// Interactive reports whether a person is there to answer a question.
+func Interactive() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+}
+
+// Ask puts a question on stderr and returns the answer, trimmed and in lower case.
+func Ask(question string) string {
+	fmt.Fprintf(os.Stderr, "paddock: %s ", Escape(question))
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return strings.ToLower(strings.TrimSpace(answer))
+}
+
+// Confirm asks a question whose default answer is no.
+func Confirm(question string) bool {
+	answer := Ask(question + " [y/N]")
+	return answer == "y" || answer == "yes"
+}
