@@ -1,0 +1,13 @@
+package main
+
+import "github.com/urfave/cli/v2"
+
+func init() { register("", mcpCommand) }
+
+func mcpCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "mcp",
+		Usage:       "run MCP servers in a sandbox, behind a tool policy",
+		Description: "Example:\n  paddock mcp run --policy policy.toml -- npx -y @modelcontextprotocol/server-memory",
+	}
+}
