@@ -1,0 +1,67 @@
+package netproxy
+
+import (
+	"net/netip"
+	"slices"
+	"sync"
+)
+
+// class orders addresses by how near they are to the user's machine.
+type class int
+
+const (
+	public  class = iota
+	private       // a company's or a home's network, and whatever else the internet does not route
+	local         // this machine, its link, and its cloud's metadata service
+)
+
+func loopback4() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
+
+var (
+	// Metadata services outside the link-local range: Alibaba, Azure, Oracle, AWS and Google.
+	localRanges = ranges("0.0.0.0/8", "100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32", "fd00:ec2::/32", "fd20:ce::254/128")
+	// Special-purpose blocks that netip.Addr.IsPrivate leaves out.
+	reservedRanges = ranges("100.64.0.0/10", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15",
+		"198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4", "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20")
+	globalIPv6  = ranges("2000::/3")
+	nat64       = ranges("64:ff9b::/96")
+	endsInIPv4  = ranges("64:ff9b::/96", "64:ff9b:1::/48", "::/96", "::ffff:0:0:0/96")
+	sixToFourV6 = ranges("2002::/16")
+)
+
+func ranges(texts ...string) func(netip.Addr) bool {
+	prefixes := sync.OnceValue(func() (parsed []netip.Prefix) {
+		for _, text := range texts {
+			parsed = append(parsed, netip.MustParsePrefix(text))
+		}
+		return parsed
+	})
+	return func(addr netip.Addr) bool {
+		return slices.ContainsFunc(prefixes(), func(p netip.Prefix) bool { return p.Contains(addr) })
+	}
+}
+
+// unwrap returns the IPv4 address that an IPv6 address stands for, or else the address itself.
+func unwrap(addr netip.Addr) netip.Addr {
+	switch b := addr.As16(); {
+	case !addr.IsLoopback() && endsInIPv4(addr):
+		return netip.AddrFrom4([4]byte(b[12:]))
+	case sixToFourV6(addr):
+		return netip.AddrFrom4([4]byte(b[2:6]))
+	}
+	return addr.Unmap()
+}
+
+func classify(addr netip.Addr) class {
+	addr = addr.WithZone("").Unmap()
+	switch inner := unwrap(addr); {
+	case !inner.IsGlobalUnicast() || localRanges(inner):
+		return local
+	case nat64(addr):
+		// On a network with only IPv6, every IPv4 site resolves to this form.
+		return classify(inner)
+	case addr.IsPrivate() || reservedRanges(addr) || addr.Is6() && !globalIPv6(addr):
+		return private
+	}
+	return public
+}

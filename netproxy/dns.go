@@ -1,0 +1,96 @@
+package netproxy
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"strings"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+	"golang.org/x/sys/unix"
+)
+
+const dnsPort = 53
+
+// openDNS starts the stub. It answers from the rules alone: no query, and so no data in one, leaves the sandbox.
+func (s *Server) openDNS() {
+	conn, err := s.inside.listenUDP(netip.AddrPortFrom(loopback4(), dnsPort))
+	if err != nil {
+		if s.config.Filtered {
+			s.report.notice("only programs that honour HTTPS_PROXY have the network: DNS cannot be served inside: %s", explain(err))
+		}
+		return
+	}
+	s.tasks.Go(func() {
+		defer closeWith(s.ctx, conn)()
+		var query [512]byte
+		for {
+			n, asker, err := conn.ReadFrom(query[:])
+			if errors.Is(err, net.ErrClosed) {
+				return
+			}
+			if answer, ok := s.answer(query[:n]); ok {
+				_, _ = conn.WriteTo(answer, asker)
+			}
+		}
+	})
+}
+
+// explain gives the likely cause of a failure to set up a socket inside.
+func explain(err error) string {
+	if errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM) {
+		return "paddock has no privileges over the sandbox's network, as with a setuid bwrap"
+	}
+	return err.Error()
+}
+
+func (s *Server) answer(query []byte) ([]byte, bool) {
+	var parser dnsmessage.Parser
+	header, err := parser.Start(query)
+	if err != nil || header.Response {
+		return nil, false
+	}
+	reply := dnsmessage.Message{Header: dnsmessage.Header{
+		ID: header.ID, OpCode: header.OpCode, RecursionDesired: header.RecursionDesired,
+		Response: true, Authoritative: true, RecursionAvailable: true,
+	}}
+	switch question, err := parser.Question(); {
+	case err != nil:
+		reply.RCode = dnsmessage.RCodeFormatError
+	case header.OpCode != 0 || question.Class != dnsmessage.ClassINET:
+		reply.Questions, reply.RCode = []dnsmessage.Question{question}, dnsmessage.RCodeNotImplemented
+	default:
+		reply.Questions = []dnsmessage.Question{question}
+		reply.Answers, reply.RCode = s.records(question)
+	}
+	packed, err := reply.Pack()
+	return packed, err == nil
+}
+
+func (s *Server) records(question dnsmessage.Question) ([]dnsmessage.Resource, dnsmessage.RCode) {
+	h, err := parseHost(question.Name.String())
+	// Reverse lookups are a habit of ssh and others, and not a wish to reach a host.
+	if err != nil || h.name == "" || strings.HasSuffix(h.name, ".in-addr.arpa") || strings.HasSuffix(h.name, ".ip6.arpa") {
+		return nil, dnsmessage.RCodeNameError
+	}
+	if !h.isLocalhost() && len(s.policy.ports(h)) == 0 {
+		_, refusal := s.policy.judge(target{host: h})
+		s.report.failure(refusal)
+		return nil, dnsmessage.RCodeNameError
+	}
+	if question.Type != dnsmessage.TypeA {
+		return nil, dnsmessage.RCodeSuccess
+	}
+	addr := loopback4()
+	if !h.isLocalhost() {
+		if addr, err = s.addressFor(h, time.Now()); err != nil {
+			s.report.notice("%v", err)
+			return nil, dnsmessage.RCodeServerFailure
+		}
+	}
+	return []dnsmessage.Resource{{
+		Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class, TTL: uint32(nameLifetime / time.Second)},
+		Body:   &dnsmessage.AResource{A: addr.As4()},
+	}}, dnsmessage.RCodeSuccess
+}

@@ -1,0 +1,17 @@
+package netproxy
+
+import "time"
+
+// What a hostile command can make the supervisor hold. docs/network.md states each of these.
+const (
+	maxHeadBytes   = 64 << 10 // an HTTP request's line and headers, or a TLS ClientHello
+	maxConnections = 2048
+	maxNames       = 1024
+	maxAutoPorts   = 64
+	maxReports     = 200 // distinct refusals, and as many notices
+
+	handshakeTimeout = 10 * time.Second
+	dialTimeout      = 30 * time.Second
+	nameLifetime     = time.Minute // the least time for which a name keeps its address
+	flushTimeout     = 500 * time.Millisecond
+)

@@ -1,0 +1,97 @@
+package netproxy
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"sync"
+
+	"paddock/internal/ui"
+)
+
+// Refusal is a connection or a lookup that was not let through.
+type Refusal struct {
+	Host   string // canonical; an IPv6 address is in brackets
+	Port   uint16 // 0 for a lookup, which names no port
+	Reason string
+	Fix    string // the flag that would allow it, as typed into a shell; "" if none would
+}
+
+// String says in one line what was refused, why, and how to allow it.
+func (r Refusal) String() string {
+	text := "blocked " + r.Host
+	if r.Port != 0 {
+		text += fmt.Sprintf(":%d", r.Port)
+	}
+	text += ": " + r.Reason
+	if r.Fix != "" {
+		text += "; allow it with " + r.Fix
+	}
+	return text
+}
+
+type refusedError struct{ Refusal }
+
+func (e refusedError) Error() string { return e.String() }
+
+func refuse(t target, reason, fix string) error {
+	return refusedError{Refusal{Host: t.host.String(), Port: t.port, Reason: reason, Fix: fix}}
+}
+
+func flagFor(t target) string {
+	switch addr := t.host.addr; {
+	case addr.IsUnspecified():
+		return ""
+	case t.host.isLocalhost() || addr == loopback4() || addr == netip.IPv6Loopback():
+		return fmt.Sprintf("--forward %d", t.port)
+	case t.host.name != "" && (t.port == httpPort || t.port == httpsPort):
+		t.port = 0
+	}
+	return "--domain " + ui.Quote(t.String())
+}
+
+// reporter passes on each distinct refusal and notice once, one at a time, and only so many.
+type reporter struct {
+	onRefusal func(Refusal)
+	onNotice  func(string)
+
+	mu       sync.Mutex
+	refusals map[Refusal]bool
+	notices  map[string]bool
+}
+
+func newReporter(config Config) *reporter {
+	return &reporter{
+		onRefusal: config.OnRefusal, refusals: map[Refusal]bool{},
+		onNotice: config.OnNotice, notices: map[string]bool{},
+	}
+}
+
+// failure reports err if it is a refusal. Any other failure is the network's, and the client's to tell of.
+func (r *reporter) failure(err error) {
+	refused, ok := errors.AsType[refusedError](err)
+	if !ok || r.onRefusal == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.refusals[refused.Refusal] || len(r.refusals) > maxReports {
+		return
+	}
+	r.refusals[refused.Refusal] = true
+	if len(r.refusals) <= maxReports {
+		r.onRefusal(refused.Refusal)
+	} else if r.onNotice != nil {
+		r.onNotice(fmt.Sprintf("more than %d hosts were blocked; the rest are blocked without being listed", maxReports))
+	}
+}
+
+func (r *reporter) notice(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.onNotice != nil && !r.notices[text] && len(r.notices) < maxReports {
+		r.notices[text] = true
+		r.onNotice(text)
+	}
+}

@@ -1,0 +1,138 @@
+package netproxy
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/proxy"
+)
+
+// upstream is the user's own proxy. Its URL may hold a password, so messages name only its variable.
+type upstream struct {
+	variable    string
+	url         *url.URL
+	defaultPort string
+}
+
+// upstreamFor returns the proxy that the host's environment names for a target, or nil.
+func (c Config) upstreamFor(t target, plainHTTP bool) (*upstream, error) {
+	names := []string{"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}
+	if plainHTTP {
+		names[0], names[1] = "http_proxy", "HTTP_PROXY"
+	}
+	variable, value := c.getenv(names...)
+	if value == "" || t.host.isLoopback() || c.bypassesUpstream(t) {
+		return nil, nil
+	}
+	if !strings.Contains(value, "://") {
+		value = "http://" + value
+	}
+	if parsed, err := url.Parse(value); err == nil && parsed.Hostname() != "" && len(parsed.Path) <= 1 {
+		switch parsed.Scheme {
+		case "http":
+			return &upstream{variable, parsed, "80"}, nil
+		case "https":
+			return &upstream{variable, parsed, "443"}, nil
+		case "socks5", "socks5h":
+			return &upstream{variable, parsed, "1080"}, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not an http, https or socks5 URL; special characters in its password need %%-escapes", variable)
+}
+
+// bypassesUpstream leaves the reading of NO_PROXY to httpproxy, which would take a malformed proxy for none.
+func (c Config) bypassesUpstream(t target) bool {
+	_, exceptions := c.getenv("no_proxy", "NO_PROXY")
+	choose := (&httpproxy.Config{HTTPSProxy: "proxy.invalid", NoProxy: exceptions}).ProxyFunc()
+	chosen, err := choose(&url.URL{Scheme: "https", Host: t.String()})
+	return err == nil && chosen == nil
+}
+
+// authorization returns the header line that carries the user's credentials, if there are any.
+func (u *upstream) authorization() string {
+	if u.url.User == nil {
+		return ""
+	}
+	password, _ := u.url.User.Password()
+	return "Proxy-Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(u.url.User.Username()+":"+password)) + "\r\n"
+}
+
+func (s *Server) connectThrough(ctx context.Context, u *upstream, t target, plainHTTP bool) (route, error) {
+	r := route{target: t}
+	conn, err := s.dial(ctx, "tcp", net.JoinHostPort(u.url.Hostname(), cmp.Or(u.url.Port(), u.defaultPort)))
+	if err == nil {
+		keep := context.AfterFunc(ctx, func() { conn.Close() })
+		r, err = u.handshake(conn, t, plainHTTP)
+		if !keep() {
+			err = ctx.Err()
+		} else if err != nil {
+			conn.Close()
+		}
+	}
+	if err != nil {
+		err = fmt.Errorf("the proxy in %s gave no connection to %s: %w", u.variable, t, err)
+		if s.ctx.Err() == nil {
+			s.report.notice("%v", err)
+		}
+	}
+	return r, err
+}
+
+func (u *upstream) handshake(conn net.Conn, t target, plainHTTP bool) (route, error) {
+	switch u.url.Scheme {
+	case "socks5", "socks5h":
+		dialer, err := proxy.FromURL(u.url, opened{conn})
+		if err == nil {
+			_, err = dialer.Dial("tcp", t.String())
+		}
+		return route{Conn: conn, target: t}, err
+	case "https":
+		secured := tls.Client(conn, &tls.Config{ServerName: u.url.Hostname()})
+		if err := secured.Handshake(); err != nil {
+			return route{}, err
+		}
+		conn = secured
+	}
+	if plainHTTP {
+		// Many proxies allow CONNECT to port 443 alone.
+		return route{conn, t, u}, nil
+	}
+	return route{Conn: conn, target: t}, u.askForTunnel(conn, t)
+}
+
+func (u *upstream) askForTunnel(conn net.Conn, t target) error {
+	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n%s\r\n", t, u.authorization()); err != nil {
+		return err
+	}
+	// The bytes after the head are the target's, and must stay unread.
+	head := bufio.NewReader(byteByByte{io.LimitReader(conn, maxHeadBytes)})
+	response, err := http.ReadResponse(head, nil) //nolint:bodyclose // the body is the tunnel
+	if err != nil {
+		// The parser's error quotes what it read, which could be an echo of the credentials.
+		return errors.New("it did not answer in HTTP")
+	}
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return nil
+}
+
+// opened is a dialer whose connection is already open.
+type opened struct{ conn net.Conn }
+
+func (o opened) Dial(_, _ string) (net.Conn, error) { return o.conn, nil }
+
+type byteByByte struct{ io.Reader }
+
+func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
