@@ -1,0 +1,61 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"html"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+
+	"paddock/internal/ui"
+)
+
+const notifications = "org.freedesktop.Notifications"
+
+// notify shows a desktop notification until withdraw is called. With no bus, or no one on it to show it, nothing happens.
+func notify(request Request) (withdraw func()) {
+	address := sessionBus()
+	if address == "" {
+		return func() {}
+	}
+	decided := make(chan struct{})
+	go func() {
+		ctx, cancel := context.WithTimeout(context.Background(), lifetime+time.Minute)
+		defer cancel()
+		bus, err := dbus.Connect(address, dbus.WithContext(ctx))
+		if err != nil {
+			return
+		}
+		defer bus.Close()
+		const replaces, icon, defaultTimeout = uint32(0), "dialog-question", int32(-1)
+		desktop := bus.Object(notifications, "/org/freedesktop/Notifications")
+		var shown uint32
+		if desktop.Call(notifications+".Notify", 0, "paddock", replaces, icon, "A tool call waits for your approval",
+			notificationBody(request), []string{}, map[string]dbus.Variant{}, defaultTimeout).Store(&shown) == nil {
+			<-decided
+			desktop.Call(notifications+".CloseNotification", 0, shown)
+		}
+	}()
+	return func() { close(decided) }
+}
+
+// notificationBody leaves the arguments out, since a locked screen may show it. Desktops read it as markup.
+func notificationBody(request Request) string {
+	call := fmt.Sprintf("%.60s: %.80s", request.Server, cmp.Or(request.Tool, request.Method))
+	return html.EscapeString(ui.Escape(call)) + "\nTo decide, run: paddock mcp ui"
+}
+
+// sessionBus returns the bus's address, or "". The library's own search would start a bus where there is none.
+func sessionBus() string {
+	if address := os.Getenv("DBUS_SESSION_BUS_ADDRESS"); address != "" {
+		return address
+	}
+	if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
+		return "unix:path=" + dbus.EscapeBusAddressValue(filepath.Join(dir, "bus"))
+	}
+	return ""
+}

@@ -1,0 +1,126 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/ui"
+)
+
+// maxLine is above the longest line that a Log writes. A longer one is skipped as damaged.
+const maxLine = 128 << 10
+
+// logFile is one file of the log. Rotation renames it, so it is known by its first line.
+type logFile struct {
+	*os.File
+	mark    string
+	size    int64
+	id      int64 // in the index; a later file has a greater one
+	indexed int64 // how many of its bytes the index covers
+}
+
+type logFiles []*logFile
+
+// openFiles returns the files that hold a line, newest first. In that order, a rotation under way cannot hide one.
+func openFiles(path string) (logFiles, error) {
+	var files logFiles
+	for age := range olderFiles + 1 {
+		file, err := openFile(olderPath(path, age))
+		switch {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, io.EOF):
+		case err != nil:
+			files.close()
+			return nil, err
+		case files.marked(file.mark) != nil:
+			file.Close()
+		default:
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+func openFile(path string) (*logFile, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	opened := &logFile{File: file}
+	var first []byte
+	if opened.size, err = file.Seek(0, io.SeekEnd); err == nil {
+		first, err = opened.lineAt(0)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	sum := sha256.Sum256(first)
+	opened.mark = hex.EncodeToString(sum[:16])
+	return opened, nil
+}
+
+func (files logFiles) marked(mark string) *logFile {
+	if i := slices.IndexFunc(files, func(file *logFile) bool { return file.mark == mark }); i >= 0 {
+		return files[i]
+	}
+	return nil
+}
+
+func (files logFiles) close() {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+func (f *logFile) lineAt(offset int64) ([]byte, error) {
+	line, err := bufio.NewReaderSize(io.NewSectionReader(f, offset, maxLine), 1<<10).ReadBytes('\n')
+	if len(line) == maxLine {
+		return line, nil
+	}
+	return line, err
+}
+
+// Cursor is a place in the log: a file's id, then an offset in it. The zero Cursor is after the newest record.
+type Cursor int64
+
+const (
+	offsetBits        = 36
+	endOfLog   Cursor = math.MaxInt64
+)
+
+func (f *logFile) at(offset int64) Cursor { return Cursor(f.id<<offsetBits + offset) }
+
+// parse returns false for a damaged line, which costs that record and no other.
+func parse(line []byte) (record Record, ok bool, err error) {
+	malformed := json.Unmarshal(line, &record) != nil
+	if record.Version > formatVersion {
+		err := fmt.Errorf("the audit holds records of format %d, newer than this paddock's, %d", record.Version, formatVersion)
+		return Record{}, false, ui.Hint(err, "upgrade paddock")
+	}
+	return record, !malformed && !record.Time.IsZero(), nil
+}
+
+// unindexed returns the next whole lines that the index lacks: none, if a line is still being written.
+func (f *logFile) unindexed(buffer []byte) ([]byte, error) {
+	n, err := f.ReadAt(buffer, f.indexed)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	end := bytes.LastIndexByte(buffer[:n], '\n') + 1
+	if end == 0 && n == len(buffer) {
+		end = n
+	}
+	return buffer[:end], nil
+}

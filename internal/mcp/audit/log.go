@@ -1,0 +1,191 @@
+package audit
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/ui"
+)
+
+const (
+	maxFileSize = 64 << 20
+	olderFiles  = 7
+	lockTimeout = 10 * time.Second
+)
+
+// Log appends to audit.jsonl. Any number of goroutines and processes may do so at once.
+type Log struct {
+	path    string
+	maxSize int64
+	prefix  string
+	calls   atomic.Uint64
+
+	mu    sync.Mutex
+	file  *os.File // nil until the next write opens it
+	inode uint64
+	end   int64 // where this process last saw a line end
+	line  []byte
+}
+
+// Path is the log in dir.
+func Path(dir string) string { return filepath.Join(dir, "audit.jsonl") }
+
+// olderPath names the file that was rotated age times.
+func olderPath(path string, age int) string {
+	if age == 0 {
+		return path
+	}
+	return path + "." + strconv.Itoa(age)
+}
+
+// Open opens the log in dir, and makes both if need be.
+func Open(dir string) (*Log, error) {
+	log := &Log{path: Path(dir), maxSize: maxFileSize, prefix: strings.ToLower(rand.Text()[:8])}
+	if err := log.open(); err != nil {
+		return nil, log.explain(err)
+	}
+	return log, nil
+}
+
+// NewCallID returns a name for one call, which no other process will use.
+func (l *Log) NewCallID() string { return l.prefix + strconv.FormatUint(l.calls.Add(1), 36) }
+
+// Write appends a record, masked, with the present time unless it has one. It outlives this process once Write returns.
+func (l *Log) Write(record Record) error {
+	if record.Time.IsZero() {
+		record.Time = time.Now()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.line = record.appendLine(l.line[:0])
+	for {
+		written, err := l.tryAppend()
+		if written {
+			return nil
+		}
+		l.drop()
+		if err != nil {
+			return l.explain(err)
+		}
+	}
+}
+
+// Close releases the file.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.drop()
+	return nil
+}
+
+func (l *Log) drop() {
+	if l.file != nil {
+		l.file.Close()
+		l.file = nil
+	}
+}
+
+func (l *Log) explain(err error) error {
+	return ui.Hint(fmt.Errorf("the audit cannot be written: %w", err),
+		"free some space or fix the permissions of %s, or set PADDOCK_DATA_DIR", filepath.Dir(l.path))
+}
+
+func (l *Log) open() error {
+	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(l.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	var stat unix.Stat_t
+	err = unix.Fstat(int(file.Fd()), &stat)
+	switch {
+	case err != nil:
+	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
+		err = fmt.Errorf("%s is not a regular file", l.path)
+	case stat.Mode&0o077 != 0:
+		err = file.Chmod(0o600)
+	}
+	if err != nil {
+		file.Close()
+		return err
+	}
+	l.file, l.inode, l.end = file, stat.Ino, 0
+	return nil
+}
+
+// tryAppend writes l.line, unless the open file is no longer the log: rotated by anyone, moved or deleted.
+func (l *Log) tryAppend() (written bool, err error) {
+	if l.file == nil {
+		if err := l.open(); err != nil {
+			return false, err
+		}
+	}
+	fd := int(l.file.Fd())
+	if err := lock(fd); err != nil {
+		return false, err
+	}
+	defer func() { _ = unix.Flock(fd, unix.LOCK_UN) }()
+	var stat unix.Stat_t
+	switch err := unix.Stat(l.path, &stat); {
+	case errors.Is(err, unix.ENOENT), err == nil && stat.Ino != l.inode:
+		return false, nil
+	case err != nil:
+		return false, err
+	case stat.Size >= l.maxSize:
+		return false, l.rotate()
+	}
+	line := l.line
+	if stat.Size != l.end && l.endsMidLine(stat.Size) {
+		line = append([]byte{'\n'}, line...)
+	}
+	if _, err := l.file.Write(line); err != nil {
+		_ = l.file.Truncate(stat.Size)
+		return false, err
+	}
+	l.end = stat.Size + int64(len(line))
+	return true, nil
+}
+
+// endsMidLine reports whether a writer was killed halfway, in which case its remains must not swallow the next record.
+func (l *Log) endsMidLine(size int64) bool {
+	var last [1]byte
+	_, err := l.file.ReadAt(last[:], size-1)
+	return err == nil && last[0] != '\n'
+}
+
+// lock gives up in the end, as the holder may have been stopped.
+func lock(fd int) error {
+	var waited time.Duration
+	for pause := 10 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
+		err := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return err
+		}
+		if waited += pause; waited > lockTimeout {
+			return errors.New("another process keeps it locked")
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (l *Log) rotate() error {
+	for age := olderFiles; age > 0; age-- {
+		if err := os.Rename(olderPath(l.path, age-1), olderPath(l.path, age)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
