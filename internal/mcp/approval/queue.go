@@ -33,11 +33,12 @@ CREATE TABLE IF NOT EXISTS requests (
 	server TEXT NOT NULL, scope TEXT NOT NULL, method TEXT NOT NULL, tool TEXT NOT NULL, rule TEXT NOT NULL,
 	note TEXT NOT NULL, reason TEXT NOT NULL DEFAULT '', args BLOB, result BLOB);`
 
-// ErrUnknown is the error for an id that no request has.
-var ErrUnknown = errors.New("no such call")
-
-// ErrSettled is the error for a decision on a request that is no longer pending.
-var ErrSettled = errors.New("too late")
+// The errors of a decision.
+var (
+	ErrUnknown    = errors.New("no such call")
+	ErrSettled    = errors.New("too late") // the request is no longer pending
+	ErrLongReason = errors.New("the reason is too long")
+)
 
 // Queue is one process's handle on the shared queue.
 type Queue struct {
@@ -131,7 +132,7 @@ func (q *Queue) Approve(id, where string) (Request, error) {
 // Reject ends a pending call. The agent is told the reason, if there is one.
 func (q *Queue) Reject(id, where, reason string) (Request, error) {
 	if reason = strings.TrimSpace(reason); len([]rune(reason)) > maxReason {
-		return Request{}, ui.Hint(fmt.Errorf("the reason is over the limit of %d characters", maxReason), "shorten it")
+		return Request{}, ui.Hint(ErrLongReason, "keep it to %d characters", maxReason)
 	}
 	return q.decide(id, Rejected, reason, strings.TrimSuffix("rejected "+where+": "+reason, ": "))
 }

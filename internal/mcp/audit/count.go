@@ -133,23 +133,17 @@ func (x *Index) Chart(ctx context.Context, filter Filter, step time.Duration) ([
 // Extent is what the whole log covers.
 type Extent struct {
 	Servers []string
-	Oldest  time.Time // the day of the oldest decision; zero when there is none
+	Oldest  time.Time // the minute of the oldest decision, or the present if there is none
 }
 
 // Extent returns what the whole log covers.
 func (x *Index) Extent(ctx context.Context) (Extent, error) {
-	type server struct {
-		name   string
-		oldest int64
+	var oldest int64
+	err := x.db.QueryRowContext(ctx, `SELECT ifnull(min(start), unixepoch()) FROM audit_counts WHERE span = ?`, minute).Scan(&oldest)
+	if err != nil {
+		return Extent{}, err
 	}
-	servers, err := database.Select(ctx, x.db, func(s *server) []any { return []any{&s.name, &s.oldest} },
-		`SELECT server, min(start) FROM audit_counts WHERE span = ? GROUP BY 1 ORDER BY 1`, day)
-	extent := Extent{Servers: []string{}}
-	for _, server := range servers {
-		extent.Servers = append(extent.Servers, server.name)
-		if oldest := time.Unix(server.oldest, 0); extent.Oldest.IsZero() || oldest.Before(extent.Oldest) {
-			extent.Oldest = oldest
-		}
-	}
-	return extent, err
+	servers, err := database.Select(ctx, x.db, database.Single[string],
+		`SELECT DISTINCT server FROM audit_counts WHERE span = ? ORDER BY 1`, day)
+	return Extent{servers, time.Unix(oldest, 0)}, err
 }

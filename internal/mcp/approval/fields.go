@@ -1,0 +1,90 @@
+package approval
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Past these limits a value stays JSON, so that hostile nesting cannot multiply the work or the names.
+const (
+	maxFieldDepth = 4
+	maxFieldName  = 200
+	maxFields     = 200
+)
+
+// Field is one argument, laid out for a person.
+type Field struct {
+	Name  string `json:"name"`  // such as edits[0].newText
+	Value string `json:"value"` // not escaped: it is hostile
+	Text  bool   `json:"text"`  // whether Value was a string; otherwise it is JSON
+	Long  bool   `json:"long"`  // whether Value needs lines of its own
+}
+
+// Fields flattens a call's arguments and leaves none out. Short ones come first, so that a long one cannot bury them.
+func (c Call) Fields() []Field {
+	fields := []Field{}
+	if args := bytes.TrimSpace(c.Args); len(args) > 0 && string(args) != "{}" {
+		room := maxFields
+		fields = flatten(fields, "", args, maxFieldDepth, &room)
+	}
+	var short, long = []Field{}, []Field{}
+	for _, field := range fields {
+		if field.Long {
+			long = append(long, field)
+		} else {
+			short = append(short, field)
+		}
+	}
+	return append(short, long...)
+}
+
+func flatten(fields []Field, name string, value json.RawMessage, depth int, room *int) []Field {
+	if depth > 0 && len(name) < maxFieldName {
+		if names, values := members(name, value); len(names) > 0 && len(names) <= *room {
+			*room -= len(names)
+			for i := range names {
+				fields = flatten(fields, names[i], values[i], depth-1, room)
+			}
+			return fields
+		}
+	}
+	field := Field{Name: cmp.Or(name, "arguments"), Value: string(value), Text: value[0] == '"'}
+	if field.Text {
+		_ = json.Unmarshal(value, &field.Value)
+	}
+	field.Long = len(field.Value) > 120 || strings.Contains(field.Value, "\n")
+	return append(fields, field)
+}
+
+// members returns what an object or an array holds, with the full name of each.
+func members(parent string, value json.RawMessage) (names []string, values []json.RawMessage) {
+	var object map[string]json.RawMessage
+	switch {
+	case value[0] == '[' && json.Unmarshal(value, &values) == nil && len(values) <= maxFields:
+		for i := range values {
+			names = append(names, fmt.Sprintf("%s[%d]", parent, i))
+		}
+	case value[0] == '{' && json.Unmarshal(value, &object) == nil && len(object) <= maxFields:
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			names, values = append(names, strings.TrimPrefix(parent+"."+keyName(key), ".")), append(values, object[key])
+		}
+	}
+	return names, values
+}
+
+// keyName quotes a key that could pass for another: "a.b", or "path " with its space.
+func keyName(key string) string {
+	if key == "" || strings.ContainsFunc(key, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
+	}) {
+		return strconv.QuoteToASCII(key)
+	}
+	return key
+}

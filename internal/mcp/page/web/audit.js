@@ -1,0 +1,99 @@
+import { get } from "./api.js";
+import { drawChart, series, seriesOf } from "./chart.js";
+import { $, el, fieldList, oneLine } from "./text.js";
+
+const filters = $("#filters");
+let trail = []; // the cursor of each page before this one
+let next = "";
+let latest = 0;
+let loading = false;
+let rows = new Map();
+
+function when(time) {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  return date.toLocaleString([], today ? { ...clock, second: "2-digit" } : { ...clock, month: "short", day: "numeric" });
+}
+
+function gist({ fields, reason }) {
+  if (fields.length === 0) return [el("span", "faint", oneLine(reason))];
+  return fields.slice(0, 4).flatMap(({ name, value }) => [el("span", "faint", oneLine(name)), " ", oneLine(value.slice(0, 120)), "  "]);
+}
+
+function outcome({ outcome, ms }) {
+  if (outcome && outcome !== "ok") return el("span", "outcome failed", outcome);
+  if (!ms) return el("span", "outcome", outcome ?? "");
+  return el("span", "outcome", ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`);
+}
+
+function details(record) {
+  const facts = ["time", "call", "server", "method", "tool", "rule", "reason"].filter((name) => record[name]);
+  return el("div", "details",
+    el("div", "", el("h4", "", "Arguments"), fieldList(record.fields)),
+    el("div", "", el("h4", "", "Record"), fieldList(facts.map((name) => ({ name, value: record[name], text: true })))));
+}
+
+function newRow(record) {
+  const row = el("details", "", el("summary", "",
+    el("time", "", when(record.time)),
+    el("span", "", el("span", `badge ${seriesOf(record.decision)}`, record.decision)),
+    el("span", "what", el("span", "faint", oneLine(record.server)), " ", oneLine(record.tool || record.method)),
+    el("code", "", ...gist(record)),
+    outcome(record)));
+  row.addEventListener("toggle", () => row.append(details(record)), { once: true });
+  return row;
+}
+
+// showRecords keeps the rows that are still there, so that a refresh closes nothing and moves no focus.
+function showRecords(records, filtered) {
+  const keyed = records.map((record) => [JSON.stringify(record), record]);
+  rows = new Map(keyed.map(([key, record]) => [key, rows.get(key) ?? newRow(record)]));
+  const list = $("#records");
+  const wanted = [...rows.values()];
+  for (const row of [...list.children]) if (!wanted.includes(row)) row.remove();
+  wanted.forEach((row, i) => list.children[i] === row || list.insertBefore(row, list.children[i] ?? null));
+  if (rows.size === 0) list.append(el("p", "blank", filtered ? "No decision matches." : "No call has been made yet."));
+}
+
+function offer(select, values) {
+  const offered = [...select.options].map((option) => option.value);
+  select.append(...values.filter((value) => !offered.includes(value)).map((value) => new Option(value, value)));
+}
+
+export async function refreshAudit() {
+  const turn = ++latest;
+  const query = Object.fromEntries(new FormData(filters));
+  loading = true;
+  const page = await get("audit", { ...query, before: trail.at(-1) ?? "" }).catch((error) => ({ error }));
+  if (turn !== latest) return;
+  loading = false;
+  if (page.error) {
+    $("#audit-note").textContent = page.error.message;
+    return;
+  }
+  next = page.next;
+  offer(filters.elements.server, page.servers);
+  drawChart(page.chart);
+  showRecords(page.records, Object.values(query).some(Boolean));
+  $("#newer").disabled = trail.length === 0;
+  $("#older").disabled = !next;
+  $("#audit-note").textContent = [
+    `Page ${trail.length + 1}`,
+    query.q && "the search narrows the list, not the chart",
+    page.backlog && `still indexing ${Math.ceil(page.backlog / 2 ** 20)} MiB of the log`,
+  ].filter(Boolean).join(" · ");
+}
+
+function turnTo(pages) {
+  trail = pages;
+  next = "";
+  refreshAudit();
+}
+
+offer(filters.elements.decision, series.flatMap(({ decisions }) => decisions));
+filters.oninput = () => turnTo([]);
+filters.onsubmit = (event) => event.preventDefault();
+$("#older").onclick = () => next && turnTo([...trail, next]);
+$("#newer").onclick = () => turnTo(trail.slice(0, -1));
+setInterval(() => document.hidden || loading || !$("#status.live") || refreshAudit(), 2000);

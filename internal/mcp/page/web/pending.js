@@ -1,0 +1,118 @@
+import { get, post } from "./api.js";
+import { $, el, fieldList, hasInvisible, oneLine } from "./text.js";
+
+// An agent can withdraw one call to slide another under the pointer or the selection. So a card that is no longer
+// waiting keeps its place for a moment, and once it has gone no approval counts for a moment more.
+const lingerMillis = 1200;
+const steadyMillis = 700;
+let steadyAt = 0;
+
+const cards = new Map();
+let clockSkew = 0;
+
+const waiting = () => [...document.querySelectorAll(".call:not(.settled)")];
+const selected = () => $(".call.selected:not(.settled)");
+
+function select(card) {
+  for (const other of cards.values()) other.classList.toggle("selected", other === card);
+}
+
+function tick(card) {
+  const seconds = Math.max(0, Math.round((card.expires - Date.now() - clockSkew) / 1000));
+  $("time", card).textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
+  $("time", card).classList.toggle("soon", seconds < 60);
+  $("time", card).style.setProperty("--left", (seconds * 1000) / (card.expires - card.created));
+}
+
+function settle(card, state, text) {
+  if (card.classList.contains("settled")) return;
+  card.classList.add("settled", state);
+  $(".verdict", card).textContent = text;
+  setTimeout(() => {
+    cards.delete(card.dataset.id);
+    card.remove();
+    if (state === "gone") steadyAt = Date.now() + steadyMillis;
+    updateSummary();
+  }, lingerMillis);
+}
+
+function updateSummary() {
+  const count = waiting().length;
+  Object.assign($("#count"), { textContent: count, hidden: count === 0 });
+  $("#all-clear").hidden = cards.size > 0;
+  document.title = count ? `(${count}) paddock` : "paddock";
+  if (!$(".call.selected")) select(waiting()[0]);
+}
+
+async function decide(card, verb) {
+  if (card.deciding || card.classList.contains("settled") || (verb === "approve" && Date.now() < steadyAt)) return;
+  card.deciding = true;
+  try {
+    const { state } = await post(`calls/${card.dataset.id}/${verb}`, { reason: $(".reason", card).value });
+    settle(card, state, state === "approved" ? "Approved" : "Rejected");
+  } catch (error) {
+    if (error.status === 409) settle(card, "gone", error.message);
+    else $(".verdict", card).textContent = `Not sent: ${error.message}`;
+  }
+  card.deciding = false;
+  updateSummary();
+}
+
+function newCard(call) {
+  const card = $("#call").content.firstElementChild.cloneNode(true);
+  card.dataset.id = call.id;
+  Object.assign(card, { created: Date.parse(call.created), expires: Date.parse(call.expires) });
+  $(".server", card).append(oneLine(call.server));
+  $(".tool", card).append(oneLine(call.tool || call.method));
+  if (call.note) $(".why", card).append(oneLine(call.note));
+  if (call.rule) $(".why", card).append(el("span", "faint", oneLine(call.rule)));
+  if (call.fields.some((field) => hasInvisible(field.value))) {
+    $(".arguments", card).append(el("p", "warning", "These arguments contain invisible characters, spelt out below."));
+  }
+  $(".arguments", card).append(fieldList(call.fields));
+  $(".origin", card).append(el("code", "", call.id), " ", oneLine(call.scope));
+  $(".origin", card).title = call.scope ?? "";
+  $(".approve", card).onclick = () => decide(card, "approve");
+  $(".reject", card).onclick = () => decide(card, "reject");
+  $(".reason", card).onkeydown = (event) => {
+    if (event.key === "Enter" && !event.isComposing) decide(card, "reject");
+    if (event.key === "Escape") card.focus();
+  };
+  card.addEventListener("focusin", () => select(card));
+  tick(card);
+  return card;
+}
+
+export async function showPending(calls, skew) {
+  clockSkew = skew;
+  for (const [id, card] of cards) {
+    if (!card.deciding && !calls.some((call) => call.id === id)) settle(card, "gone", "No longer waiting");
+  }
+  for (const { id } of calls.filter((call) => !cards.has(call.id))) {
+    cards.set(id, newCard(await get(`calls/${id}`)));
+    $("#calls").append(cards.get(id));
+  }
+  updateSummary();
+}
+
+function inSight(card) {
+  const { top, bottom } = card.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+export function onKey(event) {
+  const key = event.key.toLowerCase();
+  const card = selected();
+  if (key === "j" || key === "k") {
+    const list = waiting();
+    (list[list.indexOf(card) + (key === "j" ? 1 : -1)] ?? card ?? list[0])?.focus();
+  } else if (card && key === "a" && !event.repeat) {
+    if (inSight(card)) decide(card, "approve");
+    else card.focus();
+  } else if (card && key === "r") {
+    event.preventDefault();
+    $(".reason", card).focus();
+  }
+}
+
+setInterval(() => waiting().forEach(tick), 1000);

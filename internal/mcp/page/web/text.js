@@ -1,0 +1,61 @@
+// Everything that an agent or a server wrote reaches the page through this file, and only as text nodes.
+
+// What draws nothing, passes for a plain space, or reorders its neighbours.
+const invisible = /((?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,500})/u;
+const maxMarks = 2000;
+const firstShown = 50_000;
+
+export const $ = (selector, root = document) => root.querySelector(selector);
+export const plural = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+export function el(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+const spell = (run) =>
+  [...run].map((c) => (c === "\r" ? "CR" : `U+${c.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`)).join(" ");
+
+// visible returns text with each invisible character spelt out.
+export function visible(text = "") {
+  const parts = text.split(invisible);
+  const node = el("bdi");
+  parts.slice(0, 2 * maxMarks).forEach((part, i) => node.append(i % 2 ? el("mark", "", spell(part)) : part));
+  node.append(parts.slice(2 * maxMarks).map((part, i) => (i % 2 ? `⟦${spell(part)}⟧` : part)).join(""));
+  return node;
+}
+
+// oneLine is visible for a label, where a line break must not start a line.
+export const oneLine = (text = "") => visible(text.replaceAll("\n", "↵"));
+
+export const hasInvisible = (text) => invisible.test(text.replaceAll("\r\n", "\n"));
+
+function block(value) {
+  const text = el("pre", "", visible(value.slice(0, firstShown)));
+  text.tabIndex = 0;
+  const lines = value.replace(/\n$/, "").split("\n").length;
+  const size = el("span", "", `${plural(lines, "line")}, ${plural(value.length, "character")}`);
+  const whole = el("button", "link", "Show all");
+  const node = el("div", "block", text, el("div", "size", size, whole));
+  whole.onclick = () => {
+    text.replaceChildren(visible(value));
+    node.classList.add("whole");
+    whole.remove();
+  };
+  // The button is there exactly when some of the text is out of sight.
+  new ResizeObserver(() => (whole.hidden = value.length <= firstShown && text.scrollHeight <= text.clientHeight)).observe(text);
+  return node;
+}
+
+function value({ value, text, long }) {
+  if (long) return block(value);
+  if (text && value === "") return el("span", "faint", "empty");
+  return el("code", text ? "" : "literal", visible(value));
+}
+
+export function fieldList(fields) {
+  if (fields.length === 0) return el("p", "faint", "No arguments");
+  return el("dl", "fields", ...fields.flatMap((field) => [el("dt", "", visible(field.name)), el("dd", "", value(field))]));
+}
