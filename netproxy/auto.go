@@ -54,7 +54,7 @@ func (s *Server) republish(published map[uint16]context.CancelFunc, listening []
 		switch {
 		case ours || published[port] != nil:
 		case s.config.isApprovalPort(port):
-			s.report.notice("port %d is not published: it is kept for paddock's approval page", port)
+			s.report.notice("port %d is not published: it is kept for paddock's approval page, unless --publish %[1]d asks for it", port)
 		case len(published) == maxAutoPorts:
 			s.report.notice("some ports are not published: the limit of --publish auto is %d", maxAutoPorts)
 		default:

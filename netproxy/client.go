@@ -5,14 +5,27 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
 // client is an accepted connection, with the bytes that were read from it to be looked at and are not yet passed on.
 type client struct {
 	*net.TCPConn
-	ahead   []byte
-	flushed func() // says that Close need not wait for this connection
+	ahead     []byte
+	unflushed *atomic.Int32 // the Server's
+	counted   bool
+}
+
+// holdClose says whether the connection may have bytes on their way for which Server.Close should wait.
+func (c *client) holdClose(hold bool) {
+	switch {
+	case hold && !c.counted:
+		c.unflushed.Add(1)
+	case !hold && c.counted:
+		c.unflushed.Add(-1)
+	}
+	c.counted = hold
 }
 
 var errHeadTooLarge = errors.New("the handshake is larger than 64 KiB")
@@ -63,7 +76,7 @@ func (l *lookahead) Read(p []byte) (int, error) {
 
 // sayAndClose delivers last words. Closing with bytes unread would send a reset, which can overtake them.
 func (c *client) sayAndClose(words []byte) {
-	c.flushed()
+	c.holdClose(false)
 	_ = c.SetDeadline(time.Now().Add(time.Second))
 	_, _ = c.Write(words)
 	_ = c.CloseWrite()

@@ -3,9 +3,11 @@ package netproxy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"time"
 )
 
@@ -24,18 +26,54 @@ func (s *Server) connect(t target, plainHTTP bool) (route, error) {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, dialTimeout)
 	defer cancel()
-	if proxy, err := s.config.upstreamFor(t, plainHTTP); err != nil {
-		s.report.notice("%v", err)
-		return route{}, err
-	} else if proxy != nil {
-		return s.connectThrough(ctx, proxy, t, plainHTTP)
+	if proxy, err := s.config.upstreamFor(t, plainHTTP); proxy != nil || err != nil {
+		var r route
+		if err == nil {
+			r, err = s.connectThrough(ctx, proxy, t, plainHTTP)
+		}
+		if err != nil {
+			// The command cannot know of this proxy, so the user is told.
+			if err = (unreachableError{t, err}); s.ctx.Err() == nil {
+				s.report.notice("%v", err)
+			}
+		}
+		return r, err
 	}
 	addrs, err := s.resolve(ctx, t, reach)
 	if err != nil {
 		return route{}, err
 	}
 	conn, err := s.dialFirst(ctx, addrs, t.port)
-	return route{Conn: conn, target: t}, err
+	if err != nil {
+		return route{}, unreachableError{t, err}
+	}
+	return route{Conn: conn, target: t}, nil
+}
+
+// unreachableError is a failure of the network, and not a refusal.
+type unreachableError struct {
+	target target
+	cause  error
+}
+
+// Error leaves out the addresses of the host's resolver and routes, which are not the sandbox's to know.
+func (e unreachableError) Error() string {
+	return fmt.Sprintf("cannot reach %s: %s", e.target, briefly(e.cause))
+}
+
+func briefly(err error) string {
+	switch err := err.(type) { //nolint:errorlint // an error that was wrapped on purpose keeps its words
+	case *net.DNSError:
+		if err.IsNotFound {
+			return "no such host"
+		}
+		return "its name could not be looked up"
+	case *net.OpError:
+		return briefly(err.Err)
+	case *os.SyscallError:
+		return briefly(err.Err)
+	}
+	return err.Error()
 }
 
 // resolve looks a target up once and returns the addresses that may be dialled, so a second answer has no say.
@@ -48,7 +86,7 @@ func (s *Server) resolve(ctx context.Context, t target, reach class) (permitted 
 		addrs = []netip.Addr{loopback4(), netip.IPv6Loopback()}
 	default:
 		if addrs, err = s.lookup(ctx, "ip", t.host.name); err != nil {
-			return nil, err
+			return nil, unreachableError{t, err}
 		}
 	}
 	var refusal error
@@ -61,7 +99,7 @@ func (s *Server) resolve(ctx context.Context, t target, reach class) (permitted 
 		}
 	}
 	if len(permitted) == 0 {
-		return nil, cmp.Or(refusal, fmt.Errorf("%s has no address", t.host))
+		return nil, cmp.Or[error](refusal, unreachableError{t, errors.New("it has no address")})
 	}
 	return permitted, nil
 }

@@ -48,7 +48,7 @@ func (e *exchange) serve() {
 			e.link.finish(err)
 			return
 		}
-		if r.wantsWebSocket() && <-e.link.switched {
+		if r.upgrades() && <-e.link.switched {
 			e.link.relay()
 			return
 		}
@@ -58,7 +58,7 @@ func (e *exchange) serve() {
 // hangUp is the end of a client between two requests.
 type hangUp struct{ reason error }
 
-func (h hangUp) Error() string { return h.reason.Error() }
+func (hangUp) Error() string { return "the connection has ended" }
 
 func (e *exchange) next() (r request, err error) {
 	// No deadline between requests: the client may be busy with a long response.
@@ -71,11 +71,10 @@ func (e *exchange) next() (r request, err error) {
 		r, err = e.client.readRequest()
 		return err
 	})
-	if errors.Is(err, io.EOF) {
+	// After a server has closed, the client will send this request again on a new connection.
+	if errors.Is(err, io.EOF) || e.link != nil && e.link.ended() {
 		err = hangUp{err}
 	}
-	// An HTTP client waits for its answer, so once it is gone nothing is owed to it.
-	e.client.flushed()
 	return r, err
 }
 
@@ -84,9 +83,11 @@ func (e *exchange) openTunnel(r request) (route, error) {
 		return route{}, fmt.Errorf("%w: CONNECT goes to the proxy, with a host and a port", errMalformed)
 	}
 	e.detach()
+	e.client.holdClose(len(e.client.ahead) > 0)
 	t := e.server.names.behind(r.target)
 	opened, err := e.server.connect(t, t.port == httpPort)
 	if err == nil {
+		e.client.holdClose(true)
 		// A client that has gone is noticed by the tunnel.
 		_, _ = io.WriteString(e.client, "HTTP/1.1 200 Connection established\r\n\r\n")
 	}
@@ -100,7 +101,7 @@ func (e *exchange) route(r request) error {
 		return err
 	}
 	// Responses are not read, so the answer to an upgrade can be told only when it is the server's first.
-	if e.link != nil && (e.link.target != t || r.wantsWebSocket() && e.link.requests > 0) {
+	if e.link != nil && (e.link.target != t || r.upgrades() && e.link.requests > 0) {
 		e.detach()
 	}
 	if e.link == nil {
@@ -190,30 +191,31 @@ func (e *exchange) fail(err error) {
 		}
 		return
 	}
-	e.server.report.failure(err)
 	e.detach()
 	status := statusFor(err)
 	if status == http.StatusBadGateway && e.pinned != nil {
 		// This client knows of no proxy, and would take a 502 for the server's own answer.
-		reset(e.client.TCPConn)
+		e.server.turnAway(e.client, err)
 		return
 	}
+	e.server.report.failure(err)
 	e.client.sayAndClose(errorResponse(status, err))
 }
 
 func statusFor(err error) int {
 	_, refused := errors.AsType[refusedError](err)
+	_, unreachable := errors.AsType[unreachableError](err)
 	switch {
 	case refused:
 		return http.StatusForbidden
-	case errors.Is(err, errMalformed):
-		return http.StatusBadRequest
 	case errors.Is(err, errHeadTooLarge):
 		return http.StatusRequestHeaderFieldsTooLarge
+	case unreachable:
+		return http.StatusBadGateway
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return http.StatusRequestTimeout
 	}
-	return http.StatusBadGateway
+	return http.StatusBadRequest
 }
 
 func errorResponse(status int, err error) []byte {

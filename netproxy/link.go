@@ -63,6 +63,15 @@ func (l *link) receiveStatus() (switched bool, err error) {
 	return true, nil
 }
 
+func (l *link) ended() bool {
+	select {
+	case <-l.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // send passes on the client's next n bytes, or as many as come.
 func (l *link) send(n int64) (int64, error) {
 	ahead := l.client.take(int(min(n, int64(len(l.client.ahead)))))
@@ -84,7 +93,7 @@ func (l *link) relay() {
 // half-close, after which the server may go on.
 func (l *link) finish(reason error) {
 	defer l.close()
-	l.client.flushed()
+	l.client.holdClose(false)
 	_, serverGone := errors.AsType[writeError](reason)
 	switch {
 	case serverGone: // its last words may still be on their way

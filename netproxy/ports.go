@@ -109,7 +109,7 @@ func (s *Server) publish(ctx context.Context, port uint16) error {
 		return err
 	}
 	s.accept(ctx, listener, func(c *client) {
-		c.flushed()
+		c.holdClose(false)
 		for _, addr := range []netip.Addr{loopback4(), netip.IPv6Loopback()} {
 			if conn, err := s.inside.dial(s.ctx, netip.AddrPortFrom(addr, port)); err == nil {
 				s.relayPublished(c, conn)

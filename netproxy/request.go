@@ -74,15 +74,16 @@ func (r request) path() string {
 
 func (r request) chunked() bool { return len(r.TransferEncoding) > 0 }
 
-// wantsWebSocket is true of the one upgrade that is passed on. After one to HTTP/2, requests could not be checked.
-func (r request) wantsWebSocket() bool {
-	return r.ContentLength == 0 && strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
+// upgrades is true of an upgrade that is passed on. One to HTTP/2 or TLS is dropped, as later requests would be hidden.
+func (r request) upgrades() bool {
+	to := strings.ToLower(strings.Join(r.Header.Values("Upgrade"), ","))
+	return to != "" && !strings.Contains(to, "h2") && !strings.Contains(to, "http") && !strings.Contains(to, "tls")
 }
 
 // head writes the request out afresh, so that the server cannot read another host or length in it than was judged.
 func (r request) head(to route) []byte {
 	var out bytes.Buffer
-	authority := target{to.target.host, r.target.port}.String()
+	authority := to.target.String()
 	if r.Host != "" {
 		authority = r.target.String()
 	}
@@ -97,7 +98,7 @@ func (r request) head(to route) []byte {
 		out.WriteString("Transfer-Encoding: chunked\r\n")
 	}
 	_ = r.Header.WriteSubset(&out, map[string]bool{
-		"Host": true, "Proxy-Authorization": true, "Proxy-Connection": true, "Upgrade": !r.wantsWebSocket(),
+		"Host": true, "Proxy-Authorization": true, "Proxy-Connection": true, "Upgrade": !r.upgrades(),
 	})
 	out.WriteString("\r\n")
 	return out.Bytes()

@@ -74,6 +74,7 @@ type Server struct {
 	lookup           func(ctx context.Context, network, name string) ([]netip.Addr, error)
 	dial             func(ctx context.Context, network, address string) (net.Conn, error)
 	handshakeTimeout time.Duration
+	flushTimeout     time.Duration
 
 	ctx         context.Context
 	stop        context.CancelFunc
@@ -95,7 +96,8 @@ func Serve(config Config, namespace Namespace) (*Server, error) {
 func newServer(config Config, namespace Namespace) *Server {
 	s := &Server{
 		config: config, policy: newPolicy(config), report: newReporter(config), inside: &inside{namespace: namespace},
-		lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, handshakeTimeout: handshakeTimeout,
+		lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext,
+		handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout,
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
@@ -122,7 +124,7 @@ func (s *Server) open() error {
 // Close ends every connection and frees every port. It waits only for bytes that the command sent just before its
 // end, as a kernel would still deliver those, and for at most half a second.
 func (s *Server) Close() error {
-	for start := time.Now(); s.unflushed.Load() > 0 && time.Since(start) < flushTimeout; {
+	for start := time.Now(); s.unflushed.Load() > 0 && time.Since(start) < s.flushTimeout; {
 		time.Sleep(100 * time.Microsecond)
 	}
 	s.stop()
@@ -167,11 +169,11 @@ func (s *Server) admit(conn *net.TCPConn, serve func(*client)) {
 		reset(conn)
 		return
 	}
-	s.unflushed.Add(1)
-	c := &client{TCPConn: conn, flushed: sync.OnceFunc(func() { s.unflushed.Add(-1) })}
+	c := &client{TCPConn: conn, unflushed: &s.unflushed}
+	c.holdClose(true)
 	s.tasks.Go(func() {
 		defer s.connections.Add(-1)
-		defer c.flushed()
+		defer c.holdClose(false)
 		defer closeWith(s.ctx, conn)()
 		serve(c)
 	})

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"strings"
 )
+
+const accessDeniedAlert = "\x15\x03\x03\x00\x02\x02\x31"
 
 // serveDirect serves a client that dialled the address which stands for t, knowing nothing of a proxy.
 func (s *Server) serveDirect(c *client, t target) {
@@ -15,13 +18,24 @@ func (s *Server) serveDirect(c *client, t target) {
 		(&exchange{server: s, client: c, pinned: &t}).serve()
 		return
 	}
+	// Before it has an answer, a TLS client has sent nothing that is worth waiting for.
+	c.holdClose(t.port != httpsPort)
 	r, err := s.connect(t, false)
 	if err != nil {
-		s.report.failure(err)
-		reset(c.TCPConn)
+		s.turnAway(c, err)
 		return
 	}
+	c.holdClose(true)
 	s.tunnel(c, r)
+}
+
+// turnAway resets a client that believes it is connected. That is all it learns, so the user is told the cause.
+func (s *Server) turnAway(c *client, err error) {
+	if _, unreachable := errors.AsType[unreachableError](err); unreachable && s.ctx.Err() == nil {
+		s.report.notice("%v", err)
+	}
+	s.report.failure(err)
+	reset(c.TCPConn)
 }
 
 // tunnel relays a connection, once it has checked the site that a TLS or HTTP client asks the server for.
@@ -43,13 +57,15 @@ func (s *Server) tunnel(c *client, r route) {
 		if spoken, err = c.sniff(r.target.port); spoken == speaksTLS {
 			return s.checkHello(c, r.target)
 		}
+		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, errHeadTooLarge) {
+			return refuse(r.target, "the request line is too long or too slow for its host to be checked", "")
+		}
 		return err
 	})
 	switch {
 	case err != nil:
 		s.report.failure(err)
 		l.detach()
-		const accessDeniedAlert = "\x15\x03\x03\x00\x02\x02\x31"
 		if spoken == speaksTLS {
 			c.sayAndClose([]byte(accessDeniedAlert))
 		}

@@ -38,7 +38,7 @@ func (c Config) upstreamFor(t target, plainHTTP bool) (*upstream, error) {
 	if !strings.Contains(value, "://") {
 		value = "http://" + value
 	}
-	if parsed, err := url.Parse(value); err == nil && parsed.Hostname() != "" && len(parsed.Path) <= 1 {
+	if parsed, err := url.Parse(value); err == nil && parsed.Hostname() != "" && len(parsed.Path+parsed.RawQuery+parsed.Fragment) <= 1 {
 		switch parsed.Scheme {
 		case "http":
 			return &upstream{variable, parsed, "80"}, nil
@@ -81,12 +81,9 @@ func (s *Server) connectThrough(ctx context.Context, u *upstream, t target, plai
 		}
 	}
 	if err != nil {
-		err = fmt.Errorf("the proxy in %s gave no connection to %s: %w", u.variable, t, err)
-		if s.ctx.Err() == nil {
-			s.report.notice("%v", err)
-		}
+		return route{}, fmt.Errorf("the proxy in %s: %s", u.variable, briefly(err))
 	}
-	return r, err
+	return r, nil
 }
 
 func (u *upstream) handshake(conn net.Conn, t target, plainHTTP bool) (route, error) {
