@@ -1,7 +1,6 @@
 package approval
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"html"
@@ -45,7 +44,7 @@ func notify(request Request) (withdraw func()) {
 
 // notificationBody leaves the arguments out, since a locked screen may show it. Desktops read it as markup.
 func notificationBody(request Request) string {
-	call := fmt.Sprintf("%.60s: %.80s", request.Server, cmp.Or(request.Tool, request.Method))
+	call := fmt.Sprintf("%.140s", request.Title())
 	return html.EscapeString(ui.Escape(call)) + "\nTo decide, run: paddock mcp ui"
 }
 

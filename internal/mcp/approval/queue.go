@@ -80,6 +80,18 @@ func (q *Queue) Pending(server string) ([]Request, error) {
 	return load(q.db, brief, `state = 'pending' AND ? IN ('', server)`, server)
 }
 
+// Review returns what a person asks to read: the request with that id, or with none all that are pending, with Args.
+func (q *Queue) Review(id string) ([]Request, error) {
+	if id != "" {
+		request, err := q.Get(id)
+		return []Request{request}, err
+	}
+	if err := q.sweep(); err != nil {
+		return nil, err
+	}
+	return load(q.db, whole, `state = 'pending'`)
+}
+
 // Get returns a request, whatever its state.
 func (q *Queue) Get(id string) (Request, error) {
 	if err := q.sweep(); err != nil {

@@ -103,7 +103,7 @@ func (x *Index) reconcile(ctx context.Context) (files logFiles, err error) {
 			return err
 		}
 		for _, id := range stale {
-			if _, err := tx.Exec(fmt.Sprintf(`DROP TABLE audit_words_%d;
+			if _, err := tx.Exec(fmt.Sprintf(`DROP TABLE audit_vocabulary_%d; DROP TABLE audit_words_%[1]d;
 				DELETE FROM audit_counts WHERE file = %[1]d; DELETE FROM audit_files WHERE id = %[1]d`, id)); err != nil {
 				return err
 			}
@@ -129,7 +129,8 @@ func register(tx *sql.Tx, file *logFile) error {
 		return err
 	}
 	_, err := tx.Exec(fmt.Sprintf(`CREATE VIRTUAL TABLE audit_words_%d USING fts5(
-		words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '%s'")`, file.id, labelMark))
+		words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '%s'");
+		CREATE VIRTUAL TABLE audit_vocabulary_%[1]d USING fts5vocab(audit_words_%[1]d, instance)`, file.id, labelMark))
 	return err
 }
 

@@ -125,6 +125,19 @@ func TestSearchAndOutcomes(t *testing.T) {
 	}
 }
 
+func TestAPrefixFindsEachOfItsWords(t *testing.T) {
+	dir := t.TempDir()
+	log, index := openLog(t, dir), openIndex(t, dir)
+	for i := range 200 {
+		check(t, log.Write(Record{Tool: fmt.Sprint("n", i), Decision: []Decision{Allow, Deny}[i%2]}))
+	}
+	for search, want := range map[string]int{"n": 200, "n1": 111, "n19": 11, "n199": 1, "deny n": 100, "absent n": 0, "n2 al": 1} {
+		if got := len(list(t, index, Filter{Search: search})); got != want {
+			t.Errorf("%q finds %d, want %d", search, got, want)
+		}
+	}
+}
+
 func TestIndexFollowsTheFiles(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "odd ?#%&+ name")
 	log := openLog(t, dir)

@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"paddock/internal/mcp/database"
@@ -81,25 +79,29 @@ func (v view) each(filter Filter, before Cursor, visit func(Cursor, Record) bool
 	if before != 0 {
 		last = min(last, before-1)
 	}
-	return v.search(filter.match(), first, last, func(at Cursor, record Record) bool {
+	return v.search(filter.query(), first, last, func(at Cursor, record Record) bool {
 		return !filter.covers(record.Time) || visit(at, record)
 	})
 }
 
 // search visits the records from last back to first that a full-text query finds.
-func (v view) search(match string, first, last Cursor, visit func(Cursor, Record) bool) error {
+func (v view) search(q query, first, last Cursor, visit func(Cursor, Record) bool) error {
 	for _, file := range v.files {
 		if last < file.at(0) || first >= file.at(file.indexed) {
 			continue
 		}
-		if more, err := v.searchFile(file, match, first, last, visit); err != nil || !more {
+		if more, err := v.searchFile(file, q, first, last, visit); err != nil || !more {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v view) searchFile(file *logFile, match string, first, last Cursor, visit func(Cursor, Record) bool) (more bool, err error) {
+func (v view) searchFile(file *logFile, q query, first, last Cursor, visit func(Cursor, Record) bool) (more bool, err error) {
+	match, err := v.match(file, q)
+	if match == "" {
+		return true, err
+	}
 	rows, err := v.tx.QueryContext(v.ctx,
 		fmt.Sprintf(`SELECT rowid FROM audit_words_%d(?) WHERE rowid BETWEEN ? AND ? ORDER BY rowid DESC`, file.id),
 		match, first-file.at(0), last-file.at(0))
@@ -129,13 +131,13 @@ func (v view) addOutcomes(records []Record) error {
 	for i, record := range records {
 		if record.Call != "" && (record.Decision == Allow || record.Decision == Approved) {
 			forwarded[record.Call] = &records[i]
-			terms = append(terms, strconv.Quote(outcomeLabel(record.Call)))
+			terms = append(terms, outcomeLabel(record.Call))
 		}
 	}
 	if len(terms) == 0 {
 		return nil
 	}
-	return v.search(strings.Join(terms, " OR "), 0, endOfLog, func(_ Cursor, outcome Record) bool {
+	return v.search(query{terms: join(terms, "OR")}, 0, endOfLog, func(_ Cursor, outcome Record) bool {
 		if record := forwarded[outcome.Call]; record != nil {
 			record.Outcome, record.Millis = outcome.Outcome, outcome.Millis
 			delete(forwarded, outcome.Call)

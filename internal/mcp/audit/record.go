@@ -31,9 +31,13 @@ const (
 	Blocked   Decision = "blocked" // a host
 )
 
+func decisionNames() []string {
+	return []string{"allow", "deny", "confirm", "approved", "rejected", "cancelled", "expired", "orphaned", "refused", "blocked"}
+}
+
 // ParseDecision reads a decision as a person types it.
 func ParseDecision(text string) (Decision, error) {
-	names := []string{"allow", "deny", "confirm", "approved", "rejected", "cancelled", "expired", "orphaned", "refused", "blocked"}
+	names := decisionNames()
 	if name := strings.ToLower(strings.TrimSpace(text)); slices.Contains(names, name) {
 		return Decision(name), nil
 	}

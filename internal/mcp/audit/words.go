@@ -3,9 +3,11 @@ package audit
 import (
 	"cmp"
 	"encoding/hex"
-	"strconv"
+	"fmt"
 	"strings"
 	"unicode"
+
+	"paddock/internal/mcp/database"
 )
 
 // labelMark begins the words that stand for a field's exact value. No word of a record's own text contains it.
@@ -59,20 +61,64 @@ func withoutEscapes(json string) string {
 	}
 }
 
-// match is the filter as a full-text query. The last word of the search may be unfinished.
-func (f Filter) match() string {
-	var terms []string
-	for word := range strings.FieldsSeq(string(appendWords(nil, f.Search))) {
-		terms = append(terms, `"`+word+`"`)
-	}
-	if len(terms) > 0 {
-		terms[len(terms)-1] += "*"
+// query is a full-text query.
+type query struct {
+	terms  string // in FTS5's syntax, and never empty
+	prefix string // if set, some word must also begin with it
+}
+
+// query lets the last word of the search be unfinished.
+func (f Filter) query() (q query) {
+	words := strings.Fields(string(appendWords(nil, f.Search)))
+	if len(words) > 0 {
+		words, q.prefix = words[:len(words)-1], words[len(words)-1]
 	}
 	if f.Server != "" {
-		terms = append(terms, strconv.Quote(serverLabel(f.Server)))
+		words = append(words, serverLabel(f.Server))
 	}
 	if f.Decision != "" {
-		terms = append(terms, strconv.Quote(decisionLabel(f.Decision)))
+		words = append(words, decisionLabel(f.Decision))
 	}
-	return cmp.Or(strings.Join(terms, " "), strconv.Quote(everyDecision))
+	if len(words) == 0 {
+		words = append(words, everyDecision)
+	}
+	q.terms = join(words, "AND")
+	return q
+}
+
+// join needs no escaping, since no word holds a quote.
+func join(words []string, operator string) string {
+	return `("` + strings.Join(words, `" `+operator+` "`) + `")`
+}
+
+// match spells q for one file, or returns "" if nothing there can match. FTS5 streams the rows of a word, but loads
+// all those of a prefix before it returns one. So a prefix is replaced by its words where they are few.
+func (v view) match(file *logFile, q query) (string, error) {
+	if q.prefix == "" {
+		return q.terms, nil
+	}
+	const fewWords = 32
+	var words []string
+	for from := q.prefix; len(words) <= fewWords; from = words[len(words)-1] + "!" {
+		next, err := database.Select(v.ctx, v.tx, database.Single[string],
+			fmt.Sprintf(`SELECT term FROM audit_vocabulary_%d WHERE term >= ? LIMIT 1`, file.id), from)
+		if err != nil {
+			return "", err
+		}
+		if len(next) == 0 || !strings.HasPrefix(next[0], q.prefix) {
+			break
+		}
+		words = append(words, next[0])
+	}
+	switch {
+	case len(words) == 0:
+		return "", nil
+	case len(words) <= fewWords:
+		return q.terms + " AND " + join(words, "OR"), nil
+	}
+	rest, err := database.Select(v.ctx, v.tx, database.Single[int64], fmt.Sprintf(`SELECT rowid FROM audit_words_%d(?) LIMIT 1`, file.id), q.terms)
+	if len(rest) == 0 {
+		return "", err
+	}
+	return q.terms + ` AND "` + q.prefix + `"*`, nil
 }

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/mcp/approval"
+	"paddock/internal/mcp/audit"
+	"paddock/internal/ui"
+	"paddock/internal/xdg"
+)
+
+func init() { register("mcp", mcpPendingCommand, mcpApproveCommand, mcpRejectCommand) }
+
+const inTerminal = "in a terminal"
+
+func mcpPendingCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "pending",
+		Usage:       "list the calls that wait for approval, or show one in full",
+		ArgsUsage:   "[ID]",
+		Description: "Example:\n  paddock mcp pending",
+		Flags:       []cli.Flag{jsonFlag()},
+		Action: withQueue(0, func(c *cli.Context, queue *approval.Queue) error {
+			requests, err := queue.Review(c.Args().First())
+			switch {
+			case err != nil:
+				return err
+			case c.Bool("json"):
+				return ui.JSON(os.Stdout, map[string][]approval.Request{"pending": requests})
+			case len(requests) == 0:
+				fmt.Println("No call is waiting.")
+			}
+			for _, request := range requests {
+				request.Describe(os.Stdout, c.Args().Present())
+				if request.State == approval.Pending {
+					ui.Line(os.Stdout, "  paddock mcp approve %s, or paddock mcp reject %s\n", request.ID, request.ID)
+				}
+			}
+			return nil
+		}),
+	}
+}
+
+func mcpApproveCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "approve",
+		Usage:       "let a waiting call run, once",
+		ArgsUsage:   "ID",
+		Description: "Example:\n  paddock mcp approve 3f9a61c07e",
+		Flags:       []cli.Flag{jsonFlag()},
+		Action: withQueue(1, func(c *cli.Context, queue *approval.Queue) error {
+			request, err := queue.Approve(c.Args().First(), inTerminal)
+			return reportDecision(c, request, err)
+		}),
+	}
+}
+
+func mcpRejectCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "reject",
+		Usage:       "refuse a waiting call",
+		ArgsUsage:   "ID",
+		Description: "Example:\n  paddock mcp reject 3f9a61c07e --reason 'use the staging file'",
+		Flags:       []cli.Flag{&cli.StringFlag{Name: "reason", Usage: "tell the agent why, in `TEXT`"}, jsonFlag()},
+		Action: withQueue(1, func(c *cli.Context, queue *approval.Queue) error {
+			request, err := queue.Reject(c.Args().First(), inTerminal, c.String("reason"))
+			return reportDecision(c, request, err)
+		}),
+	}
+}
+
+func reportDecision(c *cli.Context, request approval.Request, err error) error {
+	switch {
+	case errors.Is(err, approval.ErrSettled):
+		return ui.Hint(err, "`paddock mcp pending` lists the calls that still wait")
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return ui.JSON(os.Stdout, request)
+	}
+	ui.Line(os.Stdout, "%s %s (%s)", request.State, request.ID, request.Title())
+	return nil
+}
+
+// withQueue is the action of a command that takes at least that many ids, and at most one.
+func withQueue(least int, action func(*cli.Context, *approval.Queue) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if err := wantArgs(c, least, 1); err != nil {
+			return err
+		}
+		return withAudit(func(dir string, log *audit.Log) error {
+			queue, err := approval.Open(dir, log)
+			if err != nil {
+				return err
+			}
+			defer queue.Close()
+			return action(c, queue)
+		})
+	}
+}
+
+func withAudit(use func(dir string, log *audit.Log) error) error {
+	dirs, err := xdg.Find()
+	if err != nil {
+		return err
+	}
+	log, err := audit.Open(dirs.Data)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	return use(dirs.Data, log)
+}

@@ -1,0 +1,73 @@
+package approval
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"paddock/internal/ui"
+)
+
+// What a summary shows of one long value.
+const (
+	summaryLines = 12
+	summaryBytes = 1500
+)
+
+// Title names a call in a few words.
+func (c Call) Title() string { return c.Server + ": " + cmp.Or(c.Tool, c.Method) }
+
+// Describe writes a request for a terminal. Unless whole is set, long values are cut, with a line that says so.
+func (r Request) Describe(w io.Writer, whole bool) {
+	status := string(r.State)
+	if r.State == Pending {
+		status = max(0, time.Until(r.Expires).Round(time.Second)).String() + " left"
+	}
+	ui.Line(w, "%s  %s  (%s)", r.ID, spellInvisible(r.Title()), status)
+	for _, fact := range [][2]string{{"server", r.Scope}, {"rule", r.Rule}, {"note", r.Note}} {
+		if fact[1] != "" {
+			ui.Line(w, "  %-7s%s", fact[0], fact[1])
+		}
+	}
+	for _, field := range r.Fields() {
+		switch value := spellInvisible(field.Value); {
+		case field.Long:
+			ui.Line(w, "  > %s:", field.Name)
+			r.describeLong(w, value, whole)
+		case field.Text:
+			ui.Line(w, `  > %s: "%s"`, field.Name, value)
+		default:
+			ui.Line(w, "  > %s: %s", field.Name, value)
+		}
+	}
+}
+
+func (r Request) describeLong(w io.Writer, text string, whole bool) {
+	shown := text
+	if !whole {
+		lines := strings.SplitAfterN(text[:min(len(text), summaryBytes)], "\n", summaryLines+1)
+		shown = strings.ToValidUTF8(strings.Join(lines[:min(len(lines), summaryLines)], ""), "")
+	}
+	for line := range strings.Lines(shown) {
+		ui.Line(w, "    | %s", strings.TrimSuffix(line, "\n"))
+	}
+	if len(shown) < len(text) {
+		ui.Line(w, "    %d more bytes: paddock mcp pending %s", len(text)-len(shown), r.ID)
+	}
+}
+
+// spellInvisible spells the letters and marks that draw nothing, which Unicode counts as printable.
+func spellInvisible(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r == '\u2800' || r > unicode.MaxASCII && unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,48 @@
+package approval
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestFieldsLeaveNothingOut(t *testing.T) {
+	got := write(`{"content":"a\nb","path":"x","path ":"y","a.b":{},"edits":[{"n":9007199254740993,"s":"1"}]}`).Fields()
+	want := []Field{
+		{Name: `"a.b"`, Value: "{}"},
+		{Name: "edits[0].n", Value: "9007199254740993"},
+		{Name: "edits[0].s", Value: "1", Text: true},
+		{Name: "path", Value: "x", Text: true},
+		{Name: `"path "`, Value: "y", Text: true},
+		{Name: "content", Value: "a\nb", Text: true, Long: true},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+func TestHostileShapesStaySmall(t *testing.T) {
+	for _, args := range []string{
+		strings.Repeat("[", 1000) + `"last"` + strings.Repeat("]", 1000),
+		`{"` + strings.Repeat("k", 10_000) + `":[` + strings.Repeat("1,", 150) + `"last"]}`,
+		`[` + strings.Repeat(`[`+strings.Repeat("1,", 150)+`1],`, 150) + `"last"]`,
+	} {
+		var shown strings.Builder
+		Request{Call: write(args)}.Describe(&shown, true)
+		if shown.Len() > 2*len(args) || !strings.Contains(shown.String(), "last") {
+			t.Errorf("%.20s: %d bytes became %d", args, len(args), shown.Len())
+		}
+	}
+}
+
+func TestDescribeCannotDriveATerminal(t *testing.T) {
+	var shown strings.Builder
+	call := write(`{"path":"a\u001b[2J\u202e\u3164\ufe0f","content":"` + strings.Repeat(`x\r\n`, 20) + `"}`)
+	Request{ID: "id", Call: call}.Describe(&shown, false)
+	for _, want := range []string{`"a\x1b[2J\u202e\u3164\ufe0f"`, "| x\\r\n", "24 more bytes: paddock mcp pending id"} {
+		if !strings.Contains(shown.String(), want) {
+			t.Errorf("no %q in:\n%s", want, &shown)
+		}
+	}
+}
