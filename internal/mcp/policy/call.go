@@ -63,11 +63,14 @@ func (c *call) checkPaths(p *Policy, arguments any) error {
 	if !slices.ContainsFunc(c.rules, func(rule candidate) bool { return rule.Paths != nil }) {
 		return nil
 	}
-	var pathArgs []string
+	var pathArgs, restrictions []string
 	for _, rule := range c.rules {
 		pathArgs = append(pathArgs, rule.PathArgs...)
+		if rule.Action != Allow {
+			restrictions = append(restrictions, rule.paths...)
+		}
 	}
-	paths, err := p.pathsIn(arguments, pathArgs)
+	paths, err := p.pathsIn(arguments, pathArgs, restrictions)
 	if err != nil {
 		return err
 	}
@@ -78,15 +81,11 @@ func (c *call) checkPaths(p *Policy, arguments any) error {
 		if rule.Paths == nil {
 			continue
 		}
-		patterns := rule.paths
-		if rule.Action != Allow {
-			patterns = p.withLinkTargets(patterns)
-		}
 		c.addCheck(i, 0, func(path value) bool {
 			if !path.present {
 				return rule.exact && rule.Action != Allow
 			}
-			return matchesPath(patterns, path.text)
+			return matchesPath(rule.paths, path.text)
 		})
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 
 const (
 	formatVersion = "1"
+	maxRules      = 5000
 	globFix       = `close each [ and {, or write \[ and \{ for the characters themselves`
 )
 
@@ -42,6 +43,9 @@ func (p *Policy) decode(document node, root string) error {
 	if rules.kind != list && rules.kind != empty {
 		return rules.mistake(`start each rule with [[rules]] in TOML, or with "- " in YAML`, "rules is not a list")
 	}
+	if len(rules.children) > maxRules {
+		return rules.mistake("one rule can list many tools and paths", "the policy is over the limit of %d rules", maxRules)
+	}
 	for _, n := range rules.children {
 		rule, err := p.decodeRule(n)
 		if err != nil {
@@ -68,7 +72,7 @@ func (p *Policy) decodeRoot(n node) error {
 }
 
 func (p *Policy) decodeRule(n node) (Rule, error) {
-	rule := Rule{Line: n.line}
+	rule := Rule{Line: n.line()}
 	fields, err := n.fields("a rule", "tool", "method", "paths", "path_args", "args", "action", "note", "max_per_minute")
 	if err != nil {
 		return rule, err

@@ -12,6 +12,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"go.yaml.in/yaml/v3"
+
+	"paddock/internal/tomledit"
 )
 
 // maxNodes stops YAML aliases from multiplying a small file.
@@ -20,8 +22,8 @@ const maxNodes = 200_000
 // node is a value of either format, with its line.
 type node struct {
 	kind     kind
-	line     int
-	key      string // set on the children of a table
+	line     func() int // a search, in TOML
+	key      string     // set on the children of a table
 	text     string
 	children []node
 }
@@ -44,116 +46,50 @@ type mistake struct {
 func (m *mistake) Error() string { return m.problem }
 
 func (n node) mistake(fix, format string, args ...any) error {
-	return &mistake{max(n.line, 1), fmt.Sprintf(format, args...), fix}
+	return &mistake{max(n.line(), 1), fmt.Sprintf(format, args...), fix}
 }
 
 func parseTOML(text string) (node, error) {
-	if line := tooDeep(text); line > 0 {
-		return node{}, &mistake{line, "this line is nested too deeply", "a policy needs only a few levels of tables and lists"}
+	document, err := tomledit.Parse(text)
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
+		return node{}, &mistake{syntax.Position.Line, syntax.Message,
+			`TOML is written key = "text", with each rule under [[rules]]; a YAML policy's name must end in .yaml`}
 	}
 	var values map[string]any
-	if _, err := toml.Decode(text, &values); err != nil {
-		if syntax, ok := errors.AsType[toml.ParseError](err); ok {
-			return node{}, &mistake{syntax.Position.Line, syntax.Message,
-				`TOML is written key = "text", with each rule under [[rules]]; a YAML policy's name must end in .yaml`}
-		}
-		return node{}, err
+	if err == nil {
+		_, err = toml.Decode(text, &values)
 	}
-	document := fromTOML(values)
-	locate(&document, strings.Split(text, "\n"))
-	return document, nil
+	if err != nil {
+		return node{}, &mistake{1, err.Error(), "a policy needs only a few levels of tables and lists"}
+	}
+	return fromTOML(values, document, nil), nil
 }
 
-// tooDeep finds a line that would cost the TOML library time quadratic in its nesting.
-func tooDeep(text string) (line int) {
-	const maxDepth = 100
-	skipped := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'|#.*`)
-	depth := 0
-	for code := range strings.Lines(text) {
-		line++
-		code = skipped.ReplaceAllString(code, "")
-		dots := 0
-		for _, c := range []byte(code) {
-			switch c {
-			case '[', '{':
-				depth++
-			case ']', '}':
-				depth = max(depth-1, 0)
-			case '.':
-				dots++
-			}
-			if depth+dots > maxDepth {
-				return line
-			}
-		}
+func fromTOML(value any, document *tomledit.Document, path []string) node {
+	n := node{kind: list, line: func() int { return document.Line(path...) }}
+	add := func(key string, item any) {
+		child := fromTOML(item, document, append(slices.Clip(path), key))
+		child.key = key
+		n.children = append(n.children, child)
 	}
-	return 0
-}
-
-func fromTOML(value any) node {
-	n := node{kind: list}
 	switch value := value.(type) {
 	case map[string]any:
 		n.kind = table
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			child := fromTOML(value[key])
-			child.key = key
-			n.children = append(n.children, child)
+			add(key, value[key])
 		}
 	case []map[string]any:
-		for _, item := range value {
-			n.children = append(n.children, fromTOML(item))
+		for i, item := range value {
+			add(strconv.Itoa(i), item)
 		}
 	case []any:
-		for _, item := range value {
-			n.children = append(n.children, fromTOML(item))
+		for i, item := range value {
+			add(strconv.Itoa(i), item)
 		}
 	default:
 		n.kind, n.text = scalar, fmt.Sprint(value)
 	}
 	return n
-}
-
-// locate gives lines to a TOML document, whose library keeps none.
-func locate(document *node, lines []string) {
-	ruleStart := regexp.MustCompile(`(?i)^\s*(\[\[\s*["']?rules["']?\s*\]\]|\{)`)
-	var starts []int
-	for i, line := range lines {
-		if ruleStart.MatchString(line) {
-			starts = append(starts, i)
-		}
-	}
-	starts = append(starts, len(lines))
-	locateKeys(document, lines, 0)
-	for _, rules := range document.children {
-		if strings.EqualFold(rules.key, "rules") && len(rules.children) == len(starts)-1 {
-			for i := range rules.children {
-				locateKeys(&rules.children[i], lines[starts[i]:starts[i+1]], starts[i])
-			}
-		}
-	}
-}
-
-// locateKeys places a table at the start of lines, and each of its keys at the first line that begins with it.
-func locateKeys(n *node, lines []string, skipped int) {
-	first := map[string]int{}
-	for i, line := range slices.Backward(lines) {
-		line = strings.TrimLeft(line, " \t[\"'")
-		if end := strings.IndexAny(line, " \t.=]\"'"); end > 0 {
-			first[line[:end]] = i
-		}
-	}
-	n.line = skipped + 1
-	for i := range n.children {
-		n.children[i].place(n.line + first[n.children[i].key])
-	}
-}
-
-func (n *node) place(line int) {
-	n.line = line
-	for i := range n.children {
-		n.children[i].place(line)
-	}
 }
 
 func parseYAML(text string) (node, error) {
@@ -189,7 +125,7 @@ func yamlMistake(err error, text string) error {
 }
 
 func fromYAML(source *yaml.Node, budget *int) (node, error) {
-	n := node{line: source.Line}
+	n := node{line: lineOf(source)}
 	if *budget--; *budget < 0 {
 		return n, n.mistake("write the rules out", "aliases expand to over %d values", maxNodes)
 	}
@@ -215,9 +151,11 @@ func fromYAML(source *yaml.Node, budget *int) (node, error) {
 			return n, err
 		}
 		if n.kind == table {
-			child.key, child.line = item[0].Value, item[0].Line
+			child.key, child.line = item[0].Value, lineOf(item[0])
 		}
 		n.children = append(n.children, child)
 	}
 	return n, nil
 }
+
+func lineOf(source *yaml.Node) func() int { return func() int { return source.Line } }

@@ -104,7 +104,7 @@ func (j *Judge) Unmatched(tools []string) []*Rule {
 		used := func(g glob) bool {
 			return slices.ContainsFunc(tools, func(tool string) bool { return j.matchesTool(g, tool) })
 		}
-		if slices.ContainsFunc(rule.Tools, j.meantForServer) && !slices.ContainsFunc(rule.names, used) {
+		if rule.Tools != nil && rule.MeantFor(j.server) && !slices.ContainsFunc(rule.names, used) {
 			unmatched = append(unmatched, rule.Rule)
 		}
 	}
@@ -113,16 +113,19 @@ func (j *Judge) Unmatched(tools []string) []*Rule {
 	}
 	// Nothing at all can pass, so the server's name is probably not the one that the rules expect.
 	for _, rule := range j.rules {
-		if rule.Tools != nil && !slices.ContainsFunc(rule.Tools, j.meantForServer) {
+		if !rule.MeantFor(j.server) {
 			unmatched = append(unmatched, rule.Rule)
 		}
 	}
 	return unmatched
 }
 
-func (j *Judge) meantForServer(pattern string) bool {
-	server, _, qualified := strings.Cut(pattern, ".")
-	return !qualified || strings.EqualFold(server, j.server) || strings.ContainsAny(server, globSpecials)
+// MeantFor reports whether the rule does not single out other servers by name.
+func (r *Rule) MeantFor(server string) bool {
+	return r.Tools == nil || slices.ContainsFunc(r.Tools, func(pattern string) bool {
+		name, _, qualified := strings.Cut(pattern, ".")
+		return !qualified || strings.EqualFold(name, server) || strings.ContainsAny(name, globSpecials)
+	})
 }
 
 // matchesTool tries NAME.TOOL only for a glob with a dot, or "file*" would match all of a server named "files".

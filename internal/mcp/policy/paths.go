@@ -33,7 +33,7 @@ func IsPathArg(name string) bool {
 }
 
 // pathsIn returns every file that a server could understand the call to name.
-func (p *Policy) pathsIn(arguments any, pathArgs []string) ([]value, error) {
+func (p *Policy) pathsIn(arguments any, pathArgs, restrictions []string) ([]value, error) {
 	written := writtenPaths(nil, arguments, false, pathArgs)
 	if len(written) > maxReadings {
 		return nil, fmt.Errorf("it names over %d paths", maxReadings)
@@ -46,6 +46,7 @@ func (p *Policy) pathsIn(arguments any, pathArgs []string) ([]value, error) {
 		}
 		paths = append(paths, meanings...)
 	}
+	paths = append(paths, p.aliases(paths, restrictions)...)
 	slices.Sort(paths)
 	var values []value
 	for _, path := range slices.Compact(paths) {
@@ -220,19 +221,24 @@ func (p *Policy) absolutePattern(pattern string) string {
 	return filepath.Join(Literal(p.RealRoot), pattern)
 }
 
-// withLinkTargets makes a restriction on "prod/**" cover where prod leads, when prod is a link.
-func (p *Policy) withLinkTargets(patterns []string) []string {
-	all := slices.Clip(patterns)
-	for _, pattern := range patterns {
+// aliases finds the names that a restriction has for paths: "prod/x" for "releases/v3/x", when prod is a link.
+func (p *Policy) aliases(paths, restrictions []string) (aliases []string) {
+	for _, pattern := range restrictions {
 		base, rest := doublestar.SplitPattern(pattern)
 		if !strings.ContainsAny(rest, globSpecials) {
-			base, rest = filepath.Join(base, rest), ""
+			base = filepath.Join(base, rest)
 		}
-		if target, err := p.resolve(base); err == nil && filepath.IsAbs(base) && target != base {
-			all = append(all, filepath.Join(Literal(target), rest))
+		target, err := p.resolve(base)
+		if err != nil || !filepath.IsAbs(base) || target == base {
+			continue
+		}
+		for _, path := range paths {
+			if rest, inside := under(target, path); inside && doublestar.MatchUnvalidated(pattern, base+rest) {
+				aliases = append(aliases, base+rest)
+			}
 		}
 	}
-	return all
+	return aliases
 }
 
 func matchesPath(patterns []string, path string) bool {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"paddock/internal/store"
@@ -120,6 +121,11 @@ func (p *Policy) Where(rule *Rule) string {
 		return "default"
 	}
 	return fmt.Sprintf("%s:%d", filepath.Base(p.File), rule.Line)
+}
+
+// Confirms reports whether any call could have to wait for a person.
+func (p *Policy) Confirms() bool {
+	return p.Default == Confirm || slices.ContainsFunc(p.Rules, func(rule Rule) bool { return rule.Action == Confirm })
 }
 
 func (p *Policy) setRoot(root string) (err error) {

@@ -1,0 +1,172 @@
+package relay
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+
+	"paddock/internal/mcp/audit"
+	"paddock/internal/mcp/policy"
+	"paddock/internal/mcp/wire"
+)
+
+// maxTools bounds the names that are kept for the warning about unused rules.
+const maxTools = 10_000
+
+// toolbox is what the relay knows of the tools on offer.
+type toolbox struct {
+	gateway map[string]bool // does not change
+
+	mu       sync.Mutex
+	withheld []string
+	reported []string // withheld tools that the user has been told of
+	listed   []string // until the first list is complete
+	checked  bool
+}
+
+func (t *toolbox) init(config Config) {
+	t.withheld, t.gateway = config.Withheld, map[string]bool{}
+	for _, definition := range config.GatewayTools {
+		t.gateway[wire.Value{Raw: definition}.Open().Get("name").Text()] = true
+	}
+}
+
+func (t *toolbox) withholds(tool string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Contains(t.withheld, tool)
+}
+
+func (r *relay) pin(definitions []json.RawMessage) error {
+	withheld, err := r.Host.Pin(definitions)
+	if err == nil {
+		r.tools.mu.Lock()
+		defer r.tools.mu.Unlock()
+		r.tools.withheld = withheld
+	}
+	return err
+}
+
+// isWithheld asks again about a withheld tool, so that `mcp pin` takes effect without a restart.
+func (r *relay) isWithheld(tool string) bool {
+	return r.tools.withholds(tool) && (r.pin(nil) != nil || r.tools.withholds(tool))
+}
+
+// filterTools leaves out of one page the tools that cannot be called. All else in the message keeps its bytes.
+func (r *relay) filterTools(m *wire.Message) []byte {
+	page := m.Result.Get("tools")
+	if page.Missing() {
+		return m.Raw
+	}
+	if !page.IsArray() {
+		return wire.ErrorReply(m.ID, wire.InternalError, "paddock refused the server's tools: they are not a list")
+	}
+	offered := page.Open().Items
+	names, definitions := r.readTools(offered)
+	if err := r.pin(definitions); err != nil {
+		r.Warn("the tools cannot be compared with their pins: %v", err)
+		return wire.ErrorReply(m.ID, wire.InternalError, "paddock cannot compare the server's tools with their pins: "+err.Error())
+	}
+	var kept [][]byte
+	for i, name := range names {
+		if r.offers(name) {
+			kept = append(kept, definitions[i])
+		}
+	}
+	lastPage := m.Result.Get("nextCursor").Text() == ""
+	r.checkRules(names, lastPage)
+	if len(kept) == len(offered) && (!lastPage || r.GatewayTools == nil) {
+		return m.Raw
+	}
+	if lastPage {
+		for _, definition := range r.GatewayTools {
+			kept = append(kept, definition)
+		}
+	}
+	return m.Replace(page, wire.Array(kept))
+}
+
+func (r *relay) readTools(offered []wire.Value) (names []string, definitions []json.RawMessage) {
+	for _, tool := range offered {
+		members := tool.Open()
+		name := members.Get("name").Text()
+		if err := cmp.Or(members.CheckCase("name"), wire.CheckName("name", name)); err == nil {
+			names, definitions = append(names, name), append(definitions, tool.Raw)
+		} else if r.noise.admit(warningsPerMinute, "warnings") {
+			r.Warn("left out one of the server's tools: %v", err)
+		}
+	}
+	return names, definitions
+}
+
+func (r *relay) offers(tool string) bool {
+	if r.tools.gateway[tool] || !r.judge.CouldPass(tool) {
+		return false
+	}
+	if !r.tools.withholds(tool) {
+		return true
+	}
+	if r.tools.report(tool) {
+		r.Warn("withheld the tool %s, whose definition has changed; review it with `paddock mcp pin %s`", tool, r.Name)
+		r.Recorder.Note(audit.Record{
+			Method: wire.ListTools, Tool: tool, Decision: audit.Deny, Rule: "pin", Reason: "its definition has changed since it was pinned",
+		})
+	}
+	return false
+}
+
+func (t *toolbox) report(tool string) (first bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if first = !slices.Contains(t.reported, tool); first {
+		t.reported = append(t.reported, tool)
+	}
+	return first
+}
+
+// checkRules warns, after the first whole list, of rules that are probably misspelt.
+func (r *relay) checkRules(names []string, lastPage bool) {
+	t := &r.tools
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.checked {
+		return
+	}
+	t.listed = append(t.listed, names...)
+	if t.checked = lastPage || len(t.listed) > maxTools; lastPage && t.listed != nil {
+		for _, rule := range r.judge.Unmatched(t.listed) {
+			r.Warn("%s:%d: tool %s matches none of the tools of the server %q", r.Policy.File, rule.Line, strings.Join(rule.Tools, ", "), r.Name)
+		}
+	}
+}
+
+// callGateway answers in its own time, since the audit's index may have to catch up first.
+func (r *relay) callGateway(f *flight, c call) verdict {
+	decided := ruling{policy.Decision{Action: policy.Allow}, "gateway"}
+	if r.held.Load() >= maxHeld {
+		decided = denial("gateway", "too many calls already wait")
+	}
+	callID, denied := r.record(c, decided)
+	if denied != "" {
+		return verdict{reply: turnDown(f, denied)}
+	}
+	request := GatewayCall{c.tool, bytes.Clone(c.args)}
+	r.client.addHeld(f)
+	r.held.Add(1)
+	go func() {
+		defer r.held.Add(-1)
+		outcome := audit.Record{Call: callID, Tool: f.tool, Outcome: audit.OK}
+		result, err := r.Host.Gateway(request)
+		if err != nil {
+			result, outcome.Outcome = wire.ToolResult(err.Error(), true), audit.Failed
+		}
+		if r.client.release(f) {
+			r.client.send(wire.Reply(f.id, result))
+		}
+		r.Recorder.Note(outcome)
+	}()
+	return verdict{}
+}
