@@ -55,6 +55,8 @@ func (s *Server) republish(published map[uint16]context.CancelFunc, listening []
 		case ours || published[port] != nil:
 		case s.config.isApprovalPort(port):
 			s.report.notice("port %d is not published: it is kept for paddock's approval page, unless --publish %[1]d asks for it", port)
+		case s.config.isUpstreamPort(port):
+			s.report.notice("port %d is not published: it is the port of your upstream proxy", port)
 		case len(published) == maxAutoPorts:
 			s.report.notice("some ports are not published: the limit of --publish auto is %d", maxAutoPorts)
 		default:

@@ -36,7 +36,7 @@ func (c *client) readMore() error {
 		return errHeadTooLarge
 	}
 	c.ahead = slices.Grow(c.ahead, 512)
-	n, err := c.TCPConn.Read(c.ahead[len(c.ahead):min(cap(c.ahead), maxHeadBytes)])
+	n, err := c.Read(c.ahead[len(c.ahead):min(cap(c.ahead), maxHeadBytes)])
 	c.ahead = c.ahead[:len(c.ahead)+n]
 	return err
 }

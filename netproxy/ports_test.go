@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/netlab"
 	"paddock/internal/ui"
 )
 
@@ -57,7 +58,7 @@ func TestPublishIsOnTheHostsLoopbackOnly(t *testing.T) {
 }
 
 func TestPortsThatCannotBeServedAreErrors(t *testing.T) {
-	listen(t, "127.0.0.1:3011")
+	netlab.Listen(t, "127.0.0.1:3011")
 	for cause, config := range map[string]Config{
 		"3011: it is already in use": {Publish: []uint16{3010, 3011}},
 		"both published":             {Publish: []uint16{3010}, Forward: []uint16{3010}},
@@ -73,9 +74,10 @@ func TestPortsThatCannotBeServedAreErrors(t *testing.T) {
 }
 
 func TestPublishAutoFollowsListeners(t *testing.T) {
-	listen(t, "127.0.0.1:3022")
-	r := newRig(t, Config{Filtered: true, PublishAuto: true, Forward: []uint16{3025}, Environ: []string{"PADDOCK_APPROVE_PORT=3023"}})
-	for _, address := range []string{"0.0.0.0:3022", "0.0.0.0:3023", "0.0.0.0:8787", "127.0.0.9:3024"} {
+	netlab.Listen(t, "127.0.0.1:3022")
+	r := newRig(t, Config{Filtered: true, PublishAuto: true, Forward: []uint16{3025},
+		Environ: []string{"PADDOCK_APPROVE_PORT=3023", "HTTPS_PROXY=me:secret@localhost:3026"}})
+	for _, address := range []string{"0.0.0.0:3022", "0.0.0.0:3023", "0.0.0.0:8787", "127.0.0.9:3024", "0.0.0.0:3026"} {
 		r.listenInside(address, "unpublished")
 	}
 	four, _ := r.listenInside("0.0.0.0:3020", "four"), r.listenInside("[::1]:3021", "six")
@@ -84,8 +86,9 @@ func TestPublishAutoFollowsListeners(t *testing.T) {
 	dialHost(t, "127.0.0.1:3021").hears("six")
 	r.reports("port 3022", "already in use")
 	r.reports("port 3023", "approval")
+	r.reports("port 3026", "upstream")
 	r.reports("port 8787", "approval")
-	for _, port := range []int{3023, 3024, 3025, 8787, proxyPort} {
+	for _, port := range []int{3023, 3024, 3025, 3026, 8787, proxyPort} {
 		if !closedOnHost(fmt.Sprintf("127.0.0.1:%d", port)) {
 			t.Errorf("port %d was published", port)
 		}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"paddock/internal/netlab"
 )
 
 // hang only catches a test that would never end.
@@ -111,7 +113,7 @@ func (r *rig) resolves(name string, addrs ...string) { r.locked(func() { r.answe
 
 // server makes dials of ":PORT" or "ADDRESS:PORT" end at serve.
 func (r *rig) server(dialled string, serve func(*net.TCPConn)) {
-	r.at(dialled, serveOn(r, listen(r, "127.0.0.1:0"), serve))
+	r.at(dialled, serveOn(r, netlab.Listen(r, "127.0.0.1:0"), serve))
 }
 
 func (r *rig) at(dialled, local string) { r.locked(func() { r.servers[dialled] = local }) }
@@ -129,7 +131,7 @@ func (r *rig) web(dialled string) func() []string {
 }
 
 func (r *rig) handler(dialled string, handle http.HandlerFunc) {
-	listener, server := listen(r, "127.0.0.1:0"), &http.Server{Handler: handle}
+	listener, server := netlab.Listen(r, "127.0.0.1:0"), &http.Server{Handler: handle}
 	go func() { _ = server.Serve(listener) }()
 	r.Cleanup(func() { server.Close() })
 	r.at(dialled, listener.Addr().String())
@@ -140,28 +142,9 @@ func snapshot[T any](r *rig, list *[]T) (copied []T) {
 	return copied
 }
 
-func listen(t testing.TB, address string) net.Listener {
-	t.Helper()
-	listener, err := net.Listen("tcp", address)
-	check(t, err)
-	t.Cleanup(func() { listener.Close() })
-	return listener
-}
-
 func serveOn(t testing.TB, listener net.Listener, serve func(*net.TCPConn)) string {
 	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				serve(conn.(*net.TCPConn))
-			}()
-		}
-	}()
+	netlab.Serve(listener, func(conn net.Conn) { serve(conn.(*net.TCPConn)) })
 	return listener.Addr().String()
 }
 

@@ -35,6 +35,22 @@ func (c Config) upstreamFor(t target, plainHTTP bool) (*upstream, error) {
 	if value == "" || t.host.isLoopback() || c.bypassesUpstream(t) {
 		return nil, nil
 	}
+	return parseUpstream(variable, value)
+}
+
+// isUpstreamPort is true of the port of a proxy on this machine. Whatever listens there is sent the user's password.
+func (c Config) isUpstreamPort(port uint16) bool {
+	for _, name := range []string{"https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"} {
+		if u, err := parseUpstream(c.getenv(name)); err == nil {
+			if t, err := parseTarget(u.address(), 0); err == nil && t.port == port && t.host.isLoopback() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func parseUpstream(variable, value string) (*upstream, error) {
 	if !strings.Contains(value, "://") {
 		value = "http://" + value
 	}
@@ -59,6 +75,10 @@ func (c Config) bypassesUpstream(t target) bool {
 	return err == nil && chosen == nil
 }
 
+func (u *upstream) address() string {
+	return net.JoinHostPort(u.url.Hostname(), cmp.Or(u.url.Port(), u.defaultPort))
+}
+
 // authorization returns the header line that carries the user's credentials, if there are any.
 func (u *upstream) authorization() string {
 	if u.url.User == nil {
@@ -70,7 +90,7 @@ func (u *upstream) authorization() string {
 
 func (s *Server) connectThrough(ctx context.Context, u *upstream, t target, plainHTTP bool) (route, error) {
 	r := route{target: t}
-	conn, err := s.dial(ctx, "tcp", net.JoinHostPort(u.url.Hostname(), cmp.Or(u.url.Port(), u.defaultPort)))
+	conn, err := s.dial(ctx, "tcp", u.address())
 	if err == nil {
 		keep := context.AfterFunc(ctx, func() { conn.Close() })
 		r, err = u.handshake(conn, t, plainHTTP)
@@ -118,6 +138,9 @@ func (u *upstream) askForTunnel(conn net.Conn, t target) error {
 	if err != nil {
 		// The parser's error quotes what it read, which could be an echo of the credentials.
 		return errors.New("it did not answer in HTTP")
+	}
+	if response.StatusCode == http.StatusForbidden && t.port != httpsPort {
+		return fmt.Errorf("it answered 403 Forbidden; if the host needs no proxy, add %s to NO_PROXY", t.host.bare())
 	}
 	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))

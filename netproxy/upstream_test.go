@@ -22,6 +22,8 @@ func behindUpstream(t *testing.T, environ ...string) *rig {
 		case err != nil:
 		case request.Header.Get("Proxy-Authorization") != credentials:
 			fmt.Fprintf(conn, "HTTP/1.1 407 %s\r\n\r\n", request.Header.Get("Proxy-Authorization"))
+		case strings.HasSuffix(request.RequestURI, ":8443"):
+			fmt.Fprint(conn, "HTTP/1.1 403 Only port 443\r\n\r\n")
 		case request.Method == http.MethodConnect:
 			fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\n\r\ntunnel to %s;", request.RequestURI)
 			echo(conn)
@@ -55,6 +57,8 @@ func TestNoProxyAndLoopbackGoDirectly(t *testing.T) {
 	r.viaProxy("a.direct.example.com:443").hears("direct")
 	r.dialInside("127.0.0.1:5432").hears("local")
 	r.viaProxy("a.example.com:443").hears("tunnel")
+	r.turnsAway("a.example.com:8443")
+	r.reports("add a.example.com to NO_PROXY")
 }
 
 func TestUpstreamFailuresNameTheVariableAndNoPassword(t *testing.T) {
