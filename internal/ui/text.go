@@ -42,7 +42,9 @@ func quoteWord(word string) string {
 	}
 	var out strings.Builder
 	for _, b := range []byte(word) {
-		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
+		if b == '\n' {
+			out.WriteString(`\n`)
+		} else if b < ' ' || b > '~' || b == '\'' || b == '\\' {
 			fmt.Fprintf(&out, `\x%02x`, b)
 		} else {
 			out.WriteByte(b)

@@ -1,0 +1,153 @@
+// Package fspath resolves paths and keeps the links on the way, so that callers can judge or recreate them.
+package fspath
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Within reports whether path is dir or lies under it. Both are clean and absolute; nothing is within "".
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// WithinAny reports whether path is within one of dirs.
+func WithinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
+}
+
+// Abs makes path absolute: "~" is home, and a relative path is under base.
+func Abs(path, base, home string) string {
+	switch {
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return filepath.Join(home, path[1:])
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// Link is a symbolic link. No component of Path but the last is a link.
+type Link struct{ Path, Target string }
+
+// Resolved is a path with no link in it, and the links that led there.
+type Resolved struct {
+	Path  string
+	Links []Link
+	Info  fs.FileInfo
+}
+
+// Touches reports whether the path, or a link on the way to it, is within one of dirs.
+func (r Resolved) Touches(dirs []string) bool {
+	return WithinAny(r.Path, dirs) || slices.ContainsFunc(r.Links, func(l Link) bool { return WithinAny(l.Path, dirs) })
+}
+
+// Resolver remembers what it has seen, so it serves one moment. The zero value is ready to use.
+type Resolver struct{ seen map[string]lookup }
+
+type lookup struct {
+	info fs.FileInfo
+	err  error
+}
+
+func (r *Resolver) lstat(path string) (fs.FileInfo, error) {
+	found, ok := r.seen[path]
+	if !ok {
+		found.info, found.err = os.Lstat(path)
+		if r.seen == nil {
+			r.seen = map[string]lookup{}
+		}
+		r.seen[path] = found
+	}
+	return found.info, found.err
+}
+
+// Resolve follows every link in an absolute path. On an error, Path is where the path would be if it existed.
+func (r *Resolver) Resolve(path string) (Resolved, error) {
+	const mostLinks = 40 // the kernel's own limit
+	result := Resolved{Path: "/"}
+	for rest := path; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		if name == "" {
+			continue
+		}
+		next := filepath.Join(result.Path, name)
+		info, err := r.lstat(next)
+		if err == nil && info.Mode()&fs.ModeSymlink == 0 {
+			result.Path = next
+			continue
+		}
+		var target string
+		if err == nil {
+			target, err = os.Readlink(next)
+		}
+		if len(result.Links) == mostLinks {
+			err = &fs.PathError{Op: "resolve", Path: path, Err: unix.ELOOP}
+		}
+		if err != nil {
+			result.Path = filepath.Join(next, rest)
+			return result, err
+		}
+		result.Links = append(result.Links, Link{next, target})
+		if filepath.IsAbs(target) {
+			result.Path = "/"
+		}
+		rest = target + "/" + rest
+	}
+	var err error
+	result.Info, err = r.lstat(result.Path)
+	return result, err
+}
+
+// Real returns where path leads, or would lead if it existed.
+func Real(path string) string {
+	resolved, _ := new(Resolver).Resolve(path)
+	return resolved.Path
+}
+
+// Executable reports whether path is a program that this user may run.
+func Executable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil
+}
+
+// Search finds the programs that paddock runs outside the sandbox, where no sandbox could have put them.
+type Search struct {
+	PATH  string
+	Avoid []string // real paths of the project, whatever else is writable inside, and the shims
+}
+
+// Dirs returns the directories of PATH that are safe to search.
+func (s Search) Dirs() []string {
+	var resolver Resolver
+	return slices.DeleteFunc(filepath.SplitList(s.PATH), func(dir string) bool {
+		resolved, _ := resolver.Resolve(dir)
+		return !safeDir(dir) || resolved.Touches(s.Avoid)
+	})
+}
+
+// Find returns the first safe program of that name.
+func (s Search) Find(name string) (path string, found bool) {
+	for _, dir := range filepath.SplitList(s.PATH) {
+		path := filepath.Join(dir, name)
+		if !safeDir(dir) || !Executable(path) {
+			continue
+		}
+		if resolved, err := new(Resolver).Resolve(path); err == nil && !resolved.Touches(s.Avoid) {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// safeDir rules out what depends on the current directory, and what some other project's packages filled.
+func safeDir(dir string) bool {
+	return filepath.IsAbs(dir) && !strings.Contains(dir, "/node_modules/.bin")
+}
