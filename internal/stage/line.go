@@ -1,0 +1,147 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Event is news of the command. Exactly one field is set.
+type Event struct {
+	Listener  *os.File         // the seccomp listener, before the command starts
+	Stopped   syscall.Signal   // it was stopped by this signal
+	Ended     *unix.WaitStatus // it is over
+	ExecError error            // it could not be executed
+	Failure   error            // a protection could not be put in place, and it never started
+}
+
+// Line is the supervisor's end of the line. The stage ends, and the sandbox with it, when the line closes.
+type Line struct {
+	fd     int
+	pid    int
+	events chan Event
+
+	mu      sync.Mutex // one request for a socket at a time
+	sockets chan message
+}
+
+var errGone = errors.New("the sandbox has ended")
+
+// NewLine also returns the other end, which must become LineFD of the stage.
+func NewLine() (line *Line, stageEnd int, err error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := unix.SetsockoptInt(ends[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err != nil {
+		return nil, 0, errors.Join(err, unix.Close(ends[0]), unix.Close(ends[1]))
+	}
+	return &Line{fd: ends[0]}, ends[1], nil
+}
+
+// Ready waits for the stage. It is false when bwrap gave up first.
+func (l *Line) Ready() bool {
+	hello, err := receive(l.fd)
+	if err != nil || hello.kind != tellReady {
+		return false
+	}
+	l.pid, l.events, l.sockets = hello.pid, make(chan Event, 1), make(chan message, 1)
+	go l.listen()
+	return true
+}
+
+func (l *Line) listen() {
+	defer close(l.events)
+	defer close(l.sockets)
+	for {
+		m, err := receive(l.fd)
+		if err != nil {
+			return
+		}
+		switch m.kind {
+		case tellSocket:
+			l.sockets <- m
+		case tellListener:
+			l.events <- Event{Listener: os.NewFile(uintptr(m.fds[0]), "seccomp listener")}
+		case tellStopped:
+			l.events <- Event{Stopped: syscall.Signal(m.a)}
+		case tellEnded:
+			l.events <- Event{Ended: new(unix.WaitStatus(m.a))}
+		case tellNoExec:
+			l.events <- Event{ExecError: syscall.Errno(m.a)}
+		case tellNoGuard:
+			l.events <- Event{Failure: fmt.Errorf("the kernel refused the sandbox's filter: %w", syscall.Errno(m.a))}
+		}
+	}
+}
+
+// Events is closed when the stage has gone.
+func (l *Line) Events() <-chan Event { return l.events }
+
+// PID is the stage's process id outside the sandbox.
+func (l *Line) PID() int { return l.pid }
+
+// Socket makes an unbound socket in the sandbox's network namespace.
+func (l *Line) Socket(domain, socketType int) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := send(l.fd, message{kind: askSocket, a: int32(domain), b: int32(socketType)}); err != nil {
+		return -1, errGone
+	}
+	reply, ok := <-l.sockets
+	switch {
+	case !ok:
+		return -1, errGone
+	case reply.a != 0:
+		return -1, syscall.Errno(reply.a)
+	case len(reply.fds) == 0: // the kernel drops a descriptor for which we have no room
+		return -1, unix.EMFILE
+	}
+	return reply.fds[0], nil
+}
+
+// Start runs the command with files as its descriptors 0, 1, 2 and so on.
+func (l *Line) Start(command Command, files []*os.File) error {
+	encoded, err := command.encode()
+	if err != nil {
+		return err
+	}
+	fd, err := MemoryFile(encoded)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	fds := []int{fd}
+	for _, file := range files {
+		fds = append(fds, int(file.Fd()))
+	}
+	return send(l.fd, message{kind: askStart, fds: fds})
+}
+
+// Signal sends a signal inside. A stage that has gone needs none, so there is no error.
+func (l *Line) Signal(signal syscall.Signal, target Target) {
+	_ = send(l.fd, message{kind: askSignal, a: int32(signal), b: int32(target)})
+}
+
+// Foreground gives the terminal to the command's process group.
+func (l *Line) Foreground() { _ = send(l.fd, message{kind: askForeground}) }
+
+// HangUp ends the stage, and with it every process in the sandbox.
+func (l *Line) HangUp() { _ = unix.Shutdown(l.fd, unix.SHUT_RDWR) }
+
+// Close hangs up and frees the line.
+func (l *Line) Close() {
+	l.HangUp()
+	if l.events != nil {
+		for range l.events {
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	unix.Close(l.fd)
+	l.fd = -1
+}
