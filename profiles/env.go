@@ -1,0 +1,74 @@
+package profiles
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"paddock/scanner/secrets"
+)
+
+// passVariable passes NAME, or each variable that PREFIX* matches. One that is not set stays unset.
+func (m *merger) passVariable(name string) error {
+	if err := checkVariableName(name); err != nil {
+		return err
+	}
+	prefix, isPattern := strings.CutSuffix(name, "*")
+	if !isPattern {
+		if value, isSet := os.LookupEnv(name); isSet {
+			m.pass(name, value)
+		}
+		return nil
+	}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		// Nobody chose what a built-in pattern happens to match.
+		if strings.HasPrefix(name, prefix) && (!m.layer.Builtin || !looksSecret(name, value)) {
+			m.pass(name, value)
+		}
+	}
+	return nil
+}
+
+func (m *merger) pass(name, value string) {
+	m.Env[name] = entry(m, value)
+	if !m.layer.Builtin {
+		m.Passed = append(m.Passed, name)
+	}
+}
+
+func looksSecret(name, value string) bool {
+	return secrets.IsSecretName(name) || len(secrets.Find(value)) > 0
+}
+
+func (m *merger) setVariable(pair string) error {
+	name, value, _ := strings.Cut(pair, "=")
+	if strings.Contains(value, "\x00") {
+		return errors.New("a variable cannot hold a NUL byte")
+	}
+	if m.layer.Builtin && strings.HasPrefix(value, "~/") {
+		value = m.abs(value)
+	}
+	m.Env[name] = entry(m, value)
+	return checkVariableName(name)
+}
+
+// passPaths passes a variable that names files or directories, and shows those.
+func (m *merger) passPaths(name string) {
+	value := os.Getenv(name)
+	if value == "" {
+		return
+	}
+	m.Env[name] = entry(m, value)
+	for _, path := range filepath.SplitList(value) {
+		m.showFound(path, m.layer.Origin)
+	}
+}
+
+// showFound mounts a path that the user's settings name, unless it would show far more than a toolchain or a bundle.
+func (m *merger) showFound(path string, origin Origin) {
+	if resolved, err := m.resolver.Resolve(path); filepath.IsAbs(path) && err == nil && !m.TooBroad(resolved.Path) {
+		m.Paths = append(m.Paths, PathRule{filepath.Clean(path), ReadOnly, true, origin})
+	}
+}

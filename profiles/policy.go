@@ -1,0 +1,108 @@
+// Package profiles merges built-in settings, profiles, the project's file and flags into the one value that a run obeys.
+package profiles
+
+import (
+	"time"
+
+	"paddock/internal/xdg"
+	"paddock/netproxy"
+	"paddock/scanner"
+	"paddock/seccomp"
+)
+
+// Origin is the layer that an entry came from.
+type Origin struct {
+	Layer   string // "core", "system", "profile node", "flags", or a file's path
+	Builtin bool   // paddock's own data, which may name things that this machine lacks
+}
+
+// Entry is a value that knows its layer.
+type Entry[T any] struct {
+	Value T
+	Origin
+}
+
+// Access is what a run may do with a path. A greater one is tighter.
+type Access int
+
+// The kinds of access.
+const (
+	Writable Access = iota
+	ReadOnly
+	Hidden
+)
+
+// PathRule gives access to an absolute path, whose links are not yet resolved.
+type PathRule struct {
+	Path   string
+	Access Access
+	// Optional rules are dropped, and not an error, when the path does not exist.
+	Optional bool
+	Origin
+}
+
+// NetMode is how much of the network a run has.
+type NetMode string
+
+// The network modes, from the tightest to the loosest.
+const (
+	NetOff   NetMode = "off"
+	NetAllow NetMode = "allow"
+	NetFull  NetMode = "full"
+)
+
+// Network is what a run may reach, and what may reach it.
+type Network struct {
+	Mode             Entry[NetMode]
+	Allow, Deny      []Entry[netproxy.Rule]
+	Publish, Forward []Entry[uint16]
+	PublishAuto      Entry[bool]
+	Upstream         []string // NAME=VALUE: proxy settings of the user's tools, for when the environment has none
+}
+
+// Limits bound what a run uses. Zero is no limit.
+type Limits struct {
+	Memory  Entry[int64]   // bytes
+	CPU     Entry[float64] // cores
+	Pids    Entry[int64]
+	Timeout Entry[time.Duration]
+}
+
+// ProjectDefaults are patterns under each guarded directory of the project.
+type ProjectDefaults struct {
+	ReadOnly   []string
+	Hidden     []string
+	Visible    []string // exceptions to Hidden
+	RunLater   []string // read-only, and reported when new
+	Quarantine []string // renamed when new
+	OpenGit    bool     // .git is writable but for its hooks and config
+}
+
+// Policy is everything that decides a run.
+type Policy struct {
+	Command []string
+	Dirs    xdg.Dirs
+	Workdir string // the real current directory
+	Project string // its real root, or "" for a run with no project
+	System  *scanner.System
+
+	Profiles []string // those that apply, in order
+	Seccomp  Entry[seccomp.Preset]
+	Network  Network
+	Limits   Limits
+	GUI      Entry[bool]
+	Modules  []Entry[string]
+	Env      map[string]Entry[string]
+	Passed   []string // the variables that the user, and not a built-in list, passes from outside
+
+	Paths    []PathRule
+	Home     Entry[string]            // the name of a persistent private home, or ""
+	Caches   []Entry[string]          // paths that persist, private to the project
+	Tools    []Entry[string]          // programs whose install directories are mounted, like the command's
+	Files    map[string]Entry[string] // the content of files that the sandbox gets in place of the user's
+	Defaults ProjectDefaults
+	Secrets  []string // paths that stay hidden unless named exactly
+	Shared   []string // real directories that are never a project or an install directory
+
+	Notices []string // what the user should hear before the run
+}

@@ -1,0 +1,168 @@
+package profiles
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/fspath"
+	"paddock/internal/project"
+	"paddock/internal/ui"
+	"paddock/internal/xdg"
+	"paddock/netproxy"
+	"paddock/scanner"
+)
+
+// Request is what the command line says about a run.
+type Request struct {
+	Command []string
+	Flags   []FlagValue
+	// NoProject runs with no project, and reads no paddock.toml.
+	NoProject bool
+}
+
+// Resolve merges the layers for a run from the current directory. It writes nothing; what it had to learn about the
+// system is kept by Policy.System.Save.
+func Resolve(request Request) (*Policy, error) {
+	m, err := newMerger(request)
+	if err != nil {
+		return nil, err
+	}
+	flags, err := layerOfFlags(request.Flags, m.Workdir)
+	if err != nil {
+		return nil, err
+	}
+	var profiles []*layer
+	if m.Profiles, profiles, err = profileLayers(m.words(), flags.values("profiles", nil)); err != nil {
+		return nil, err
+	}
+	for _, profile := range profiles {
+		if err := m.apply(profile); err != nil {
+			return nil, err
+		}
+	}
+	m.profileHosts = len(m.Network.Allow) > 0 || len(m.registries) > 0
+	if err := m.apply(flags); err != nil {
+		return nil, err
+	}
+	if err := m.finish(); err != nil {
+		return nil, err
+	}
+	return &m.Policy, nil
+}
+
+// newMerger applies the core layer and finds the project.
+func newMerger(request Request) (*merger, error) {
+	dirs, err := xdg.Find()
+	if err != nil {
+		return nil, err
+	}
+	// Not os.Getwd, which prefers $PWD with its links.
+	workdir, err := unix.Getwd()
+	if err != nil {
+		return nil, ui.Hint(fmt.Errorf("the current directory is gone: %w", err), "change to one that exists")
+	}
+	m := &merger{Policy: Policy{
+		Command: request.Command, Dirs: dirs, Workdir: workdir,
+		Env: map[string]Entry[string]{}, Files: map[string]Entry[string]{},
+	}}
+	m.Shared = []string{fspath.Real(dirs.Home)}
+	if runtime := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(runtime) {
+		m.Shared = append(m.Shared, fspath.Real(runtime))
+	}
+	core, err := builtinLayer(coreName)
+	if err != nil {
+		return nil, err
+	}
+	m.Network.Mode = Entry[NetMode]{NetOff, core.Origin}
+	if err := m.apply(core); err != nil {
+		return nil, err
+	}
+	if !request.NoProject {
+		m.findProject()
+	}
+	return m, nil
+}
+
+// TooBroad reports whether a real directory is home, a directory that everything shares, or above one of them.
+func (p *Policy) TooBroad(dir string) bool {
+	return slices.ContainsFunc(p.Shared, func(shared string) bool { return fspath.Within(shared, dir) })
+}
+
+func (m *merger) findProject() {
+	private := []string{"/proc", "/sys", "/dev/pts"}
+	for _, path := range slices.Concat(m.Dirs.Own(), m.Secrets) {
+		resolved, _ := m.resolver.Resolve(path)
+		private = append(private, resolved.Path)
+	}
+	m.Project = project.Find(m.Workdir, func(dir string) bool { return m.TooBroad(dir) || fspath.WithinAny(dir, private) })
+	if m.Project == "" {
+		m.Notices = append(m.Notices, fmt.Sprintf(
+			"%s is not a project, so the command gets an empty directory; change into a project, or grant paths with --ro or --rw", m.Workdir))
+	}
+}
+
+// finish adds what depends on all layers: the common hosts, and what the user's tools say of their registries.
+func (m *merger) finish() error {
+	if m.askedAllow && !m.profileHosts {
+		common, err := builtinLayer(commonName)
+		if err == nil {
+			err = m.apply(common)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	m.System = scanner.Load(m.Dirs, m.Search())
+	for _, tool := range m.registries {
+		if err := m.addRegistry(tool); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Search finds programs on PATH, but none that this run's sandbox could have written, and no shim.
+func (p *Policy) Search() fspath.Search {
+	avoid := []string{p.Project, fspath.Real(p.Dirs.Shims())}
+	for _, rule := range p.Paths {
+		if rule.Access == Writable {
+			avoid = append(avoid, fspath.Real(rule.Path))
+		}
+	}
+	return fspath.Search{PATH: os.Getenv("PATH"), Avoid: avoid}
+}
+
+func (m *merger) addRegistry(tool string) error {
+	registry, err := m.System.Registry(tool, func(variable string) bool { _, passed := m.Env[variable]; return passed })
+	if err != nil && m.askedAllow && !m.profileHosts {
+		// The run did not ask for this tool, and is only tighter without its hosts.
+		m.Notices = append(m.Notices, err.Error())
+	} else if err != nil {
+		return err
+	}
+	system := Origin{Layer: "system", Builtin: true}
+	for _, host := range registry.Hosts {
+		rule, err := netproxy.ParseRule(host, netproxy.Tool)
+		if err != nil {
+			return fmt.Errorf("%s's registry: %w", tool, err)
+		}
+		m.Network.Allow = append(m.Network.Allow, Entry[netproxy.Rule]{rule, system})
+	}
+	for name, value := range registry.Env {
+		if known, isSet := m.Env[name]; !isSet || known.Builtin {
+			m.Env[name] = Entry[string]{value, system}
+		}
+	}
+	for path, content := range registry.Files {
+		m.Files[path] = Entry[string]{content, system}
+	}
+	for _, path := range registry.Reads {
+		m.showFound(path, system)
+	}
+	m.Network.Upstream = append(m.Network.Upstream, registry.Upstream...)
+	return nil
+}

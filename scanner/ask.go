@@ -1,0 +1,34 @@
+package scanner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"paddock/internal/ui"
+	"paddock/scanner/secrets"
+)
+
+// ask runs one of the user's own programs, outside any sandbox and away from the project, whose files get no say.
+func (s *System) ask(program string, args []string, env ...string) ([]byte, error) {
+	const patience = 60 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.WaitDelay = "/", time.Second
+	cmd.Env = append(append(os.Environ(), "PWD=/", "PATH="+strings.Join(s.search.Dirs(), ":")), env...)
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		reason, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")
+		err = fmt.Errorf("%w: %s", err, secrets.Mask(reason))
+	}
+	if err != nil {
+		command := ui.Quote(append([]string{program}, args...)...)
+		return nil, ui.Hint(fmt.Errorf("`%s`: %w", command, err), "make that command work outside paddock, in /")
+	}
+	return out, nil
+}

@@ -1,0 +1,48 @@
+package scanner
+
+import (
+	"errors"
+	"strings"
+
+	"paddock/internal/ui"
+)
+
+// Bwrap is the installed bubblewrap.
+type Bwrap struct {
+	Path    string `toml:"path" json:"path"`
+	Version string `toml:"version" json:"version"`
+	BindFD  bool   `toml:"bind_fd" json:"bind_fd"`
+	Overlay bool   `toml:"overlay" json:"overlay"`
+}
+
+type bwrapFacts struct {
+	Bwrap
+	Stamp string `toml:"stamp"`
+}
+
+// Bwrap finds bubblewrap on PATH, but never in a place that a sandbox can write.
+func (s *System) Bwrap() (Bwrap, error) {
+	path, found := s.search.Find("bwrap")
+	if !found {
+		return Bwrap{}, ui.Hint(errors.New("bubblewrap (bwrap) is not installed, or not on PATH"),
+			"install it: sudo apt install bubblewrap, sudo dnf install bubblewrap or sudo pacman -S bubblewrap")
+	}
+	if current := stamp([]string{path}); s.known.Bwrap.Stamp != current {
+		version, err := s.ask(path, []string{"--version"})
+		if err != nil {
+			return Bwrap{}, err
+		}
+		// Distributions backport options, so the version does not tell.
+		help, err := s.ask(path, []string{"--help"})
+		if err != nil {
+			return Bwrap{}, err
+		}
+		s.known.Bwrap, s.changed = bwrapFacts{Stamp: current, Bwrap: Bwrap{
+			Version: strings.TrimSpace(strings.TrimPrefix(string(version), "bubblewrap")),
+			BindFD:  strings.Contains(string(help), "--ro-bind-fd"),
+			Overlay: strings.Contains(string(help), "--overlay-src"),
+		}}, true
+	}
+	s.known.Bwrap.Path = path
+	return s.known.Bwrap.Bwrap, nil
+}

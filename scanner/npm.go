@@ -1,0 +1,172 @@
+package scanner
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/fspath"
+	"paddock/internal/store"
+	"paddock/scanner/secrets"
+)
+
+const npmVariablePrefix = "npm_config_"
+
+// npmSetting is a line of an npmrc, or an npm_config_ variable.
+type npmSetting struct{ key, value string }
+
+func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
+	registry := Registry{Files: map[string]string{}, Env: map[string]string{}}
+	var fromEnv []npmSetting
+	var stamped []string
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		key, isNpm := strings.CutPrefix(strings.ToLower(name), npmVariablePrefix)
+		if !isNpm {
+			continue
+		}
+		setting := npmSetting{strings.ReplaceAll(key, "_", "-"), value}
+		fromEnv = append(fromEnv, setting)
+		if strings.HasSuffix(key, "registry") || strings.HasSuffix(key, "config") || key == "prefix" {
+			stamped = append(stamped, variable)
+		}
+		if safe, keep := setting.forSandbox(passed); keep {
+			registry.Env[name] = safe
+		}
+	}
+	slices.Sort(stamped)
+	known, err := s.learned("npm", stamped, s.askNpm)
+	if err != nil {
+		return Registry{}, err
+	}
+	userFile := filepath.Join(s.dirs.Home, ".npmrc")
+	files := known.Files
+	if len(files) == 0 { // no npm, but pnpm, yarn and bun read the same file
+		files = []string{userFile}
+	}
+	var settings []npmSetting
+	for i, file := range files {
+		text, err := store.ReadText(file)
+		if err != nil {
+			continue
+		}
+		inFile := parseNpmrc(text)
+		settings = append(settings, inFile...)
+		if i == len(files)-1 {
+			registry.Files[userFile] = npmrcForSandbox(inFile, passed)
+		} else if safe := npmrcForSandbox(inFile, passed); safe != text {
+			registry.Files[file] = safe
+		}
+	}
+	registry.Hosts = slices.Clone(known.Hosts)
+	registry.adoptNpm(append(settings, fromEnv...), s.dirs.Home)
+	return registry, nil
+}
+
+// askNpm returns the registries' hosts, and the global and the user's settings files, in that order.
+func (s *System) askNpm(program string) (registryFacts, error) {
+	out, err := s.ask(program,
+		[]string{"config", "list", "--json", "--logs-max=0", "--cache=" + os.DevNull, "--update-notifier=false"},
+		"NODE_DISABLE_COMPILE_CACHE=1")
+	if err != nil {
+		return registryFacts{}, err
+	}
+	var config map[string]json.RawMessage
+	if err := json.Unmarshal(out, &config); err != nil {
+		return registryFacts{}, err
+	}
+	text := func(key string) (value string) {
+		_ = json.Unmarshal(config[key], &value)
+		return value
+	}
+	known := registryFacts{Files: []string{text("globalconfig"), text("userconfig")}}
+	for key := range config {
+		if isNpmRegistryKey(key) {
+			known.Hosts = append(known.Hosts, hostsOf(text(key))...)
+		}
+	}
+	return known, nil
+}
+
+func isNpmRegistryKey(key string) bool {
+	return key == "registry" || strings.HasSuffix(key, ":registry")
+}
+
+// adoptNpm takes from the settings, of which later ones win, what paddock itself must act on.
+func (r *Registry) adoptNpm(settings []npmSetting, home string) {
+	final := map[string]string{}
+	for _, setting := range settings {
+		final[setting.key] = strings.Trim(setting.value, `"'`)
+	}
+	for key, value := range final {
+		switch {
+		case isNpmRegistryKey(key): // npm does not report a URL that holds a password
+			r.Hosts = append(r.Hosts, hostsOf(value)...)
+		case key == "cafile" && value != "":
+			r.Reads = append(r.Reads, fspath.Abs(value, "/", home))
+		case key == "noproxy":
+			r.Upstream = append(r.Upstream, "NO_PROXY="+value)
+		case key == "https-proxy" && hostsOf(value) != nil:
+			r.Upstream = append(r.Upstream, "HTTPS_PROXY="+value)
+		case key == "proxy" && hostsOf(value) != nil:
+			r.Upstream = append(r.Upstream, "HTTP_PROXY="+value)
+			if final["https-proxy"] == "" {
+				r.Upstream = append(r.Upstream, "HTTPS_PROXY="+value)
+			}
+		}
+	}
+	slices.Sort(r.Hosts)
+	r.Hosts = slices.Compact(r.Hosts)
+}
+
+// parseNpmrc drops comments, in which old tokens linger.
+func parseNpmrc(text string) []npmSetting {
+	var settings []npmSetting
+	for _, line := range strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		key, value, hasValue := strings.Cut(line, "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if !hasValue || key == "" || key[0] == '#' || key[0] == ';' {
+			continue
+		}
+		if comment := strings.IndexAny(value, "#;"); comment >= 0 && value[0] != '"' && value[0] != '\'' {
+			value = strings.TrimSpace(value[:comment])
+		}
+		settings = append(settings, npmSetting{key, value})
+	}
+	return settings
+}
+
+func npmrcForSandbox(settings []npmSetting, passed func(string) bool) string {
+	var text strings.Builder
+	for _, setting := range settings {
+		if safe, keep := setting.forSandbox(passed); keep {
+			text.WriteString(setting.key + "=" + safe + "\n")
+		}
+	}
+	return text.String()
+}
+
+// npmHostOnly are settings that are credentials, or that name proxies and places that the sandbox does not have.
+var npmHostOnly = []string{
+	"key", "cert", "otp", "email", "username", "proxy", "https-proxy", "noproxy",
+	"cache", "tmp", "logs-dir", "store-dir", "userconfig", "local-prefix",
+}
+
+// forSandbox returns the value less credentials. A reference to a variable is kept if the variable is passed.
+func (s npmSetting) forSandbox(passed func(string) bool) (value string, keep bool) {
+	key := strings.ToLower(strings.Trim(s.key, `"'`))
+	if reference, ok := strings.CutPrefix(strings.Trim(s.value, `"'`), "${"); ok {
+		if name, rest, _ := strings.Cut(reference, "}"); rest == "" {
+			return s.value, passed(strings.TrimSuffix(name, "?"))
+		}
+	}
+	// Keys that start with "_" or "//" are the credentials, in general and of one registry.
+	if strings.HasPrefix(key, "_") || strings.HasPrefix(key, "-") || strings.HasPrefix(key, "//") ||
+		slices.Contains(npmHostOnly, key) || !isNpmRegistryKey(key) && secrets.IsSecretName(key) {
+		return "", false
+	}
+	value = withoutUserinfo(s.value)
+	return value, len(secrets.Find(value)) == 0
+}
