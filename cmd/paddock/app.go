@@ -149,7 +149,7 @@ func takesValue(command *cli.Command, name string) bool {
 }
 
 func jsonFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "json", Usage: "print the report as JSON", DisableDefaultText: true}
+	return switchFlag("json", "print the report as JSON")
 }
 
 // wantArgs refuses a command line with too few or too many positional arguments.

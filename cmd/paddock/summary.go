@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/fspath"
+	"paddock/internal/ui"
+	"paddock/netproxy"
+	"paddock/profiles"
+	"paddock/sandbox"
+)
+
+// mostLines bounds each part of the summary, whose length a hostile command would otherwise choose.
+const mostLines = 10
+
+// printSummary says what a run was refused and what it left behind. With nothing to say it prints nothing.
+func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet bool) {
+	if outcome.Reason != nil {
+		ui.PrintError(outcome.Reason)
+	}
+	if !quiet {
+		sayAtMost(mostLines, refusalLines(plan, outcome.Refusals))
+	}
+	var moved, reported []string
+	for _, file := range outcome.Planted {
+		switch name := nearby(plan, file.Path); {
+		case file.Error != "":
+			ui.Say("warning: %s is new, would run outside the sandbox, and could not be quarantined: %s", name, file.Error)
+		case file.MovedTo != "":
+			moved = append(moved, fmt.Sprintf("%s is new and would run unasked outside the sandbox: renamed to %s; rename it back if you trust it",
+				name, nearby(plan, file.MovedTo)))
+		case !quiet:
+			reported = append(reported, fmt.Sprintf("%s is new or changed, and takes effect later outside the sandbox: read it first", name))
+		}
+	}
+	sayAtMost(mostLines, moved)
+	sayAtMost(mostLines, reported)
+	const interrupted, brokenPipe, terminated = 130, 141, 143
+	failed := outcome.Reason == nil && !slices.Contains([]int{0, interrupted, brokenPipe, terminated}, outcome.Code)
+	if line := protectionsLine(plan); failed && !quiet && line != "" {
+		ui.Say("%s; --trace shows what the command was refused", line)
+	}
+}
+
+func sayAtMost(most int, lines []string) {
+	for _, line := range lines[:min(most, len(lines))] {
+		ui.Say("%s", line)
+	}
+	if len(lines) > most {
+		ui.Say("and %d more; `paddock log` lists them", len(lines)-most)
+	}
+}
+
+func refusalLines(plan *sandbox.Plan, refusals []netproxy.Refusal) []string {
+	var lines []string
+	seen := map[[2]string]bool{}
+	for _, refusal := range refusals {
+		// A lookup and a connection to one host have one fix.
+		if key := [2]string{refusal.Host, refusal.Fix}; !seen[key] {
+			seen[key], lines = true, append(lines, refusal.String())
+		}
+	}
+	if mode := plan.Policy.Network.Mode; len(lines) > 0 && mode.Value == profiles.NetOff && mode.Layer == "flags" {
+		lines = append(lines, "--net=off overrides --domain: leave it out to allow a host")
+	}
+	return lines
+}
+
+// protectionsLine names what was hidden or read-only in the project.
+func protectionsLine(plan *sandbox.Plan) string {
+	var parts []string
+	for _, part := range []struct {
+		kind       sandbox.Kind
+		word, flag string
+	}{{sandbox.Hidden, "hidden", "--ro"}, {sandbox.ReadOnly, "read-only", "--rw"}} {
+		var names []string
+		for _, mount := range plan.Mounts {
+			if mount.Kind == part.kind && fspath.Within(mount.Path, plan.Policy.Project) {
+				names = append(names, nearby(plan, mount.Path))
+			}
+		}
+		const mostNames = 6
+		slices.SortStableFunc(names, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+		if len(names) > mostNames {
+			names = append(names[:mostNames], fmt.Sprintf("%d more", len(names)-mostNames))
+		}
+		if len(names) > 0 {
+			parts = append(parts, fmt.Sprintf("%s: %s (%s PATH opens one)", part.word, strings.Join(names, ", "), part.flag))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+// nearby spells a path as the user would from where they stand.
+func nearby(plan *sandbox.Plan, path string) string {
+	if relative, err := filepath.Rel(plan.Policy.Workdir, path); err == nil && fspath.Within(path, plan.Policy.Project) {
+		return relative
+	}
+	return path
+}

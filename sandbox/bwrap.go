@@ -1,0 +1,127 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"paddock/internal/stage"
+)
+
+// process is a running bwrap. It has no environment, none of the user's files, and a process group of its own,
+// since it would die of the terminal's signals.
+type process struct {
+	pid    int
+	line   *stage.Line
+	errors *os.File // bwrap's stderr
+}
+
+// startBwrap must be called on a thread that lasts as long as the run: --die-with-parent follows the thread.
+func (p *Plan) startBwrap(options Options) (*process, error) {
+	var opened []int
+	defer func() {
+		for _, fd := range opened {
+			unix.Close(fd)
+		}
+	}()
+	keep := func(fd int, err error) (uintptr, error) {
+		if err == nil {
+			opened = append(opened, fd)
+		}
+		return uintptr(fd), err
+	}
+	null, err := keep(unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0))
+	if err != nil {
+		return nil, err
+	}
+	files := []uintptr{null, null, null, null}
+	argv := []string{p.bwrap.Path, "--as-pid-1"}
+	for _, o := range p.operations(p.bwrap.BindFD) {
+		argv = append(argv, o.option)
+		if o.input != nil {
+			fd, err := keep(o.input.open())
+			if err != nil {
+				return nil, fmt.Errorf("cannot mount %s: %w", o.args[0], err)
+			}
+			argv, files = append(argv, strconv.Itoa(len(files))), append(files, fd)
+		}
+		argv = append(argv, o.args...)
+	}
+	argv = append(argv, "--", SelfPath, stage.Argument)
+
+	// bwrap gives the terminal on its stdout a name inside, which tty(1) and ttyname(3) need.
+	if tty := options.terminal(); tty != nil {
+		files[1] = tty.Fd()
+	}
+	fd, err := stage.MemoryFile(nil)
+	if err != nil {
+		return nil, err
+	}
+	started := &process{errors: os.NewFile(uintptr(fd), "bwrap's errors")}
+	files[2] = uintptr(fd)
+	if started.line, fd, err = stage.NewLine(); err != nil {
+		started.errors.Close()
+		return nil, err
+	}
+	files[stage.LineFD], _ = keep(fd, nil)
+	started.pid, err = syscall.ForkExec(p.bwrap.Path, argv, &syscall.ProcAttr{
+		Files: files, Env: []string{"GOMAXPROCS=2"}, Sys: &syscall.SysProcAttr{Setpgid: !options.Background, Setsid: options.Background},
+	})
+	if err != nil {
+		started.line.Close()
+		started.errors.Close()
+		return nil, fmt.Errorf("cannot start %s: %w", p.bwrap.Path, err)
+	}
+	return started, nil
+}
+
+func (in input) open() (int, error) {
+	if in.path == "" {
+		return stage.MemoryFile([]byte(in.content))
+	}
+	if in.copied {
+		return unix.Open(in.path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	}
+	fd, err := unix.Open(in.path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return fd, err
+	}
+	// The plan resolved every link. One that is there now was put there since, by another run.
+	if actual, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd)); actual != in.path {
+		unix.Close(fd)
+		return -1, errors.New("it was replaced while the sandbox was being built")
+	}
+	return fd, nil
+}
+
+// wait ends the sandbox, and returns what bwrap wrote, once no process of the run is left.
+func (b *process) wait() string {
+	b.line.HangUp()
+	for {
+		if _, err := unix.Wait4(b.pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	b.line.Close()
+	defer b.errors.Close()
+	const enough = 4096
+	text, _ := io.ReadAll(io.NewSectionReader(b.errors, 0, enough))
+	return strings.TrimSpace(string(text))
+}
+
+// terminal returns one of the command's files that is a terminal, or nil.
+func (o Options) terminal() *os.File {
+	for _, file := range o.files() {
+		if term.IsTerminal(int(file.Fd())) {
+			return file
+		}
+	}
+	return nil
+}

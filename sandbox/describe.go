@@ -1,0 +1,77 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"paddock/internal/stage"
+	"paddock/internal/ui"
+	"paddock/profiles"
+	"paddock/scanner/secrets"
+)
+
+// Describe writes the plan as a bwrap command that a shell can run, with secrets masked.
+func (p *Plan) Describe(w io.Writer) {
+	ui.Line(w, "# project: %s", orNone(p.Policy.Project))
+	ui.Line(w, "# profiles: %s", orNone(strings.Join(p.Policy.Profiles, ", ")))
+	ui.Line(w, "# network: %s", p.describeNetwork())
+	ui.Line(w, "# seccomp: %s", p.Policy.Seccomp.Value)
+	if timeout := p.Policy.Limits.Timeout.Value; timeout > 0 {
+		ui.Line(w, "# timeout: %v", timeout)
+	}
+	fmt.Fprintln(w, "# In a real run, paddock's own pid 1 sets the environment, opens the proxy and loads the filter.")
+	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
+	fmt.Fprintf(w, "%s \\\n", ui.Quote(p.bwrap.Path))
+	fd := stage.LineFD
+	for _, o := range p.operations(false) {
+		if o.input == nil {
+			line(o.option, ui.Quote(o.args...))
+			continue
+		}
+		fd++
+		source := "</dev/null"
+		if o.input.path != "" {
+			source = "<" + ui.Quote(o.input.path)
+		} else if o.input.content != "" {
+			source = "<<<" + ui.Quote(secrets.Mask(strings.TrimSuffix(o.input.content, "\n")))
+		}
+		line(o.option, strconv.Itoa(fd), ui.Quote(o.args...), strconv.Itoa(fd)+source)
+	}
+	line("--clearenv")
+	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
+		line("--setenv", ui.Quote(name, p.ShownValue(name)))
+	}
+	fmt.Fprintf(w, "  -- %s\n", ui.Quote(secrets.MaskArgs(p.Policy.Command)...))
+}
+
+// ShownValue is a variable's value as a report may print it. What the user passes by name may be anything, and is masked.
+func (p *Plan) ShownValue(name string) string {
+	variable := p.Env[name]
+	if secrets.IsSecretName(name) || slices.Contains(p.Policy.Passed, name) {
+		return secrets.Masked
+	}
+	return secrets.Mask(variable.Value)
+}
+
+func (p *Plan) describeNetwork() string {
+	network := p.Policy.Network
+	if network.Mode.Value != profiles.NetAllow {
+		return string(network.Mode.Value)
+	}
+	var hosts []string
+	for _, rule := range network.Allow {
+		hosts = append(hosts, rule.Value.String())
+	}
+	return "allow " + orNone(strings.Join(hosts, ", "))
+}
+
+func orNone(text string) string {
+	if text == "" {
+		return "none"
+	}
+	return text
+}

@@ -1,0 +1,119 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"paddock/internal/fspath"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+// addGrants mounts what the layers show. Of two rules for one path the later layer wins, and within a layer the tighter.
+func (p *planner) addGrants() error {
+	for _, rule := range p.Policy.Paths {
+		if target, err := p.resolver.Resolve(rule.Path); rule.Access == profiles.Writable && err == nil && !p.Policy.TooBroad(target.Path) {
+			p.hostile = append(p.hostile, target.Path)
+		}
+	}
+	for _, rule := range p.Policy.Paths {
+		target, err := p.resolver.Resolve(rule.Path)
+		if err == nil && rule.Access != profiles.Hidden {
+			err = p.checkGrant(rule, target)
+		}
+		if err != nil && rule.Optional {
+			continue
+		} else if err != nil {
+			return pathError(rule, err)
+		}
+		kind := [...]Kind{profiles.Writable: Writable, profiles.ReadOnly: ReadOnly, profiles.Hidden: Hidden}[rule.Access]
+		earlier := p.mounts[target.Path]
+		switch {
+		case kind == Hidden:
+			p.hides[target.Path] = hiddenMount(target, rule.Layer)
+		case p.hides[target.Path].Layer == rule.Layer, kind == Writable && earlier.named && earlier.Layer == rule.Layer:
+		case rule.Builtin && fspath.Within(target.Path, p.Policy.Project):
+			p.addLinks(target.Links, rule.Layer) // it is there already, and the project's own
+		default:
+			if !rule.Builtin {
+				delete(p.hides, target.Path)
+			}
+			p.show(kind, target, rule.Origin)
+		}
+	}
+	return nil
+}
+
+// checkGrant refuses what no flag may open, and a link that a sandbox can have aimed.
+func (p *planner) checkGrant(rule profiles.PathRule, target fspath.Resolved) error {
+	for _, link := range target.Links {
+		for _, dir := range p.hostile {
+			// Aimed elsewhere in the same directory, it could still pick .env or .git.
+			harmless := rule.Access == profiles.ReadOnly && rule.Builtin && fspath.Within(target.Path, dir)
+			if fspath.Within(link.Path, dir) && !harmless {
+				return ui.Hint(fmt.Errorf("%s is a link, in a place that sandboxed code can write", link.Path),
+					"if you mean %s, name that path", ui.Quote(target.Path))
+			}
+		}
+	}
+	if rule.Builtin {
+		return nil
+	}
+	if fspath.Within(target.Path, "/proc") || fspath.Within(SelfPath, target.Path) && target.Path != "/" {
+		return ui.Hint(errors.New("the sandbox needs its own /proc and /run"), "name the one file or socket that the command needs")
+	}
+	for _, own := range p.Policy.Dirs.Own() {
+		closed := rule.Access == profiles.Writable || own == p.Policy.Dirs.Data
+		if resolved, _ := p.resolver.Resolve(own); closed && fspath.Within(target.Path, resolved.Path) {
+			return ui.Hint(errors.New("it is paddock's own, which no sandbox may change, and whose data none may read"),
+				"copy what the command needs to another place")
+		}
+	}
+	return nil
+}
+
+func pathError(rule profiles.PathRule, err error) error {
+	flag := [...]string{profiles.Writable: "rw", profiles.ReadOnly: "ro", profiles.Hidden: "hide"}[rule.Access]
+	where := fmt.Sprintf("%s: filesystem.%s", rule.Layer, flag)
+	if rule.Layer == "flags" {
+		where = "--" + flag
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return ui.Hint(fmt.Errorf("%s: %s does not exist", where, rule.Path), "create it first, or correct the path")
+	case errors.Is(err, fs.ErrPermission):
+		return ui.Hint(fmt.Errorf("%s: %w", where, err), "a sandbox can only be given what you can reach yourself")
+	}
+	return fmt.Errorf("%s %s: %w", where, rule.Path, err)
+}
+
+func hiddenMount(target fspath.Resolved, layer string) Mount {
+	return Mount{Kind: Hidden, Path: target.Path, Layer: layer, dir: target.Info.IsDir(), guard: true}
+}
+
+// addHides applies the user's own hide rules, which cover everything under them, grants included.
+func (p *planner) addHides() error {
+	if len(p.hides) == 0 {
+		return nil
+	}
+	if _, everything := p.hides["/"]; everything {
+		return ui.Hint(errors.New("hiding / leaves nothing to run"), "hide the directories that matter")
+	}
+	for _, m := range p.mounts.ordered() {
+		hide := p.hides.covering(m.Path)
+		if hide.Kind == "" || !m.showsHost() && !m.guard && m.Kind != Generated {
+			continue
+		}
+		if m.named || m.Path == p.Policy.Project {
+			p.Notices = append(p.Notices, fmt.Sprintf("%s stays hidden, because %s is (%s)", m.Path, hide.Path, hide.Layer))
+		}
+		delete(p.mounts, m.Path)
+	}
+	for path, hide := range p.hides {
+		if p.At(path).showsHost() {
+			p.add(hide)
+		}
+	}
+	return nil
+}

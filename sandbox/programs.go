@@ -1,0 +1,150 @@
+package sandbox
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"paddock/internal/fspath"
+	"paddock/internal/project"
+	"paddock/profiles"
+)
+
+// addPrograms shows the install directories of the command and of the tools that its profiles name.
+func (p *planner) addPrograms() error {
+	const interpreters = 2
+	if len(p.Policy.Command) > 0 {
+		p.addProgram(p.Policy.Command[0], profiles.Origin{Layer: "command", Builtin: true}, interpreters)
+	}
+	for _, tool := range p.Policy.Tools {
+		p.addProgram(tool.Value, tool.Origin, interpreters)
+	}
+	return nil
+}
+
+func (p *planner) addProgram(name string, origin profiles.Origin, interpreters int) {
+	path, found := p.locate(name)
+	if !found {
+		return
+	}
+	program, err := p.resolver.Resolve(path)
+	// Neither a link nor a #! line in the project may pick what is mounted.
+	if err != nil || program.Touches(p.hostile) || p.isPrivate(program.Path) {
+		return
+	}
+	p.addLinks(program.Links, origin.Layer)
+	dirs := p.installDirs(program.Path)
+	for _, link := range program.Links {
+		// A virtual environment's python is a link to the one that it was made from.
+		if prefix := filepath.Dir(filepath.Dir(link.Path)); isFile(filepath.Join(prefix, "pyvenv.cfg")) {
+			dirs = append(dirs, p.installDirs(link.Path)...)
+		}
+	}
+	for _, dir := range dirs {
+		target, err := p.resolver.Resolve(dir)
+		if err != nil || target.Touches(p.hostile) || p.At(target.Path).showsHost() {
+			continue
+		}
+		if target.Info.IsDir() && p.Policy.TooBroad(target.Path) {
+			continue
+		}
+		p.show(ReadOnly, target, origin)
+		if tree, err := project.Open(target.Path); err == nil { // it may be another project
+			p.hideEnvFiles(tree, target.Path, ".")
+			tree.Close()
+		}
+	}
+	if !p.At(program.Path).showsHost() {
+		p.show(ReadOnly, program, origin)
+	}
+	// The script is not trusted either, so its #! line counts only if it names a real program.
+	if interpreter, found := p.locate(interpreterOf(program.Path)); found && interpreters > 0 && fspath.Executable(interpreter) {
+		if filepath.Base(filepath.Dir(interpreter)) == "bin" {
+			p.addProgram(interpreter, origin, interpreters-1)
+		}
+	}
+}
+
+// locate finds a program as the sandbox will, which has no shims.
+func (p *planner) locate(name string) (path string, found bool) {
+	if strings.Contains(name, "/") {
+		path = fspath.Abs(name, p.Policy.Workdir, p.home)
+		return path, isFile(path) && name != SelfPath
+	}
+	shims := fspath.Real(p.Policy.Dirs.Shims())
+	for _, dir := range filepath.SplitList(p.Env["PATH"].Value) {
+		path = fspath.Abs(filepath.Join(dir, name), p.Policy.Workdir, p.home)
+		if fspath.Executable(path) && fspath.Real(filepath.Dir(path)) != shims {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+func (p *planner) isPrivate(path string) bool {
+	return fspath.WithinAny(path, p.Policy.Secrets) && !fspath.Executable(path) || fspath.WithinAny(path, p.Policy.Dirs.Own())
+}
+
+// installDirs guesses what belongs to a program, from the usual layouts. The caller drops what is too broad.
+func (p *planner) installDirs(program string) []string {
+	dir := filepath.Dir(program)
+	if before, _, found := strings.Cut(program, "/node_modules/"); found {
+		return []string{before + "/node_modules"}
+	}
+	if rest, found := strings.CutPrefix(dir, "/opt/"); found {
+		name, _, _ := strings.Cut(rest, "/")
+		return []string{"/opt/" + name}
+	}
+	prefix := filepath.Dir(dir)
+	switch name := filepath.Base(dir); {
+	case name != "bin" && name != "sbin" && prefix == p.home && p.isPersonal(name):
+		return nil
+	case name != "bin" && name != "sbin":
+		return []string{dir}
+	case prefix == filepath.Join(p.home, ".local"):
+		return []string{prefix + "/lib"}
+	case p.Policy.TooBroad(prefix):
+		return nil
+	}
+	// Not the prefix itself, where tools such as cargo keep their credentials.
+	dirs := []string{dir}
+	for _, name := range []string{"lib", "lib64", "libexec", "include", "share", "conf", "pyvenv.cfg"} {
+		dirs = append(dirs, filepath.Join(prefix, name))
+	}
+	return dirs
+}
+
+// isPersonal reports whether a directory of home is a place for the user's own things, and not a program's.
+func (p *planner) isPersonal(name string) bool {
+	switch strings.ToLower(name) {
+	case "downloads", "documents", "desktop", "applications", "scripts", "tmp":
+		return true
+	}
+	return fspath.WithinAny(filepath.Join(p.Policy.Dirs.Home, name), p.Policy.Secrets)
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// interpreterOf returns the program that a script's #! line names, or "".
+func interpreterOf(script string) string {
+	file, err := os.Open(script)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head := make([]byte, 256) // as much as the kernel reads
+	n, _ := file.Read(head)
+	line, _, _ := bytes.Cut(head[:n], []byte("\n"))
+	rest, isScript := strings.CutPrefix(string(line), "#!")
+	for i, word := range strings.Fields(rest) {
+		isEnv := i == 0 && filepath.Base(word) == "env"
+		if isScript && !isEnv && word[0] != '-' && !strings.Contains(word, "=") {
+			return word
+		}
+	}
+	return ""
+}

@@ -1,0 +1,272 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/job"
+	"paddock/internal/project"
+	"paddock/internal/stage"
+	"paddock/internal/ui"
+	"paddock/netproxy"
+	"paddock/profiles"
+	"paddock/scanner"
+	"paddock/seccomp"
+)
+
+// Exit codes of a run that are not the command's own.
+const (
+	ExitTimeout       = 124
+	ExitRefused       = 125
+	exitNotExecutable = 126
+	exitNotFound      = 127
+	exitSignalBase    = 128
+)
+
+// Options connects a run to its caller.
+type Options struct {
+	// The command's descriptors; nil is paddock's own. ExtraFiles become 3 and up. The caller closes its copies.
+	Stdin, Stdout, Stderr *os.File
+	ExtraFiles            []*os.File
+	// Background runs in a session of its own, and leaves paddock's signals and terminal alone.
+	Background bool
+
+	OnStart   func() // the command has its descriptors
+	OnRefusal func(netproxy.Refusal)
+	OnNotice  func(string)
+}
+
+func (o Options) files() []*os.File {
+	files := []*os.File{o.Stdin, o.Stdout, o.Stderr}
+	for i, own := range []*os.File{os.Stdin, os.Stdout, os.Stderr} {
+		if files[i] == nil {
+			files[i] = own
+		}
+	}
+	return append(files, o.ExtraFiles...)
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Code     int
+	Reason   error // why the code is not the command's own
+	Refusals []netproxy.Refusal
+	Planted  []project.Planted
+	// Interrupt is set if the command died of SIGINT. Calling it last lets a shell see paddock do the same.
+	Interrupt func()
+}
+
+// run is the supervisor's state.
+type run struct {
+	*Plan
+	options  Options
+	bwrap    *process
+	job      *job.Job // nil in the background
+	watch    *watcher
+	limits   limits
+	outcome  Outcome
+	refusals []netproxy.Refusal // the proxy's own until it is closed
+}
+
+// Run runs the plan's command, and returns when none of its processes is left. When ctx ends they get SIGTERM, and
+// soon after SIGKILL. An error means that the command never started.
+func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := plan.prepare(); err != nil {
+		return Outcome{}, err
+	}
+	stopModules, err := plan.startModules()
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer stopModules()
+	bwrap, err := plan.startBwrap(options)
+	if err != nil {
+		return Outcome{}, err
+	}
+	r := &run{Plan: plan, options: options, bwrap: bwrap}
+	// This much overlaps with bwrap's own work. A cache that cannot be saved only costs time.
+	_ = plan.Policy.System.Save()
+	if !options.Background {
+		r.job = job.New(bwrap.line)
+	}
+	stopServing, err := r.start()
+	if err == nil {
+		r.supervise(ctx)
+	}
+	message := bwrap.wait()
+	stopServing()
+	r.releaseLimits()
+	if r.job != nil {
+		if interrupt := r.job.Close(); r.outcome.Interrupt != nil {
+			r.outcome.Interrupt = interrupt
+		}
+	}
+	if errors.Is(err, errNotBuilt) {
+		return Outcome{}, scanner.Diagnose(plan.bwrap, message)
+	} else if err != nil {
+		return Outcome{}, err
+	}
+	r.outcome.Refusals = r.refusals
+	r.sweep()
+	return r.outcome, nil
+}
+
+var errNotBuilt = errors.New("bwrap gave up")
+
+// start puts every protection in place, and only then starts the command.
+func (r *run) start() (stopServing func(), err error) {
+	stopServing = func() {}
+	command, err := r.command()
+	if !r.bwrap.line.Ready() {
+		return stopServing, errNotBuilt
+	}
+	if err != nil {
+		return stopServing, err
+	}
+	if err := r.applyLimits(); err != nil {
+		return stopServing, err
+	}
+	if r.Policy.Network.Mode.Value != profiles.NetFull {
+		proxy, err := netproxy.Serve(r.servedConfig(), r.bwrap.line)
+		if err != nil {
+			return stopServing, err
+		}
+		stopServing = func() { _ = proxy.Close() }
+	}
+	if r.watch, err = r.watchGuards(r.bwrap.line.PID()); err != nil {
+		return stopServing, err
+	}
+	command.Foreground = r.job != nil && r.job.LendAtStart()
+	if err := r.bwrap.line.Start(command, r.options.files()); err != nil {
+		r.watch.stop()
+		return stopServing, fmt.Errorf("cannot start the command: %w", err)
+	}
+	if r.options.OnStart != nil {
+		r.options.OnStart()
+	}
+	return stopServing, nil
+}
+
+func (r *run) command() (stage.Command, error) {
+	command := stage.Command{Args: r.Policy.Command}
+	if len(command.Args) == 0 {
+		return command, errors.New("no command to run")
+	}
+	command.WaitForAll = r.modules.waitForAll
+	command.CloseAbstract = r.Policy.Network.Mode.Value == profiles.NetFull
+	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
+		command.Env = append(command.Env, name+"="+r.Env[name].Value)
+	}
+	var err error
+	command.Filters, err = seccomp.Compile(seccomp.Options{
+		Preset:         r.Policy.Seccomp.Value,
+		UserNamespaces: r.modules.userNamespaces,
+		Terminal:       r.job != nil && r.job.HasTerminal() || r.options.terminal() != nil,
+	})
+	return command, err
+}
+
+func (r *run) servedConfig() netproxy.Config {
+	config := r.proxyConfig()
+	config.OnNotice = r.options.OnNotice
+	config.OnRefusal = func(refusal netproxy.Refusal) {
+		r.refusals = append(r.refusals, refusal)
+		if r.options.OnRefusal != nil {
+			r.options.OnRefusal(refusal)
+		}
+	}
+	return config
+}
+
+// supervise returns when the command has ended, or has to be killed.
+func (r *run) supervise(ctx context.Context) {
+	defer r.watch.stop()
+	const timeoutGrace, cancelGrace = 2 * time.Second, time.Second
+	var timeout, kill <-chan time.Time
+	var signals <-chan os.Signal
+	limit, cancelled, line := r.Policy.Limits.Timeout.Value, ctx.Done(), r.bwrap.line
+	if limit > 0 {
+		timeout = time.After(limit)
+	}
+	if r.job != nil {
+		signals = r.job.Signals
+	}
+	terminate := func(grace time.Duration) {
+		line.Signal(unix.SIGTERM, stage.Everyone)
+		line.Signal(unix.SIGCONT, stage.Everyone)
+		timeout, cancelled, kill = nil, nil, time.After(grace)
+	}
+	for {
+		select {
+		case event, open := <-line.Events():
+			if !open {
+				r.end(exitSignalBase+int(unix.SIGKILL), errors.New("the sandbox was killed"))
+			}
+			if !open || r.handle(event) {
+				return
+			}
+		case caught := <-signals:
+			r.job.Forward(caught.(syscall.Signal))
+		case <-timeout:
+			r.end(ExitTimeout, ui.Hint(fmt.Errorf("timed out after %v", limit), "allow more time with --timeout"))
+			terminate(timeoutGrace)
+		case <-cancelled:
+			terminate(cancelGrace)
+		case <-kill:
+			r.end(exitSignalBase+int(unix.SIGKILL), nil)
+			return
+		case path := <-r.watch.replaced:
+			r.end(ExitRefused, replacedError(path))
+			return
+		}
+	}
+}
+
+// handle reports whether the event ends the run.
+func (r *run) handle(event stage.Event) (over bool) {
+	switch {
+	case event.Stopped != 0:
+		if r.job != nil {
+			r.job.Stopped(event.Stopped)
+		}
+		return false
+	case event.Failure != nil:
+		r.end(ExitRefused, ui.Hint(event.Failure, "`paddock check` tries each protection"))
+	case event.ExecError != nil:
+		r.end(execFailure(r.Policy.Command[0], event.ExecError))
+	case event.Ended.Signaled():
+		if event.Ended.Signal() == unix.SIGINT {
+			r.outcome.Interrupt = func() {}
+		}
+		r.end(exitSignalBase+int(event.Ended.Signal()), nil)
+	default:
+		r.end(event.Ended.ExitStatus(), nil)
+	}
+	return true
+}
+
+// end records how the run ended, unless paddock had already decided that.
+func (r *run) end(code int, reason error) {
+	if r.outcome.Reason == nil {
+		r.outcome.Code, r.outcome.Reason = code, reason
+	}
+}
+
+func execFailure(program string, err error) (code int, reason error) {
+	if errors.Is(err, unix.ENOENT) {
+		return exitNotFound, ui.Hint(fmt.Errorf("%s: command not found", program),
+			"if it, or its interpreter, is installed where the sandbox cannot see, show that with --ro DIR")
+	}
+	return exitNotExecutable, fmt.Errorf("%s: cannot execute: %w", program, err)
+}
