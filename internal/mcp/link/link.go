@@ -86,26 +86,27 @@ func (o *Outside) Serve(config relay.Config, host relay.Host, write func(audit.R
 }
 
 // Join is the relay's side of Open. It leaves the client's ends to the caller.
-func Join(socket *os.File) (config relay.Config, ends relay.Ends, err error) {
-	files, err := receiveFiles(socket)
+func Join(fd int) (config relay.Config, ends relay.Ends, err error) {
+	files, err := receiveFiles(fd)
 	if err != nil {
 		return config, ends, err
 	}
+	socket := file(fd)
 	decoder := json.NewDecoder(socket)
 	if err := decoder.Decode(&config); err != nil {
 		return config, ends, fmt.Errorf("read the relay's configuration: %w", err)
 	}
 	return config, relay.Ends{
-		ToServer:   files[toServer],
+		ToServer:   &Widening{File: files[toServer]},
 		FromServer: &Widening{File: files[fromServer]},
 		Recorder:   newRecorder(files[recordsOut], files[receiptsIn]),
 		Host:       newRemoteHost(socket, decoder),
 	}, nil
 }
 
-func receiveFiles(socket *os.File) (files []*os.File, err error) {
+func receiveFiles(socket int) (files []*os.File, err error) {
 	control := make([]byte, unix.CmsgSpace(handedOver*4))
-	_, length, _, _, err := unix.Recvmsg(int(socket.Fd()), make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
+	_, length, _, _, err := unix.Recvmsg(socket, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
 	if err != nil {
 		return nil, err
 	}

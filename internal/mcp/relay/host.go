@@ -66,4 +66,5 @@ type GatewayCall struct {
 }
 
 // Grace is how long a server may still answer after the client has closed its end.
-const Grace = time.Second
+// A sandbox that is stopped gets one second more, and all must be over in two.
+const Grace = 750 * time.Millisecond

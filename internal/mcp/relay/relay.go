@@ -31,6 +31,7 @@ type Config struct {
 type Ends struct {
 	FromClient, FromServer io.Reader
 	ToClient, ToServer     io.WriteCloser
+	HungUp                 <-chan struct{} // closed when the client has, even if what it wrote cannot be passed on; may be nil
 	Recorder               Recorder
 	Host                   Host
 	Warn                   func(format string, args ...any)
@@ -60,18 +61,27 @@ func Run(config Config, ends Ends) error {
 	r.client, r.server = newPeers(ends.ToClient, ends.ToServer)
 	r.tools.init(config)
 
-	ended := make(chan struct{}, 2)
+	serverEnded, clientEnded := make(chan struct{}), make(chan struct{})
 	go func() {
+		defer close(serverEnded)
 		r.listen(r.server, ends.FromServer)
-		ended <- struct{}{}
 	}()
 	go func() {
+		defer close(clientEnded)
 		r.listen(r.client, ends.FromClient)
 		ends.ToServer.Close()
-		time.AfterFunc(Grace, func() { ended <- struct{}{} })
 	}()
-	<-ended
-	r.abandon()
+	select {
+	case <-serverEnded:
+	case <-clientEnded:
+	case <-ends.HungUp:
+	}
+	select {
+	case <-serverEnded:
+		r.abandon(Grace)
+	case <-time.After(Grace):
+		r.abandon(Grace / 10)
+	}
 	return nil
 }
 
@@ -188,7 +198,7 @@ func (r *relay) refuse(from *peer, m *wire.Message) verdict {
 }
 
 // abandon ends the requests that will never be answered.
-func (r *relay) abandon() {
+func (r *relay) abandon(patience time.Duration) {
 	flights := r.client.takeAll()
 	for _, f := range append(r.server.takeAll(), flights...) {
 		// The queue accounts for a held call by itself.
@@ -197,9 +207,17 @@ func (r *relay) abandon() {
 		}
 	}
 	r.Recorder.Flush()
-	for _, f := range flights {
-		if !f.detached {
-			r.client.send(wire.ErrorReply(f.id, wire.InternalError, "paddock: the server ended before it answered"))
+	told := make(chan struct{})
+	go func() {
+		defer close(told)
+		for _, f := range flights {
+			if !f.detached {
+				r.client.send(wire.ErrorReply(f.id, wire.InternalError, "paddock: the server ended before it answered"))
+			}
 		}
+	}()
+	select {
+	case <-told:
+	case <-time.After(patience): // the client has stopped reading
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -81,7 +82,7 @@ func start(t *testing.T, s setup) *rig {
 		}
 		return host.Write(record)
 	})
-	config, ends, err := link.Join(outside.RelaySocket)
+	config, ends, err := link.Join(must(syscall.Dup(int(outside.RelaySocket.Fd()))))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/mcp/policy"
+	"paddock/internal/mcp/supervisor"
+	"paddock/internal/ui"
+	"paddock/internal/xdg"
+	"paddock/sandbox"
+)
+
+func init() { register("mcp", mcpRunCommand, mcpRelayCommand) }
+
+func mcpRunCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "run",
+		Usage:     "run an MCP server in a sandbox, behind a tool policy",
+		ArgsUsage: "-- SERVER [ARGUMENT...]",
+		Description: "The server gets a private home and what the flags grant, and no project.\n\n" +
+			"Example:\n  paddock mcp run --policy github.yaml --env GITHUB_PERSONAL_ACCESS_TOKEN --domain api.github.com" +
+			" -- npx -y @modelcontextprotocol/server-github",
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "policy", Usage: "judge calls by `FILE`, in TOML or YAML", TakesFile: true,
+				DefaultText: "$PADDOCK_POLICY, or policy.toml in the config directory"},
+			&cli.StringFlag{Name: "name", Usage: "call the server `NAME` in rules and in the audit", DefaultText: "from its command line"},
+			confirmWaitFlag(),
+			switchFlag("gateway-tools", "add the tools gateway_status, list_pending, get_pending and list_audit"),
+			switchFlag("dry-run", "check the policy, print both bwrap commands, and start nothing"),
+		}, policyFlags()...),
+		Action: func(c *cli.Context) error {
+			config, err := mcpRunConfig(c)
+			if err == nil && c.Bool("dry-run") {
+				err = describeMCPRun(config)
+			} else if err == nil {
+				return superviseServer(c, config)
+			}
+			if err != nil {
+				return exit{sandbox.ExitRefused, err}
+			}
+			return nil
+		},
+	}
+}
+
+func mcpRunConfig(c *cli.Context) (config supervisor.Config, err error) {
+	config = supervisor.Config{
+		Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), GatewayTools: c.Bool("gateway-tools"),
+	}
+	if !c.Args().Present() {
+		return config, ui.Hint(errors.New("no server to run"), "name it after --, as in: paddock mcp run -- npx -y @modelcontextprotocol/server-memory")
+	}
+	if config.ConfirmWait, err = confirmWaitFrom(c); err != nil {
+		return config, err
+	}
+	dirs, err := xdg.Find()
+	if err != nil {
+		return config, err
+	}
+	if c.IsSet("policy") && c.String("policy") == "" {
+		return config, ui.Hint(errors.New("--policy is empty"), "name a file, or leave the flag out for the default policy")
+	}
+	config.Policy, err = policy.Load(cmp.Or(c.String("policy"), policy.DefaultFile(dirs)), policy.Options{Home: dirs.Home})
+	return config, err
+}
+
+func confirmWaitFlag() cli.Flag {
+	return &cli.StringFlag{Name: "confirm-wait", Value: supervisor.DefaultConfirmWait.String(),
+		Usage: "hold a call that needs approval for `TIME`, then tell the agent that it is pending"}
+}
+
+func confirmWaitFrom(c *cli.Context) (time.Duration, error) {
+	text := strings.ToLower(strings.ReplaceAll(c.String("confirm-wait"), " ", ""))
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	wait, err := time.ParseDuration(text)
+	if err != nil || wait < 0 {
+		return 0, ui.Hint(fmt.Errorf("--confirm-wait cannot be %q", c.String("confirm-wait")), "give a time such as 45s or 2m, or 0 to answer at once")
+	}
+	return wait, nil
+}
+
+func describeMCPRun(config supervisor.Config) error {
+	plans, err := supervisor.NewPlans(config)
+	if err != nil {
+		return err
+	}
+	fmt.Println("# the server")
+	plans.Server.Describe(os.Stdout)
+	fmt.Println("\n# the relay")
+	plans.Relay.Describe(os.Stdout)
+	return nil
+}
+
+// superviseServer serves the client on paddock's own stdin and stdout, and ends paddock as the server ended.
+func superviseServer(c *cli.Context, config supervisor.Config) error {
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if ui.Interactive() {
+		ui.Say("waiting for an MCP client's messages on stdin; Ctrl-D ends")
+	}
+	code, err := supervisor.Run(ctx, config)
+	if err != nil && code == 0 {
+		code = sandbox.ExitRefused
+	}
+	return exit{code, err}
+}
+
+func mcpRelayCommand() *cli.Command {
+	return &cli.Command{Name: "relay", Hidden: true, Action: func(*cli.Context) error { return supervisor.Relay() }}
+}

@@ -1,0 +1,83 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"paddock/internal/fspath"
+	"paddock/internal/mcp/servername"
+	"paddock/internal/ui"
+	"paddock/profiles"
+	"paddock/sandbox"
+)
+
+// Plans holds what each of the two sandboxes sees.
+type Plans struct{ Server, Relay *sandbox.Plan }
+
+// NewPlans changes nothing.
+func NewPlans(config Config) (plans Plans, err error) {
+	if err := servername.Check(config.name()); err != nil {
+		return plans, err
+	}
+	if plans.Server, err = planServer(config); err != nil {
+		return plans, err
+	}
+	plans.Relay, err = planRelay(config.Policy.RealRoot)
+	return plans, err
+}
+
+func plan(request profiles.Request) (*sandbox.Plan, error) {
+	request.NoProject = true
+	resolved, err := profiles.Resolve(request)
+	if err != nil {
+		return nil, err
+	}
+	return sandbox.NewPlan(resolved)
+}
+
+func planServer(config Config) (*sandbox.Plan, error) {
+	flags := slices.Concat([]profiles.FlagValue{{Name: "home", Value: "mcp." + config.key()}}, config.Settings)
+	var resolver fspath.Resolver
+	file, err := resolver.Resolve(config.Policy.File)
+	if err != nil || !filepath.IsAbs(config.Policy.File) {
+		return plan(profiles.Request{Command: config.Command, Flags: flags}) // the policy is built in
+	}
+	flags = append(flags, profiles.FlagValue{Name: "hide", Value: file.Path})
+	server, err := plan(profiles.Request{Command: config.Command, Flags: flags})
+	if err != nil {
+		return nil, err
+	}
+	for _, link := range file.Links {
+		if at := server.At(link.Path); at.Kind == sandbox.Writable && at.Source == at.Path {
+			return nil, ui.Hint(fmt.Errorf("the server could aim the link %s at a policy of its own", link.Path),
+				"name the policy itself: --policy %s", ui.Quote(file.Path))
+		}
+	}
+	return server, nil
+}
+
+func planRelay(root string) (*sandbox.Plan, error) {
+	flags := []profiles.FlagValue{{Name: "profile", Value: "mcp-relay"}}
+	if root != "" {
+		flags = append(flags, profiles.FlagValue{Name: "ro", Value: root})
+	}
+	return plan(profiles.Request{Command: []string{sandbox.SelfPath, "mcp", "relay"}, Flags: flags})
+}
+
+// unseenArgument finds the likeliest cause of a failure to start: a path on the command line that was not granted.
+func unseenArgument(server *sandbox.Plan) (path, grant string) {
+	for _, word := range server.Policy.Command[1:] {
+		path = fspath.Real(fspath.Abs(word, server.Policy.Workdir, server.Policy.Dirs.Home))
+		info, err := os.Stat(path)
+		if at := server.At(path); err != nil || word == "" || at.Source == at.Path && at.Kind != "" || at.Kind == sandbox.Hidden {
+			continue
+		}
+		if grant = path; !info.IsDir() && !server.Policy.TooBroad(filepath.Dir(path)) {
+			grant = filepath.Dir(path)
+		}
+		return path, grant
+	}
+	return "", ""
+}

@@ -1,0 +1,99 @@
+// Package supervisor runs an MCP server and its relay, each in a sandbox, and serves the relay from outside them.
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"paddock/internal/mcp/audit"
+	"paddock/internal/mcp/desk"
+	"paddock/internal/mcp/link"
+	"paddock/internal/mcp/page"
+	"paddock/internal/mcp/pins"
+	"paddock/internal/mcp/policy"
+	"paddock/internal/mcp/relay"
+	"paddock/internal/mcp/servername"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+// DefaultConfirmWait ends before clients give up, which most do at 60 s.
+const DefaultConfirmWait = 45 * time.Second
+
+// Config describes one server behind one relay.
+type Config struct {
+	Command      []string
+	Name         string // "" for the default
+	Settings     []profiles.FlagValue
+	Policy       *policy.Policy
+	ConfirmWait  time.Duration
+	GatewayTools bool
+	NoPins       bool
+
+	// The client's ends, and where the server's stderr goes; nil is paddock's own. The caller closes them.
+	Stdin, Stdout, Stderr *os.File
+}
+
+func (c Config) name() string { return cmp.Or(c.Name, servername.Default(c.Command)) }
+
+func (c Config) key() string { return servername.Key(c.Name, c.Command) }
+
+// Run returns when the client, the server or ctx has ended, and nothing is left running. An error says why the
+// server failed, if code is its exit code, or why it could not be started, if code is 0.
+func Run(ctx context.Context, config Config) (code int, err error) {
+	plans, err := NewPlans(config)
+	if err != nil {
+		return 0, err
+	}
+	dataDir := plans.Server.Policy.Dirs.Data
+	log, err := audit.Open(dataDir)
+	if err != nil {
+		return 0, err
+	}
+	defer log.Close()
+
+	deskConfig := desk.Config{
+		DataDir: dataDir, Name: config.name(), Scope: ui.Quote(config.Command...),
+		Policy: config.Policy, ConfirmWait: config.ConfirmWait, Log: log,
+	}
+	if !config.NoPins {
+		deskConfig.Pins = new(pins.Of(dataDir, config.key()))
+	}
+	if config.Policy.Confirms() {
+		host, err := page.Start(dataDir, log)
+		if err != nil {
+			return 0, err
+		}
+		defer host.Close()
+		deskConfig.PageURL = host.URL()
+	}
+	host := desk.New(deskConfig)
+	defer host.Close()
+	return supervise(ctx, config, plans, host)
+}
+
+func supervise(ctx context.Context, config Config, plans Plans, host *desk.Desk) (code int, err error) {
+	relayConfig := relay.Config{Name: config.name(), Policy: config.Policy, ConfirmWait: config.ConfirmWait}
+	if relayConfig.Withheld, err = host.Pin(nil); err != nil {
+		return 0, err
+	}
+	if config.GatewayTools {
+		relayConfig.GatewayTools = desk.GatewayTools()
+	}
+	outside, err := link.Open()
+	if err != nil {
+		return 0, err
+	}
+	defer outside.Close()
+
+	s := session{config, plans, outside, host}
+	recorded := make(chan struct{})
+	go func() {
+		defer close(recorded)
+		outside.Serve(relayConfig, host, host.Write)
+	}()
+	defer func() { <-recorded }()
+	return s.run(ctx)
+}
