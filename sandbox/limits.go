@@ -16,3 +16,6 @@ func (r *run) applyLimits() error {
 
 // releaseLimits is called when every process has ended, also if applyLimits was not.
 func (r *run) releaseLimits() {}
+
+// reportLimits is called when the command has ended, before the line to pid 1 is closed.
+func (r *run) reportLimits() {}
