@@ -78,11 +78,9 @@ export async function refreshAudit() {
   showRecords(page.records, Object.values(query).some(Boolean));
   $("#newer").disabled = trail.length === 0;
   $("#older").disabled = !next;
-  $("#audit-note").textContent = [
-    `Page ${trail.length + 1}`,
-    query.q && "the search narrows the list, not the chart",
-    page.backlog && `still indexing ${Math.ceil(page.backlog / 2 ** 20)} MiB of the log`,
-  ].filter(Boolean).join(" · ");
+  $("#audit-note").textContent = `Page ${trail.length + 1}${query.q ? " · a search narrows the list, not the chart" : ""}`;
+  $("#backlog").textContent = page.backlog ? `indexing, ${Math.ceil(page.backlog / 2 ** 20)} MiB to go` : "";
+  if (page.backlog) setTimeout(() => turn === latest && refreshAudit(), 300);
 }
 
 function turnTo(pages) {

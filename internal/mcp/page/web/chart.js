@@ -22,7 +22,7 @@ function roundUp(count) {
 function timeLabel({ start, step, steps }, index) {
   const day = 86400;
   const date = step * steps > day ? { month: "short", day: "numeric" } : {};
-  const time = step < day ? { hour: "2-digit", minute: "2-digit" } : {};
+  const time = step < day ? { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } : {};
   return new Date((start + index * step) * 1000).toLocaleString([], { ...date, ...time });
 }
 
