@@ -29,12 +29,12 @@ type Field struct {
 
 // Fields flattens a call's arguments and leaves none out. Short ones come first, so that a long one cannot bury them.
 func (c Call) Fields() []Field {
-	fields := []Field{}
+	var fields []Field
 	if args := bytes.TrimSpace(c.Args); len(args) > 0 && string(args) != "{}" {
 		room := maxFields
 		fields = flatten(fields, "", args, maxFieldDepth, &room)
 	}
-	var short, long = []Field{}, []Field{}
+	short, long := []Field{}, []Field{}
 	for _, field := range fields {
 		if field.Long {
 			long = append(long, field)

@@ -178,7 +178,7 @@ func (q *Queue) change(step func(*sql.Tx) error) error {
 			return err
 		}
 		for _, request := range lapsed {
-			if err := q.end(tx, request.ID, q.lapse(request)); err != nil {
+			if err := q.end(tx, request.ID, request.State); err != nil {
 				return err
 			}
 		}
@@ -204,10 +204,11 @@ func (q *Queue) sweep() error {
 	return q.change(func(*sql.Tx) error { return nil })
 }
 
+// lapsed returns the open requests that must end now, each in the state that it ends in.
 func (q *Queue) lapsed(db database.Querier) (lapsed []Request, err error) {
 	open, err := load(db, brief, `ended IS NULL`)
 	for _, request := range open {
-		if q.lapse(request) != "" {
+		if request.State = q.lapse(request); request.State != "" {
 			lapsed = append(lapsed, request)
 		}
 	}

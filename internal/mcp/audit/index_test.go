@@ -64,7 +64,7 @@ func TestIndexAgreesWithAPlainScan(t *testing.T) {
 		var want []Record
 		wantSums, gotSums := map[Total]int64{}, map[Total]int64{}
 		for _, r := range slices.Backward(all) {
-			if filter.covers(r.Time) && slices.Contains([]string{"", r.Server}, filter.Server) && slices.Contains([]Decision{"", r.Decision}, filter.Decision) {
+			if filter.covers(r) {
 				want = append(want, r)
 				wantSums[Total{r.Server, r.Tool, r.Decision, 0}]++
 			}

@@ -18,8 +18,10 @@ type Filter struct {
 	Search       string // words that a record must all have; only List heeds it
 }
 
-func (f Filter) covers(t time.Time) bool {
-	return !t.Before(f.Since) && (f.Until.IsZero() || t.Before(f.Until))
+// covers judges the record itself, since the index knows times only to the minute, and someone may have edited the log.
+func (f Filter) covers(r Record) bool {
+	return !r.Time.Before(f.Since) && (f.Until.IsZero() || r.Time.Before(f.Until)) &&
+		(f.Server == "" || f.Server == r.Server) && (f.Decision == "" || f.Decision == r.Decision)
 }
 
 // Page is a run of decisions, newest first, each with its outcome if that is known.
@@ -80,7 +82,7 @@ func (v view) each(filter Filter, before Cursor, visit func(Cursor, Record) bool
 		last = min(last, before-1)
 	}
 	return v.search(filter.query(), first, last, func(at Cursor, record Record) bool {
-		return !filter.covers(record.Time) || visit(at, record)
+		return !filter.covers(record) || visit(at, record)
 	})
 }
 

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"errors"
 	"fmt"
 	"html"
 	"os"
@@ -31,5 +32,5 @@ func (h *Host) OpenBrowser(link string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("xdg-open is not installed")
+	return errors.New("xdg-open is not installed")
 }
