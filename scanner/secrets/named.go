@@ -7,7 +7,7 @@ const longestName = 80
 // IsSecretName reports whether a variable, key or flag of that name is likely to hold a secret, whatever its value:
 // NPM_TOKEN, apiKey and --password do; TOKEN_FILE, max_tokens and PWD do not.
 func IsSecretName(name string) bool {
-	if len(name) > longestName {
+	if len(name) > longestName || !mayNameSecret(name) {
 		return false
 	}
 	variable := !strings.ContainsFunc(name, func(r rune) bool { return 'a' <= r && r <= 'z' })
@@ -18,6 +18,19 @@ func IsSecretName(name string) bool {
 		previous = word
 	}
 	return secret
+}
+
+// mayNameSecret turns most names away cheaply: each word that isSecretWord knows contains one of these.
+func mayNameSecret(name string) bool {
+	const toLower = 'a' - 'A'
+	for i := 0; i+2 < len(name); i++ {
+		letters := [...]byte{name[i] | toLower, name[i+1] | toLower, name[i+2] | toLower}
+		switch string(letters[:]) {
+		case "key", "tok", "cre", "pas", "pwd", "pat", "aut", "coo", "dsn":
+			return true
+		}
+	}
+	return false
 }
 
 // nextWord splits snake_case, kebab-case and camelCase, and drops digits.
@@ -85,7 +98,7 @@ func findNamed(text string) []Match {
 			continue
 		}
 		name := nameBefore(text, at)
-		if len(name) < len("dsn") || text[at] == ',' && name[0] != '-' || !IsSecretName(name) {
+		if text[at] == ',' && !strings.HasPrefix(name, "-") || !IsSecretName(name) {
 			continue
 		}
 		start, end, found := locateValue(text[at:], name)

@@ -1,0 +1,141 @@
+// Package secretscan looks for secrets in files, keeps the list of accepted ones, and writes SARIF.
+package secretscan
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"paddock/scanner/secrets"
+)
+
+// Finding is one secret in one place. It never holds the secret.
+type Finding struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Kind   string `json:"kind"`
+	Masked string `json:"masked"`
+	ID     string `json:"id"` // the same for the same secret, wherever it stands
+}
+
+// Report is the result of a scan.
+type Report struct {
+	Version  int       `json:"version"`
+	Files    int       `json:"files"`
+	Findings []Finding `json:"findings"`
+	Accepted int       `json:"accepted"` // findings left out
+	Errors   []string  `json:"errors"`   // what could not be read
+}
+
+const (
+	window = 1 << 20
+	// A window ends with more than the longest secret, and begins with more than the name or header before one.
+	lookAhead  = 32 << 10
+	lookBehind = 1 << 10
+	idBytes    = 6
+)
+
+type scanner struct {
+	report   Report
+	accepted map[string]bool
+	buffer   []byte
+}
+
+// Scan reads files, directories, and "-" for stdin. Inside a directory it passes over links, .git and node_modules.
+func Scan(paths []string, accepted map[string]bool) Report {
+	s := &scanner{Report{Version: 1, Findings: []Finding{}, Errors: []string{}}, accepted, make([]byte, window)}
+	for _, path := range paths {
+		if path == "-" {
+			s.note(s.read(path, os.Stdin))
+		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
+			s.directory(path)
+		} else {
+			s.note(s.file(path))
+		}
+	}
+	return s.report
+}
+
+func (s *scanner) note(err error) {
+	if err != nil {
+		s.report.Errors = append(s.report.Errors, err.Error())
+	}
+}
+
+func (s *scanner) directory(path string) {
+	entries, err := os.ReadDir(path)
+	s.note(err)
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case entry.Type().IsRegular():
+			s.note(s.file(filepath.Join(path, name)))
+		case entry.Type() == fs.ModeDir && name != ".git" && name != "node_modules":
+			s.directory(filepath.Join(path, name))
+		}
+	}
+}
+
+func (s *scanner) file(path string) error {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file; to scan a stream, pipe it to `paddock scan secrets -`", path)
+	}
+	return s.read(path, file)
+}
+
+// read scans a file of any size through overlapping windows.
+func (s *scanner) read(path string, file io.Reader) error {
+	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	s.report.Files++
+	kept, done, line := 0, 0, 1 // the buffer begins with kept bytes, of which done were scanned before
+	for {
+		count, err := io.ReadFull(text, s.buffer[kept:])
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return fmt.Errorf("read %s: %w", path, err)
+		}
+		chunk, limit := string(s.buffer[:kept+count]), kept+count
+		if err == nil {
+			limit -= lookAhead
+		}
+		for _, match := range secrets.Find(chunk) {
+			if done <= match.Start && match.Start < limit {
+				line += strings.Count(chunk[done:match.Start], "\n")
+				done = match.Start
+				s.add(Finding{path, line, match.Kind, match.Masked(chunk), idOf(chunk[match.Start:match.End])})
+			}
+		}
+		if err != nil {
+			return nil
+		}
+		line += bytes.Count(s.buffer[done:limit], []byte("\n"))
+		kept, done = copy(s.buffer, s.buffer[limit-lookBehind:]), lookBehind
+	}
+}
+
+func (s *scanner) add(finding Finding) {
+	if s.accepted[finding.ID] {
+		s.report.Accepted++
+	} else {
+		s.report.Findings = append(s.report.Findings, finding)
+	}
+}
+
+func idOf(secret string) string {
+	sum := sha256.Sum256([]byte(strings.ReplaceAll(secret, "\r", "")))
+	return hex.EncodeToString(sum[:idBytes])
+}
