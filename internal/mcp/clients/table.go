@@ -61,9 +61,9 @@ func Existing(home, dir string) []Location {
 	return append(own, project...)
 }
 
-// Identify tells whose file the absolute path is. Only a client's usual place makes it the user's own.
+// Identify tells whose file the absolute path is. One with a project file's name, or in a repository, is a project's.
 func Identify(home, path string) Location {
-	location := Location{Path: path, Project: filepath.Dir(path)}
+	location := Location{Path: path, Project: repositoryOf(home, path)}
 	for _, c := range table() {
 		if path == c.userFile(home) {
 			return Location{path, c.name, ""}
@@ -73,4 +73,13 @@ func Identify(home, path string) Location {
 		}
 	}
 	return location
+}
+
+func repositoryOf(home, path string) string {
+	for dir := filepath.Dir(path); dir != home && dir != "/"; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return ""
 }
