@@ -55,6 +55,18 @@ func Mask(text string) string {
 	return out.String()
 }
 
+// MaskValues is Mask for text that may repeat the values of env, a list of NAME=VALUE, whatever they look like.
+func MaskValues(text string, env []string) string {
+	const shortest = 4 // masking "1" would ruin the text and hide nothing
+	text = Mask(text)
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); len(value) >= shortest && IsSecretName(name) && !isPlaceholder(value) {
+			text = strings.ReplaceAll(text, value, Masked)
+		}
+	}
+	return text
+}
+
 // MaskArgs masks a command line, also where the secret is the word after a flag such as --api-key.
 func MaskArgs(args []string) []string {
 	masked := slices.Clone(args)

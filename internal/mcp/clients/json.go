@@ -127,7 +127,7 @@ func (e *jsonEditor) replaceFront(key []string, count int, others []string) erro
 		members := e.list(e.find(key[:len(key)-1]))
 		member := string(hujson.String(key[len(key)-1])) + ": " + array
 		e.edits = append(e.edits, members.Insert(e.text, len(members.Elements), member)...)
-	case len(e.list(value).Elements) == count && (count > 0 || value.Value.Kind() == 'n'):
+	case value.Value.Kind() == 'n':
 		e.replace(value, array)
 	default:
 		elements := e.list(value)
