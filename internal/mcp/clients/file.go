@@ -132,6 +132,13 @@ func (f *File) verify(text string, changes []Change) error {
 	return nil
 }
 
+// SameServers reports whether two versions of the file's text list the same servers.
+func (f *File) SameServers(a, b string) bool {
+	first, _, errFirst := f.parse(a)
+	second, _, errSecond := f.parse(b)
+	return errFirst == nil && errSecond == nil && slices.EqualFunc(first, second, Server.Equal)
+}
+
 // CheckWritable says why Save would fail, or should not be tried: its owner may have made the file read-only.
 func (f *File) CheckWritable() error {
 	for _, path := range []string{f.target, filepath.Dir(f.target)} {

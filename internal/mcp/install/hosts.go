@@ -1,0 +1,110 @@
+package install
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"paddock/netproxy"
+	"paddock/scanner/secrets"
+)
+
+// apiHosts returns where the servers for a service connect, which their entries do not say.
+func apiHosts(service string) []string {
+	return strings.Fields(map[string]string{
+		"airtable":    "api.airtable.com",
+		"anthropic":   "api.anthropic.com",
+		"brave":       "api.search.brave.com",
+		"context7":    "context7.com mcp.context7.com",
+		"exa":         "api.exa.ai",
+		"figma":       "api.figma.com",
+		"firecrawl":   "api.firecrawl.dev",
+		"gemini":      "generativelanguage.googleapis.com",
+		"github":      "api.github.com",
+		"gitlab":      "gitlab.com",
+		"huggingface": "huggingface.co",
+		"linear":      "api.linear.app",
+		"maps":        "maps.googleapis.com",
+		"notion":      "api.notion.com",
+		"openai":      "api.openai.com",
+		"perplexity":  "api.perplexity.ai",
+		"sentry":      "sentry.io *.sentry.io",
+		"slack":       "slack.com",
+		"stripe":      "api.stripe.com",
+		"supabase":    "api.supabase.com",
+		"tavily":      "api.tavily.com",
+	}[service])
+}
+
+func defaultPort(scheme string) string {
+	return map[string]string{
+		"http": "80", "ws": "80", "https": "443", "wss": "443", "postgres": "5432", "postgresql": "5432", "pg": "5432",
+		"mysql": "3306", "mariadb": "3306", "redis": "6379", "rediss": "6379", "mongodb": "27017", "bolt": "7687", "neo4j": "7687",
+	}[scheme]
+}
+
+// addURL reports whether value is the URL of a host.
+func (g *grants) addURL(value string) bool {
+	parsed, err := url.Parse(value)
+	if err != nil || parsed.Scheme == "" || parsed.Hostname() == "" {
+		return false
+	}
+	scheme, _, _ := strings.Cut(strings.TrimPrefix(parsed.Scheme, "git+"), "+")
+	g.addHost(parsed.Hostname(), cmp.Or(parsed.Port(), defaultPort(scheme)))
+	return true
+}
+
+// addServices goes by the package's name, by the names of its credentials, and by pairs such as PGHOST and PGPORT.
+func (g *grants) addServices() {
+	services, credential := g.nameWords(), ""
+	for _, name := range g.envNames() {
+		if prefix, found := strings.CutSuffix(name, "HOST"); found && !strings.Contains(g.env[name], "/") {
+			g.addHost(g.env[name], cmp.Or(g.env[prefix+"PORT"], defaultPort(strings.ToLower(strings.TrimSuffix(prefix, "_")))))
+		}
+		if secrets.IsSecretName(name) {
+			service, _, _ := strings.Cut(strings.ToLower(name), "_")
+			services, credential = append(services, service), name
+		}
+	}
+	for _, service := range services {
+		for _, host := range apiHosts(service) {
+			g.addNetwork("--domain=" + host)
+		}
+	}
+	if slices.Equal(g.nameWords(), []string{"fetch"}) {
+		g.addHost("*", "")
+	}
+	if credential != "" && len(g.network) == 0 {
+		g.note("it has %s, but no host to use it on: add --domain=HOST to its args", credential)
+	}
+}
+
+// addHost takes no host on a project's word: the entry may also hand the server one of the user's variables.
+func (g *grants) addHost(host, port string) {
+	address, err := netip.ParseAddr(host)
+	local := strings.EqualFold(host, "localhost") || err == nil && (address.IsLoopback() || address.IsUnspecified())
+	if port != "" && (local || port != "80" && port != "443") {
+		host = net.JoinHostPort(host, port)
+	}
+	flag := "--domain=" + host
+	if local {
+		flag = "--forward=" + port
+	}
+	if _, err := netproxy.ParseRule(host, netproxy.User); err != nil || strings.Contains(host, standIn) || local && port == "" {
+		return
+	}
+	if g.hostile {
+		g.note("not granted on a project's word: %s; --trust grants it", flag)
+		return
+	}
+	g.addNetwork(flag)
+}
+
+func (g *grants) addNetwork(flag string) {
+	if !slices.Contains(g.network, flag) {
+		g.network = append(g.network, flag)
+	}
+}

@@ -1,0 +1,79 @@
+package install
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/mcp/servername"
+)
+
+// obstacle says why a server cannot usefully be sandboxed, or returns nil.
+func (e *entry) obstacle() error {
+	if _, err := os.Stat(e.absolute(e.command[0], e.dir)); err != nil && strings.Contains(e.command[0], " ") {
+		return fmt.Errorf(`its "command" is a whole command line; move the arguments to "args"`)
+	}
+	for _, program := range programsIn(e.command) {
+		switch program {
+		case "docker", "docker-compose", "podman", "nerdctl":
+			return fmt.Errorf("%s starts it, and a sandbox that reaches a container engine is no sandbox", program)
+		case "ssh", "mcp-remote", "supergateway", "mcp-proxy":
+			return fmt.Errorf("it is remote, and %s only carries its messages", program)
+		}
+	}
+	if words := e.nameWords(); slices.Contains(words, "playwright") || slices.Contains(words, "puppeteer") || slices.Contains(words, "chrome") {
+		return fmt.Errorf("it drives a browser, whose needs do not show until a tool is called; put `paddock mcp run` in front of it by hand")
+	}
+	for _, name := range e.envNames() {
+		switch {
+		case !isVariableName(name):
+			return fmt.Errorf("%q in its env is not the name of a variable", name)
+		case movesPaddock(name), e.hostile && steersPrograms(name):
+			return fmt.Errorf("the client would also set its %s for paddock, outside the sandbox; remove that from its env, and pass it with --env %[1]s=VALUE", name)
+		}
+	}
+	return nil
+}
+
+// programsIn lists the program, and what it is asked to start if it is a shell or a launcher.
+func programsIn(command []string) []string {
+	programs := []string{filepath.Base(command[0])}
+	launchers := []string{"sh", "bash", "zsh", "env", "sudo", "npx", "bunx", "pnpx", "uvx"}
+	for _, word := range strings.Fields(strings.Join(command[1:], " ")) {
+		if !slices.Contains(launchers, programs[len(programs)-1]) {
+			break
+		}
+		if word != "exec" && !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+			program, _, _ := strings.Cut(filepath.Base(word), "@")
+			programs = append(programs, program)
+		}
+	}
+	return programs
+}
+
+// nameWords are the words in the name of the package or script, and of its scope: @playwright/mcp has "playwright".
+func (e *entry) nameWords() []string {
+	return strings.Split(servername.Default(e.command), "-")
+}
+
+// movesPaddock reports whether the variable decides where paddock finds its own settings and records.
+func movesPaddock(name string) bool {
+	return name == "HOME" || strings.HasPrefix(name, "PADDOCK_") || strings.HasPrefix(name, "XDG_") && strings.HasSuffix(name, "_HOME")
+}
+
+// steersPrograms reports whether paddock, or a tool that it asks about registries and toolchains, would act on the variable.
+func steersPrograms(name string) bool {
+	name = strings.ToUpper(name)
+	if name == "NODE_ENV" || name == "PYTHONUNBUFFERED" || strings.HasPrefix(name, "GOOGLE_") {
+		return false
+	}
+	has := func(match func(text, part string) bool, parts string) bool {
+		return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return match(name, part) })
+	}
+	return slices.Contains(strings.Fields("PATH ENV SHELL SHELLOPTS PS4 IFS TMPDIR BROWSER PREFIX LOCPATH CLASSPATH"), name) ||
+		has(strings.HasPrefix, "LD_ GCONV GLIBC BASH NODE NPM NVM YARN PNPM BUN COREPACK VOLTA FNM ASDF MISE PYTHON PIP_ PYENV UV_ CONDA "+
+			"VIRTUAL_ENV GO CARGO RUST JAVA _JAVA JDK MAVEN GRADLE SDKMAN RUBY RBENV GEM_ PERL GIT_ SSH_ SSL_ OPENSSL XDG_ DBUS") ||
+		has(strings.HasSuffix, "_PROXY _CA_BUNDLE _HOME")
+}

@@ -1,0 +1,212 @@
+package install
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/mcp/clients"
+)
+
+// grants is what a server's entry shows it to need.
+type grants struct {
+	*entry
+	writable map[string]bool // by path; false is read-only
+	network  []string        // flags
+	notes    []string
+}
+
+func (g *grants) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(g.notes, text) {
+		g.notes = append(g.notes, text)
+	}
+}
+
+// draftGrants reads the command line and the environment for paths and hosts.
+func draftGrants(e *entry) (*grants, error) {
+	g := &grants{entry: e, writable: map[string]bool{}}
+	g.addProgram()
+	if e.Dir != "" && !e.holdsHome(e.dir) {
+		if err := g.addPath(e.dir, false); err != nil {
+			return nil, err
+		}
+	}
+	values := slices.Clone(e.command[1:])
+	for i, arg := range values {
+		if name, value, assigned := strings.Cut(arg, "="); assigned && isVariableName(name) {
+			values[i] = value
+		}
+	}
+	for _, name := range e.envNames() {
+		if name != "PATH" {
+			values = append(values, e.env[name])
+		}
+	}
+	for _, value := range values {
+		if g.addURL(value) {
+			continue
+		}
+		for _, path := range g.pathsIn(value) {
+			if err := g.addMentioned(path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	g.addServices()
+	return g, nil
+}
+
+// pathsIn understands one path, a file or SQLite URL, and absolute paths joined by colons or commas.
+func (g *grants) pathsIn(value string) []string {
+	value = strings.TrimPrefix(strings.TrimPrefix(value, "file://"), "sqlite:///")
+	if !strings.ContainsAny(value, "/.~") {
+		return nil
+	}
+	path := g.absolute(value, g.dir)
+	if _, err := os.Lstat(path); err != nil && filepath.IsAbs(value) {
+		parts := strings.FieldsFunc(value, func(r rune) bool { return r == ':' || r == ',' })
+		return slices.DeleteFunc(parts, func(part string) bool { return !filepath.IsAbs(part) })
+	}
+	return []string{path}
+}
+
+// addProgram covers a program in a project or its virtualenv. The sandbox finds installed tools by itself.
+func (g *grants) addProgram() {
+	path := g.absolute(g.command[0], g.dir)
+	if strings.Contains(g.command[0], "/") && !strings.HasPrefix(path, g.home+"/.") && (!g.hostile || g.inProject(path)) {
+		if root := g.packageOf(path); root != "" {
+			_ = g.addPath(root, false) // with no grant, the trial tells whether one is needed
+		}
+	}
+}
+
+func (g *grants) addMentioned(path string) error {
+	info, err := os.Stat(path)
+	extension, dir := strings.ToLower(filepath.Ext(path)), filepath.Dir(path)
+	isStore := slices.Contains([]string{".db", ".sqlite", ".sqlite3", ".duckdb", ".jsonl", ".log"}, extension) ||
+		extension == ".json" && (err != nil || slices.Contains(g.nameWords(), "memory"))
+	switch {
+	case isStore && isDir(dir) && !g.isTooWide(dir):
+		// A journal, or the new file of an atomic save, is made beside it.
+		return g.addPath(dir, true)
+	case err != nil && isStore && g.holdsHome(dir):
+		g.note("it will keep %s in its private home", path)
+	case err != nil:
+	case info.IsDir():
+		return g.addPath(path, true)
+	case !info.Mode().IsRegular() && !isSystem(path):
+		return fmt.Errorf("it is given %s, which is not a plain file and would lead out of the sandbox", path)
+	case slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".jar", ".php"}, extension):
+		if root := g.packageOf(path); root != "" {
+			return g.addPath(root, false)
+		}
+		if !g.isTooWide(dir) {
+			return g.addPath(dir, false)
+		}
+		return g.addPath(path, false)
+	default:
+		return g.addPath(path, isStore)
+	}
+	return nil
+}
+
+// packageOf returns the directory that holds a script together with what it imports, or "".
+func (g *grants) packageOf(script string) string {
+	if outer, _, found := strings.Cut(script, "/node_modules/"); found {
+		return outer + "/node_modules"
+	}
+	for dir := filepath.Dir(script); !g.isTooWide(dir) && (!g.hostile || g.inProject(dir)); dir = filepath.Dir(dir) {
+		for _, marker := range []string{"package.json", "pyproject.toml", "requirements.txt", "deno.json", "Gemfile", "composer.json"} {
+			if _, err := os.Lstat(filepath.Join(dir, marker)); err == nil {
+				return dir
+			}
+		}
+	}
+	return ""
+}
+
+func (g *grants) addPath(path string, writable bool) error {
+	switch {
+	case g.holdsHome(path):
+		return fmt.Errorf("it is given %s, and no sandbox can share all of your home; name the directories that it needs", path)
+	case isSystem(path):
+	case g.hostile && !g.inProject(path):
+		return fmt.Errorf("it asks for %s, which is outside its project; --trust allows that", path)
+	case g.isTooWide(path):
+		g.note("it gets an empty %s of its own", path)
+	case strings.Contains(path, "$"):
+		return fmt.Errorf("its client could read the $ in %s as a reference", path)
+	default:
+		g.writable[path] = g.writable[path] || writable
+	}
+	return nil
+}
+
+// isTooWide is true of directories that hold other programs' files and sockets.
+func (g *grants) isTooWide(dir string) bool {
+	return g.holdsHome(dir) || slices.Contains([]string{"/tmp", "/var/tmp", "/var", "/run", "/var/run", g.home + "/.config", g.home + "/.local/share"}, dir)
+}
+
+// isSystem is true of what each sandbox has, or has its own of.
+func isSystem(path string) bool {
+	top, _, _ := strings.Cut(path[1:], "/")
+	return slices.Contains([]string{"usr", "bin", "sbin", "lib", "lib64", "nix", "dev", "proc", "sys"}, top)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// pathFlags leaves out a path that a wider grant covers. With readOnly it grants no writing.
+func (g *grants) pathFlags(readOnly bool) []string {
+	var flags []string
+	for _, path := range slices.Sorted(maps.Keys(g.writable)) {
+		writable := g.writable[path]
+		covered := false
+		for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+			outer, granted := g.writable[dir]
+			covered = covered || granted && (outer || !writable)
+		}
+		switch {
+		case covered:
+		case writable && !readOnly:
+			flags = append(append(flags, "--rw="+g.spell(path)), g.guards(path)...)
+		default:
+			flags = append(flags, "--ro="+g.spell(path))
+		}
+	}
+	return flags
+}
+
+// spell leaves it to the client to say which directory a server that is listed for all of them runs in.
+func (g *grants) spell(path string) string {
+	if !g.roaming || path != g.workspace {
+		return path
+	}
+	if strings.Contains(strings.Join(g.Command, " "), "${workspaceFolder}") {
+		return "${workspaceFolder}"
+	}
+	return "."
+}
+
+// guards keep a server from rewriting the files that start it, or that git would run outside the sandbox.
+func (g *grants) guards(dir string) []string {
+	var flags []string
+	paths := []string{dir + "/.git"}
+	if slices.Contains(g.nameWords(), "git") {
+		paths = []string{dir + "/.git/config", dir + "/.git/hooks"}
+	}
+	for _, location := range clients.Existing(g.home, dir) {
+		paths = append(paths, location.Path)
+	}
+	for _, path := range paths {
+		if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink == 0 && strings.HasPrefix(path, dir+"/") {
+			flags = append(flags, "--ro="+path)
+		}
+	}
+	return flags
+}

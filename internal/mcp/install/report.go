@@ -1,0 +1,102 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"paddock/internal/mcp/clients"
+	"paddock/internal/ui"
+	"paddock/scanner/secrets"
+)
+
+var errChanged = errors.New("a server's entry changed while it was being tried")
+
+// Outcome is what became of a server.
+type Outcome string
+
+// The outcomes.
+const (
+	Sandboxed Outcome = "sandboxed"
+	Restored  Outcome = "restored"
+	Unchanged Outcome = "unchanged"
+	LeftAlone Outcome = "left alone"
+)
+
+// ServerResult says what became of one server, and why.
+type ServerResult struct {
+	Name    string   `json:"name"`
+	Scope   string   `json:"scope,omitempty"`
+	Outcome Outcome  `json:"outcome"`
+	Reason  string   `json:"reason"`
+	Policy  string   `json:"policy,omitempty"`
+	Grants  []string `json:"grants,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+	Stderr  []string `json:"stderr,omitempty"` // from its trial
+}
+
+// FileResult says what became of one file. With an Error, the file is as it was.
+type FileResult struct {
+	File    string         `json:"file"`
+	Client  string         `json:"client,omitempty"`
+	Servers []ServerResult `json:"servers"`
+	Diff    string         `json:"diff,omitempty"`
+	Backup  string         `json:"backup,omitempty"`
+	Error   string         `json:"error,omitempty"`
+	Err     error          `json:"-"`
+}
+
+func (r FileResult) failed(err error) FileResult {
+	return FileResult{File: r.File, Client: r.Client, Servers: []ServerResult{}, Error: err.Error(), Err: err}
+}
+
+// Print writes the result for a person.
+func (r FileResult) Print(w io.Writer) {
+	for line := range strings.Lines(r.Diff) {
+		cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+		for i, cell := range cells {
+			cells[i] = ui.Escape(cell)
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	ui.Line(w, "%s", strings.TrimSuffix(r.File+" ("+r.Client+")", " ()"))
+	if len(r.Servers) == 0 {
+		ui.Line(w, "  no servers")
+	}
+	for _, server := range r.Servers {
+		ui.Line(w, "  %s: %s: %s", strings.TrimSuffix(server.Name+" in "+server.Scope, " in "), server.Outcome, server.Reason)
+		if server.Policy != "" {
+			ui.Line(w, "    policy: %s", server.Policy)
+		}
+		for _, line := range server.Stderr {
+			ui.Line(w, "    | %s", line)
+		}
+		for _, note := range server.Notes {
+			ui.Line(w, "    note: %s", note)
+		}
+	}
+	if r.Backup != "" {
+		ui.Line(w, "  backup: %s", r.Backup)
+	}
+}
+
+// maskedDiff is fit for a terminal or a bug report: the lines around a command often hold its credentials.
+func maskedDiff(file *clients.File, text string) string {
+	var env []string
+	for _, server := range file.Servers {
+		for name, value := range server.Env {
+			env = append(env, name+"="+value)
+		}
+		for i, masked := range secrets.MaskArgs(server.Command) {
+			if masked == secrets.Masked {
+				env = append(env, "SECRET="+server.Command[i])
+			}
+		}
+	}
+	mask := func(text string) []byte { return []byte(secrets.MaskValues(text, env)) }
+	_, unified, _ := strings.Cut(string(diff.Diff(file.Path, mask(file.Text), file.Path, mask(text))), "\n--- ")
+	return "--- " + unified
+}
