@@ -69,6 +69,7 @@ func (in *Installer) process(ctx context.Context, location clients.Location, ins
 	}
 	var changes []clients.Change
 	for _, server := range file.Servers {
+		result.listed = append(result.listed, server.Name)
 		if len(in.Only) > 0 && !slices.Contains(in.Only, server.Name) {
 			continue
 		}

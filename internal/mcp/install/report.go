@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -47,6 +48,49 @@ type FileResult struct {
 	Backup  string         `json:"backup,omitempty"`
 	Error   string         `json:"error,omitempty"`
 	Err     error          `json:"-"`
+	listed  []string
+}
+
+// Report covers all the files of one command.
+type Report struct {
+	Version int          `json:"version"`
+	DryRun  bool         `json:"dry_run"`
+	Files   []FileResult `json:"files"`
+}
+
+// Failed reports whether a file could not be handled.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r.Files, func(file FileResult) bool { return file.Err != nil })
+}
+
+// Closing says what the user should know or do next, if anything.
+func (r Report) Closing() string {
+	switch {
+	case len(r.Files) == 0:
+		return "found no MCP client's file here or in your home; name one"
+	case r.Failed() && len(r.Files) == 1:
+		return ""
+	case !slices.ContainsFunc(r.Files, func(file FileResult) bool { return file.Diff != "" }):
+		return "nothing changed"
+	case r.DryRun:
+		return "nothing was started or written; run it again without --dry-run"
+	}
+	return "restart the client for the change to take effect"
+}
+
+// CheckNames refuses a name that no file lists.
+func (r Report) CheckNames(names []string) error {
+	var listed []string
+	for _, file := range r.Files {
+		listed = append(listed, file.listed...)
+	}
+	slices.Sort(listed)
+	for _, name := range names {
+		if !slices.Contains(listed, name) && !r.Failed() {
+			return ui.Hint(fmt.Errorf("no file lists a server named %q", name), "listed: %s", strings.Join(slices.Compact(listed), ", "))
+		}
+	}
+	return nil
 }
 
 func (r FileResult) failed(err error) FileResult {
@@ -63,7 +107,7 @@ func (r FileResult) Print(w io.Writer) {
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 	ui.Line(w, "%s", strings.TrimSuffix(r.File+" ("+r.Client+")", " ()"))
-	if len(r.Servers) == 0 {
+	if len(r.listed) == 0 {
 		ui.Line(w, "  no servers")
 	}
 	for _, server := range r.Servers {

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/mcp/clients"
+	"paddock/internal/mcp/install"
+	"paddock/internal/ui"
+	"paddock/internal/xdg"
+)
+
+func init() { register("mcp", mcpInstallCommand, mcpUninstallCommand) }
+
+func mcpInstallCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "install",
+		Usage:     "make MCP clients start their servers through paddock",
+		ArgsUsage: "[FILE...]",
+		Description: "Tries each server in a sandbox, drafts its policy and grants, and rewrites its entry. With no FILE, it does so\n" +
+			"for each client's own file and for those in the current directory. Sandbox flags are added to each entry.\n\n" +
+			"Example:\n  paddock mcp install --dry-run\n  paddock mcp install ~/.cursor/mcp.json --server jira --domain acme.atlassian.net",
+		Flags: slices.Concat(clientFileFlags(), []cli.Flag{
+			&cli.BoolFlag{Name: "trust", Usage: "grant what a project's file asks for outside the project", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "force", Usage: "also rewrite a server that fails when it is tried", DisableDefaultText: true},
+			trialWaitFlag(),
+		}, policyFlags()),
+		Action: func(c *cli.Context) error {
+			flags, err := sandboxFlagsGiven(c)
+			if err != nil {
+				return err
+			}
+			options := install.Options{Flags: flags, Trust: c.Bool("trust"), Force: c.Bool("force"), Wait: c.Duration("wait")}
+			options.Progress = func(server string) { ui.Say("trying %s in its sandbox", server) }
+			return rewriteClientFiles(c, options, (*install.Installer).Install)
+		},
+	}
+}
+
+func mcpUninstallCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "uninstall",
+		Usage:       "undo `paddock mcp install`",
+		ArgsUsage:   "[FILE...]",
+		Description: "Gives each server its own command line back. Policies and private homes stay.\n\nExample:\n  paddock mcp uninstall --server github",
+		Flags:       clientFileFlags(),
+		Action: func(c *cli.Context) error {
+			return rewriteClientFiles(c, install.Options{}, (*install.Installer).Uninstall)
+		},
+	}
+}
+
+func clientFileFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "server", Usage: "change only the server with this `NAME` in the client's file"},
+		&cli.BoolFlag{Name: "dry-run", Usage: "show the change; start nothing and write nothing", DisableDefaultText: true},
+		jsonFlag(),
+	}
+}
+
+func trialWaitFlag() cli.Flag {
+	return &cli.DurationFlag{Name: "wait", Value: 2 * time.Minute, Usage: "give a server this `DURATION` to download, start and answer"}
+}
+
+// sandboxFlagsGiven spells the policyFlags on this command line again, for `mcp run` to read in another directory.
+func sandboxFlagsGiven(c *cli.Context) ([]string, error) {
+	if _, err := settingsFrom(c); err != nil {
+		return nil, err
+	}
+	var flags []string
+	for _, flag := range policyFlags() {
+		name := flag.Names()[0]
+		if !c.IsSet(name) {
+			continue
+		}
+		values := []string{fmt.Sprint(c.Value(name))}
+		if _, repeats := flag.(*cli.StringSliceFlag); repeats {
+			values = c.StringSlice(name)
+		}
+		for _, value := range values {
+			if slices.Contains([]string{"ro", "rw", "hide"}, name) && value != "" && value[0] != '~' {
+				value, _ = filepath.Abs(value)
+			}
+			flags = append(flags, "--"+name+"="+value)
+		}
+	}
+	return flags, nil
+}
+
+// clientFiles returns the files that the command line names, or else each known one that exists.
+func clientFiles(c *cli.Context, home string) ([]clients.Location, error) {
+	here, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	if !c.Args().Present() {
+		return clients.Existing(home, here), nil
+	}
+	var locations []clients.Location
+	for _, path := range positionalArgs(c) {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(here, path)
+		}
+		locations = append(locations, clients.Identify(home, filepath.Clean(path)))
+	}
+	return locations, nil
+}
+
+type clientFileAction func(*install.Installer, context.Context, clients.Location) install.FileResult
+
+func rewriteClientFiles(c *cli.Context, options install.Options, action clientFileAction) (err error) {
+	if options.Dirs, err = xdg.Find(); err != nil {
+		return err
+	}
+	options.Only, options.DryRun = c.StringSlice("server"), c.Bool("dry-run")
+	installer, err := install.New(options)
+	if err != nil {
+		return err
+	}
+	locations, err := clientFiles(c, options.Dirs.Home)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	report := install.Report{Version: 1, DryRun: options.DryRun, Files: []install.FileResult{}}
+	for _, location := range locations {
+		result := action(installer, ctx, location)
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		if report.Files = append(report.Files, result); result.Err != nil {
+			ui.PrintError(result.Err)
+		} else if !c.Bool("json") {
+			result.Print(os.Stdout)
+		}
+	}
+	if c.Bool("json") {
+		err = ui.JSON(os.Stdout, report)
+	} else if closing := report.Closing(); closing != "" {
+		ui.Say("%s", closing)
+	}
+	if err = errors.Join(err, report.CheckNames(options.Only)); err != nil || report.Failed() {
+		return exit{exitError, err}
+	}
+	return nil
+}
