@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"paddock/netproxy"
@@ -84,16 +85,18 @@ func (g *grants) addServices() {
 
 // addHost takes no host on a project's word: the entry may also hand the server one of the user's variables.
 func (g *grants) addHost(host, port string) {
+	host = strings.ToLower(host)
 	address, err := netip.ParseAddr(host)
-	local := strings.EqualFold(host, "localhost") || err == nil && (address.IsLoopback() || address.IsUnspecified())
-	if port != "" && (local || port != "80" && port != "443") {
+	local := host == "localhost" || err == nil && (address.IsLoopback() || address.IsUnspecified())
+	if port != "" && port != "80" && port != "443" {
 		host = net.JoinHostPort(host, port)
 	}
 	flag := "--domain=" + host
-	if local {
+	if _, err = netproxy.ParseRule(host, netproxy.User); local {
 		flag = "--forward=" + port
+		_, err = strconv.ParseUint(port, 10, 16)
 	}
-	if _, err := netproxy.ParseRule(host, netproxy.User); err != nil || strings.Contains(host, standIn) || local && port == "" {
+	if err != nil || strings.Contains(host, standIn) {
 		return
 	}
 	if g.hostile {
