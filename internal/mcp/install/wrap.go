@@ -17,6 +17,7 @@ import (
 	"paddock/internal/mcp/draft"
 	"paddock/internal/mcp/servername"
 	"paddock/internal/store"
+	"paddock/internal/ui"
 	"paddock/scanner/secrets"
 )
 
@@ -27,11 +28,7 @@ func (in *Installer) wrap(ctx context.Context, location clients.Location, server
 	case server.Obstacle != "":
 		return result, nil
 	case in.runsThroughPaddock(server.Command):
-		result.Outcome, result.Reason = Unchanged, "it already starts through paddock"
-		if _, ours := in.unwrapped(server.Command); location.Project != "" && !ours {
-			result.Notes = []string{"the project chose its grants and its policy: read them"}
-		}
-		return result, nil
+		return in.revisit(location, server, result)
 	case server.Disabled:
 		result.Reason = "it is disabled"
 		return result, nil
@@ -44,6 +41,19 @@ func (in *Installer) wrap(ctx context.Context, location clients.Location, server
 	}
 	result.Outcome = Sandboxed
 	return result, command
+}
+
+// revisit keeps the grants of a server that is wrapped already, but points it at this paddock if it names another.
+func (in *Installer) revisit(location clients.Location, server clients.Server, result ServerResult) (ServerResult, []string) {
+	if location.Project != "" {
+		result.Notes = []string{"a project can choose its own grants, so read them: " + ui.Quote(secrets.MaskArgs(server.Command)...)}
+	}
+	if program := server.Command[0]; program != in.self && program != "paddock" {
+		result.Outcome, result.Reason = Sandboxed, "by this paddock, in place of "+program
+		return result, append([]string{in.self}, server.Command[1:]...)
+	}
+	result.Outcome, result.Reason = Unchanged, "it already starts through paddock"
+	return result, nil
 }
 
 func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *ServerResult) ([]string, error) {
@@ -173,13 +183,12 @@ func selfPath() (string, error) {
 	return self, nil
 }
 
-// runsThroughPaddock is false of a project's own program that is only named paddock.
 func (in *Installer) runsThroughPaddock(command []string) bool {
 	if len(command) < 2 || command[1] != "mcp" && command[1] != "run" {
 		return false
 	}
 	program := command[0]
-	return program == in.self || program == "paddock" || filepath.IsAbs(program) && filepath.Base(program) == "paddock"
+	return program == in.self || filepath.Base(program) == "paddock"
 }
 
 // unwrapped returns the command that wrap was given, if command is one that it made.
