@@ -7,7 +7,7 @@ const longestName = 80
 // IsSecretName reports whether a variable, key or flag of that name is likely to hold a secret, whatever its value:
 // NPM_TOKEN, apiKey and --password do; TOKEN_FILE, max_tokens and PWD do not.
 func IsSecretName(name string) bool {
-	if len(name) > longestName || !mayNameSecret(name) {
+	if len(name) > longestName {
 		return false
 	}
 	variable := !strings.ContainsFunc(name, func(r rune) bool { return 'a' <= r && r <= 'z' })
@@ -18,19 +18,6 @@ func IsSecretName(name string) bool {
 		previous = word
 	}
 	return secret
-}
-
-// mayNameSecret turns most names away cheaply: each word that isSecretWord knows contains one of these.
-func mayNameSecret(name string) bool {
-	const toLower = 'a' - 'A'
-	for i := 0; i+2 < len(name); i++ {
-		letters := [...]byte{name[i] | toLower, name[i+1] | toLower, name[i+2] | toLower}
-		switch string(letters[:]) {
-		case "key", "tok", "cre", "pas", "pwd", "pat", "aut", "coo", "dsn":
-			return true
-		}
-	}
-	return false
 }
 
 // nextWord splits snake_case, kebab-case and camelCase, and drops digits.
@@ -90,36 +77,48 @@ func describes(word string) bool {
 	return false
 }
 
+// stems holds three letters of each word that isSecretWord knows, so that most names are never looked at.
+const stems = "key tok cre pas pwd pat aut coo dsn"
+
 // findNamed finds values that only their name gives away: NAME=value, "name": "value", and "--flag", "value".
 func findNamed(text string) []Match {
+	const toLower = 'a' - 'A'
 	var matches []Match
-	for at := 0; at < len(text); at++ {
-		if b := text[at]; b != ':' && b != '=' && b != ',' {
+	thirdLetter := &index().thirdLetter
+	for at := 0; at < len(text)-2; at++ {
+		if thirdLetter[pair(text, at)|toLower|toLower<<8]&letterBit(text[at+2]) == 0 {
 			continue
 		}
-		name := nameBefore(text, at)
-		if text[at] == ',' && !strings.HasPrefix(name, "-") || !IsSecretName(name) {
+		name, separator := nameAround(text, at)
+		if at = separator - 1; !isAssignment(name, text[separator:]) {
 			continue
 		}
-		start, end, found := locateValue(text[at:], name)
+		start, end, found := locateValue(text[separator:], name)
 		if found {
-			matches = append(matches, Match{Kind: "named-secret", Start: at + start, End: at + end})
+			matches = append(matches, Match{Kind: "named-secret", Start: separator + start, End: separator + end})
 		}
-		at += max(end-1, 0)
+		at += end
 	}
 	return matches
 }
 
-func nameBefore(text string, end int) string {
-	floor := max(0, end-longestName)
-	for end > floor && (text[end-1] == ' ' || text[end-1] == '\\' || classify(text[end-1]) == quote) {
-		end--
-	}
-	start := end
-	for start > floor && classify(text[start-1])&(alnum|dash|underscore) != 0 {
+// letterBit is the same for both cases of a letter. Other bytes collide with letters, which only costs a look.
+func letterBit(b byte) uint32 { return 1 << (b % 32) }
+
+// nameAround returns the name that has a byte at, and the offset after the quotes and spaces that follow it.
+func nameAround(text string, at int) (name string, next int) {
+	const inName = alnum | dash | underscore
+	start := at
+	for start > max(0, at-longestName) && classify(text[start-1])&inName != 0 {
 		start--
 	}
-	return text[start:end]
+	length, _ := span(text[at+1:], inName)
+	end := at + 1 + length
+	return text[start:end], len(text) - len(strings.TrimLeft(text[end:], " \\\"'`"))
+}
+
+func isAssignment(name, rest string) bool {
+	return rest != "" && (rest[0] == ':' || rest[0] == '=' || rest[0] == ',' && name[0] == '-') && IsSecretName(name)
 }
 
 // locateValue reads the value after the separator that rest begins with.
@@ -144,14 +143,24 @@ func locateValue(rest, name string) (start, end int, found bool) {
 	if length < 8 || seen&letter == 0 || isLocation(value) || isPlaceholder(value) {
 		return start, end, false
 	}
-	if !quoted {
-		// Source code assigns calls and fields to such names.
-		isCode := after == "(" || after == "[" || after == ":" || start > 1 && seen&dot != 0
-		return start, end, !isCode && rest[0] != ',' && (seen&digit != 0 || length >= 20 && start == 1 && seen&letter == letter)
-	}
 	// People choose passwords with no digit; machines rarely make a token without one.
-	random := seen&digit != 0 || length >= 20 && seen&letter == letter || strings.Contains(strings.ToLower(name), "passw")
-	return start, end, random && after != " "
+	isPassword := strings.Contains(strings.ToLower(name), "passw")
+	generated := seen&digit != 0 || length >= 20 && seen&letter == letter
+	switch {
+	case quoted:
+		return start, end, (generated || isPassword) && after != " "
+	case after == "(" || after == "[" || after == ":" || rest[0] == ',':
+		return start, end, false
+	case start == 1:
+		return start, end, generated
+	}
+	// With spaces, it may be source code that assigns a number, a variable or a field.
+	isNumber := length < 20 && strings.Contains(value, "0x")
+	return start, end, seen&dot == 0 && !isNumber && (digitRuns(value) > 2 || isPassword && seen&digit != 0)
+}
+
+func digitRuns(value string) int {
+	return len(strings.FieldsFunc(value, func(r rune) bool { return r < '0' || r > '9' }))
 }
 
 func isLocation(value string) bool {

@@ -102,7 +102,7 @@ func TestReferencesPlaceholdersAndCodeAreNotSecrets(t *testing.T) {
 		"task-" + random(40, base62), "sk-learn-is-a-library-for-machine-learning", "npm_config_registry", "ASIAN" + random(30, capitals),
 		`"-----BEGIN PRIVATE KEY-----"`, "-----BEGIN CERTIFICATE-----\n" + random(64, base62), "Bearer tokens are described below",
 		"token = base64Decode(x)", "secret: config.oauth2.value", `"max_tokens": "abc12345678"`, `"pageToken": "` + random(30, base62) + `"`,
-		`"password": "Choose something long"`, `"progressToken": 123456789`,
+		`"password": "Choose something long"`, `"progressToken": 123456789`, "ADD_KEY = 0xc0a06b17", "PrivateKey: testP256Key,",
 	} {
 		if found := Find(text); len(found) > 0 {
 			t.Errorf("Find(%q) = %v", text, found)
@@ -120,6 +120,9 @@ func TestIsSecretName(t *testing.T) {
 		for name := range strings.FieldsSeq(names) {
 			if IsSecretName(name) != want {
 				t.Errorf("IsSecretName(%q) = %v", name, !want)
+			}
+			if found := Find(name + "=" + random(31, base62)); len(found) == 1 != want {
+				t.Errorf("a value of %s: %v", name, found)
 			}
 		}
 	}
@@ -159,7 +162,7 @@ func BenchmarkFind(b *testing.B) {
 	for name, unit := range map[string]string{
 		"config":   `{"mcpServers": {"files": {"command": "npx", "args": ["-y", "server-filesystem", "/home/u"], "env": {"LOG_LEVEL": "info"}}}}` + "\n",
 		"prose":    "The high hills of Asia ask a short walk, and no token of thanks.\n",
-		"prefixes": "sk-ant-xxxxxx-", "names": "token=", "urls": "a://b:", "headers": "-----BEGIN PRIVATE KEY-----", "separators": "a:",
+		"prefixes": "sk-ant-xxxxxx-", "names": "token=", "urls": "a://b:", "headers": "-----BEGIN PRIVATE KEY-----", "stems": "key",
 	} {
 		text := strings.Repeat(unit, 4<<20/len(unit))
 		b.Run(name, func(b *testing.B) {

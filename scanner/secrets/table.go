@@ -1,6 +1,9 @@
 package secrets
 
-import "sync"
+import (
+	"strings"
+	"sync"
+)
 
 // A shape is one kind of secret that can be told by how it begins.
 type shape struct {
@@ -124,6 +127,8 @@ type candidate struct {
 type prefixIndex struct {
 	group  [1 << 16]uint8
 	groups [][]candidate
+	// thirdLetter has the letterBit of each letter that would make two lower-case bytes one of the stems.
+	thirdLetter [1 << 16]uint32
 }
 
 func pair(text string, at int) uint16 { return uint16(text[at]) | uint16(text[at+1])<<8 }
@@ -135,6 +140,9 @@ var (
 
 func index() *prefixIndex {
 	indexOnce.Do(func() {
+		for stem := range strings.FieldsSeq(stems) {
+			builtIndex.thirdLetter[pair(stem, 0)] |= letterBit(stem[2])
+		}
 		builtIndex.groups = make([][]candidate, 1)
 		for _, shape := range shapes() {
 			for _, prefix := range shape.prefixes {
