@@ -30,7 +30,7 @@ func mcpInitCommand() *cli.Command {
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "policy", Usage: "write to `FILE`, or - for stdout, and not to the default policy", TakesFile: true},
 			&cli.StringFlag{Name: "name", Usage: "the server's `NAME`, as for mcp run"},
-			&cli.BoolFlag{Name: "force", Usage: "replace a policy that is there", DisableDefaultText: true},
+			switchFlag("force", "replace a policy that is there"),
 			trialWaitFlag(),
 		}, policyFlags()),
 		Action: mcpInit,

@@ -3,20 +3,20 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/fspath"
 	"paddock/internal/mcp/clients"
 	"paddock/internal/mcp/install"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
+	"paddock/profiles"
 )
 
 func init() { register("mcp", mcpInstallCommand, mcpUninstallCommand) }
@@ -30,8 +30,8 @@ func mcpInstallCommand() *cli.Command {
 			"for each client's own file and for those in the current directory. Sandbox flags are added to each entry.\n\n" +
 			"Example:\n  paddock mcp install --dry-run\n  paddock mcp install ~/.cursor/mcp.json --server jira --domain acme.atlassian.net",
 		Flags: slices.Concat(clientFileFlags(), []cli.Flag{
-			&cli.BoolFlag{Name: "trust", Usage: "grant what a project's file asks for outside the project", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "force", Usage: "also rewrite a server that fails when it is tried", DisableDefaultText: true},
+			switchFlag("trust", "grant what a project's file asks for outside the project"),
+			switchFlag("force", "also rewrite a server that fails when it is tried"),
 			trialWaitFlag(),
 		}, policyFlags()),
 		Action: func(c *cli.Context) error {
@@ -62,7 +62,7 @@ func mcpUninstallCommand() *cli.Command {
 func clientFileFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "server", Usage: "change only the server with this `NAME` in the client's file"},
-		&cli.BoolFlag{Name: "dry-run", Usage: "show the change; start nothing and write nothing", DisableDefaultText: true},
+		switchFlag("dry-run", "show the change; start nothing and write nothing"),
 		jsonFlag(),
 	}
 }
@@ -73,60 +73,50 @@ func trialWaitFlag() cli.Flag {
 
 // sandboxFlagsGiven spells the policyFlags on this command line again, for `mcp run` to read in another directory.
 func sandboxFlagsGiven(c *cli.Context) ([]string, error) {
-	if _, err := settingsFrom(c); err != nil {
+	given := settingsFrom(c)
+	resolved, err := profiles.Resolve(profiles.Request{Flags: given, NoProject: true})
+	if err != nil {
 		return nil, err
 	}
 	var flags []string
-	for _, flag := range policyFlags() {
-		name := flag.Names()[0]
-		if !c.IsSet(name) {
-			continue
+	for _, flag := range given {
+		if slices.Contains([]string{"ro", "rw", "hide"}, flag.Name) {
+			flag.Value = fspath.Abs(flag.Value, resolved.Workdir, resolved.Dirs.Home)
 		}
-		values := []string{fmt.Sprint(c.Value(name))}
-		if _, repeats := flag.(*cli.StringSliceFlag); repeats {
-			values = c.StringSlice(name)
-		}
-		for _, value := range values {
-			if slices.Contains([]string{"ro", "rw", "hide"}, name) && value != "" && value[0] != '~' {
-				value, _ = filepath.Abs(value)
-			}
-			flags = append(flags, "--"+name+"="+value)
-		}
+		flags = append(flags, "--"+flag.Name+"="+flag.Value)
 	}
 	return flags, nil
 }
 
 // clientFiles returns the files that the command line names, or else each known one that exists.
-func clientFiles(c *cli.Context, home string) ([]clients.Location, error) {
+func clientFiles(c *cli.Context) ([]clients.Location, error) {
+	dirs, err := xdg.Find()
+	if err != nil {
+		return nil, err
+	}
 	here, err := os.Getwd()
 	if err != nil {
 		return nil, err
 	}
 	if !c.Args().Present() {
-		return clients.Existing(home, here), nil
+		return clients.Existing(dirs.Home, here), nil
 	}
 	var locations []clients.Location
 	for _, path := range positionalArgs(c) {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(here, path)
-		}
-		locations = append(locations, clients.Identify(home, filepath.Clean(path)))
+		locations = append(locations, clients.Identify(dirs.Home, fspath.Abs(path, here, dirs.Home)))
 	}
 	return locations, nil
 }
 
 type clientFileAction func(*install.Installer, context.Context, clients.Location) install.FileResult
 
-func rewriteClientFiles(c *cli.Context, options install.Options, action clientFileAction) (err error) {
-	if options.Dirs, err = xdg.Find(); err != nil {
-		return err
-	}
+func rewriteClientFiles(c *cli.Context, options install.Options, action clientFileAction) error {
 	options.Only, options.DryRun = c.StringSlice("server"), c.Bool("dry-run")
 	installer, err := install.New(options)
 	if err != nil {
 		return err
 	}
-	locations, err := clientFiles(c, options.Dirs.Home)
+	locations, err := clientFiles(c)
 	if err != nil {
 		return err
 	}

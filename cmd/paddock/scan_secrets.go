@@ -27,7 +27,7 @@ func scanSecretsCommand() *cli.Command {
 			"Example:\n  paddock scan secrets\n  paddock scan secrets --sarif . > secrets.sarif",
 		Flags: []cli.Flag{
 			jsonFlag(),
-			&cli.BoolFlag{Name: "sarif", Usage: "print the report as SARIF 2.1.0", DisableDefaultText: true},
+			switchFlag("sarif", "print the report as SARIF 2.1.0"),
 			&cli.StringSliceFlag{Name: "accept", Usage: "leave the finding with this `ID` out, from now on"},
 			&cli.StringFlag{Name: "accepted", Usage: "keep the accepted ids in `FILE`, and not in the config directory", TakesFile: true},
 		},

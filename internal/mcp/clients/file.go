@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/fspath"
 	"paddock/internal/store"
 	"paddock/internal/ui"
 )
@@ -49,7 +50,7 @@ func Open(location Location) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if location.Project != "" && !Inside(location.Project, target) {
+	if location.Project != "" && !fspath.Within(target, fspath.Real(location.Project)) {
 		return nil, ui.Hint(fmt.Errorf("%s is a link out of its project, to %s", location.Path, target), "if that file is yours, name it")
 	}
 	f := &File{Location: location, target: target}
@@ -69,15 +70,6 @@ func Open(location Location) (*File, error) {
 		return nil, ui.Hint(fmt.Errorf("%s: %w", f.Path, err), "correct the file; paddock has not changed it")
 	}
 	return f, nil
-}
-
-// Inside reports whether path, which has no links in it, is dir or lies under it.
-func Inside(dir, path string) bool {
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = real
-	}
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 func (f *File) isTOML() bool { return strings.EqualFold(filepath.Ext(f.Path), ".toml") }

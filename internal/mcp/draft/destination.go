@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"paddock/internal/fspath"
 	"paddock/internal/store"
 	"paddock/internal/ui"
 )
@@ -18,9 +19,7 @@ func NewDestination(file, home string, replace bool) (Destination, error) {
 	if file == "-" {
 		return Destination{file}, nil
 	}
-	if rest, found := strings.CutPrefix(file, "~/"); found {
-		file = filepath.Join(home, rest)
-	}
+	file = fspath.Abs(file, ".", home)
 	if extension := strings.ToLower(filepath.Ext(file)); extension == ".yaml" || extension == ".yml" {
 		return Destination{}, ui.Hint(fmt.Errorf("a draft is TOML, and %s would be read as YAML", file), "end its name in .toml")
 	}

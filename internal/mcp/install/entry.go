@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/fspath"
 	"paddock/internal/mcp/clients"
 	"paddock/internal/store"
+	"paddock/profiles"
 )
 
 // standIn takes the place of a value that only the client knows, or that a project may not be shown.
@@ -21,7 +23,8 @@ type entry struct {
 	clients.Server
 	location clients.Location
 	home     string
-	hostile  bool // it comes with a project that the user has not vouched for
+	core     *profiles.Policy // what each sandbox gets
+	hostile  bool             // it comes with a project that the user has not vouched for
 	// workspace is the directory that the client has open. For a server that is listed for all, it is an empty one.
 	workspace string
 	roaming   bool
@@ -53,15 +56,7 @@ func (e *entry) resolve() error {
 
 func (e *entry) envNames() []string { return slices.Sorted(maps.Keys(e.env)) }
 
-func (e *entry) absolute(path, base string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return filepath.Join(e.home, path[1:])
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
-}
+func (e *entry) absolute(path, base string) string { return fspath.Abs(path, base, e.home) }
 
 // expand replaces references as the entry's client does.
 func (e *entry) expand(text string) string {
@@ -129,18 +124,16 @@ func (e *entry) readEnvFile(path string) error {
 	return nil
 }
 
-// inProject follows links, also those that lead to the directory of a file that is not there yet.
+// inProject follows links. A file in home, or in another shared directory, has no project to be granted.
 func (e *entry) inProject(path string) bool {
-	real, err := filepath.EvalSymlinks(path)
-	if _, missing := os.Lstat(path); missing != nil {
-		real, err = filepath.EvalSymlinks(filepath.Dir(path))
-	}
-	return err == nil && clients.Inside(e.location.Project, real) && !e.holdsHome(e.location.Project)
+	return fspath.Within(fspath.Real(path), fspath.Real(e.location.Project)) && !e.isTooWide(e.location.Project)
 }
 
+// isTooWide is true of directories that hold other programs' files and sockets.
+func (e *entry) isTooWide(dir string) bool { return e.core.TooBroad(fspath.Real(dir)) }
+
 func (e *entry) holdsHome(dir string) bool {
-	home, err := filepath.EvalSymlinks(e.home)
-	return err != nil || clients.Inside(dir, home)
+	return fspath.Within(fspath.Real(e.home), fspath.Real(dir))
 }
 
 func isVariableName(name string) bool {

@@ -3,13 +3,14 @@ package install
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/BurntSushi/toml"
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/mcp/clients"
-	"paddock/internal/xdg"
 )
 
 func must(t *testing.T, err error) {
@@ -27,9 +28,11 @@ func write(t *testing.T, path, text string) {
 
 func newHome(t *testing.T) string {
 	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
 	for _, name := range []string{
 		"notes/a.txt", "code/srv/package.json", "code/srv/dist/index.js", "code/srv/.venv/bin/python", "loose.js", "tools/one.py",
-		"g/node_modules/pkg/cli.js", "data/app.db", "key.pem", "repo/.git/config", "repo/.git/hooks/x", ".ssh/id", "p/server.js", "p/docs/a",
+		"g/node_modules/pkg/cli.js", "data/app.db", "key.pem", "repo/.git/config", "repo/.git/hooks/x", ".ssh/id", "p/server.js", "p/docs/a", "p/.env.example",
 		"p/${X:-..}/a",
 	} {
 		write(t, filepath.Join(home, name), "")
@@ -44,7 +47,7 @@ func newHome(t *testing.T) string {
 func plan(t *testing.T, home, file, entry string) string {
 	t.Helper()
 	write(t, home+"/"+file, `{"mcpServers": {"s": `+strings.ReplaceAll(entry, "H/", home+"/")+`}}`)
-	installer, err := New(Options{Dirs: xdg.Dirs{Home: home, Config: home + "/.config/paddock"}, DryRun: true})
+	installer, err := New(Options{DryRun: true})
 	must(t, err)
 	result := installer.Install(t.Context(), clients.Identify(home, home+"/"+file))
 	must(t, result.Err)
@@ -73,8 +76,8 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "x", "args": ["H/notes", "H/notes/a.txt", "/usr/share", "run"]}`:             "--rw=H/notes",
 		`{"command": "x", "args": ["--root=~/notes"]}`:                                            "--rw=H/notes",
 		`{"command": "x", "args": ["${env:NOTES}", "${userHome}/key.pem"]}`:                       "--ro=H/key.pem --rw=H/notes",
-		`{"command": "x", "args": ["${workspaceFolder}"]}`:                                        "--rw=${workspaceFolder}",
-		`{"command": "x", "args": ["."]}`:                                                         "--rw=.",
+		`{"command": "x", "args": ["${workspaceFolder}"]}`:                                        "--rw=${workspaceFolder}; it gets all of whichever…",
+		`{"command": "x", "args": ["."]}`:                                                         "--rw=.; it gets all of whichever…",
 		`{"command": "x", "env": {"DIRS": "H/notes:H/tools", "PATH": "H/data"}}`:                  "--rw=H/notes --rw=H/tools --env=DIRS --env=PATH",
 		`{"command": "node", "args": ["H/code/srv/dist/index.js"]}`:                               "--ro=H/code/srv",
 		`{"command": "node", "args": ["dist/index.js"], "cwd": "~/code/srv"}`:                     "--ro=H/code/srv",
@@ -94,6 +97,9 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "x", "args": ["--api-key", "k"]}`:                                            "; its args seem to hold a secret…",
 		`{"command": "x", "envFile": "H/p/.env", "env": {"N": 1, "GONE": null}}`:                  "--env=A_TOKEN --env=B --env=N…",
 		`{"command": "x", "args": ["~"]}`:                                                         "alone: it is given H, and no sandbox can share all…",
+		`{"command": "x", "args": ["H/p"]}`:                                                       "--rw=H/p --hide=H/p/.env",
+		`{"command": "uv", "args": ["--directory", "H/p", "run", "s"]}`:                           "--rw=H/p",
+		`{"command": "x", "args": ["/etc"]}`:                                                      "alone: it is given /etc, which other programs share…",
 		`{"command": "x", "args": ["/"]}`:                                                         "alone: it is given /,…",
 		`{"command": "x", "args": ["H/pipe"]}`:                                                    "alone: it is given H/pipe, which is not a plain file…",
 		`{"command": "/usr/bin/docker", "args": ["run", "-i", "image"]}`:                          "alone: docker starts it…",
@@ -110,8 +116,8 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 func TestAProjectIsGrantedNothingOutsideItself(t *testing.T) {
 	const outside, steers = "alone: it asks for H/…", "alone: the client would also set its…"
 	check(t, "p/.mcp.json", map[string]string{
-		`{"command": "node", "args": ["server.js", "./docs"]}`:         "--ro=H/p --rw=H/p/docs",
-		`{"command": "x", "args": [".", "./docs"]}`:                    "--rw=H/p --ro=H/p/.mcp.json",
+		`{"command": "node", "args": ["server.js", "./docs"]}`:         "--ro=H/p --hide=H/p/.env --rw=H/p/docs",
+		`{"command": "x", "args": [".", "./docs"]}`:                    "--rw=H/p --ro=H/p/.mcp.json --hide=H/p/.env",
 		`{"command": "x", "args": ["~/.ssh"]}`:                         outside,
 		`{"command": "x", "args": ["../.ssh/id"]}`:                     outside,
 		`{"command": "x", "args": ["./link"]}`:                         outside,
@@ -132,4 +138,19 @@ func TestAProjectIsGrantedNothingOutsideItself(t *testing.T) {
 		`{"command": "x", "env": {"PADDOCK_APPROVE_HOST": "0.0.0.0"}}`: steers,
 	})
 	check(t, ".mcp.json", map[string]string{`{"command": "x", "args": ["./.ssh"]}`: outside})
+}
+
+// A variable that names a path for paddock to mount would let a project pick any file of the user's.
+func TestEachVariableThatAProfileMountsIsKnownToSteer(t *testing.T) {
+	files, _ := filepath.Glob("../../../profiles/builtin/*.toml")
+	var names []string
+	for _, file := range files {
+		var profile struct{ Env struct{ Paths []string } }
+		_, err := toml.DecodeFile(file, &profile)
+		must(t, err)
+		names = append(names, profile.Env.Paths...)
+	}
+	if missed := slices.DeleteFunc(slices.Clone(names), steersPrograms); len(names) == 0 || len(missed) > 0 {
+		t.Errorf("of %d variables, steersPrograms lacks %v", len(names), missed)
+	}
 }

@@ -10,12 +10,11 @@ import (
 	"paddock/internal/mcp/clients"
 	"paddock/internal/store"
 	"paddock/internal/ui"
-	"paddock/internal/xdg"
+	"paddock/profiles"
 )
 
 // Options are the user's choices.
 type Options struct {
-	Dirs     xdg.Dirs
 	Only     []string // names of servers; empty for all
 	Flags    []string // more flags of `mcp run`, for each server
 	DryRun   bool
@@ -29,13 +28,18 @@ type Options struct {
 type Installer struct {
 	Options
 	self    string
+	core    *profiles.Policy
 	claimed map[string]string // the owner of each name given out so far
 }
 
 // New prepares an Installer.
 func New(options Options) (*Installer, error) {
 	self, err := selfPath()
-	return &Installer{options, self, map[string]string{}}, err
+	if err != nil {
+		return nil, err
+	}
+	core, err := profiles.Resolve(profiles.Request{NoProject: true})
+	return &Installer{options, self, core, map[string]string{}}, err
 }
 
 // Install sandboxes the servers of one file that can be.
@@ -92,7 +96,7 @@ func (in *Installer) process(ctx context.Context, location clients.Location, ins
 
 // apply reads the file again, because trials take long and a running client may have saved it meanwhile.
 func (in *Installer) apply(location clients.Location, changes []clients.Change, installing bool, result *FileResult) error {
-	backups := backups(filepath.Join(in.Dirs.Data, "client-backups"))
+	backups := backups(filepath.Join(in.core.Dirs.Data, "client-backups"))
 	if !in.DryRun {
 		unlock, err := store.Lock(string(backups))
 		if err != nil {

@@ -2,13 +2,14 @@ package install
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"paddock/internal/mcp/clients"
+	"paddock/internal/fspath"
 )
 
 // grants is what a server's entry shows it to need.
@@ -29,7 +30,7 @@ func (g *grants) note(format string, args ...any) {
 func draftGrants(e *entry) (*grants, error) {
 	g := &grants{entry: e, writable: map[string]bool{}}
 	g.addProgram()
-	if e.Dir != "" && !e.holdsHome(e.dir) {
+	if e.Dir != "" && !e.isTooWide(e.dir) {
 		if err := g.addPath(e.dir, false); err != nil {
 			return nil, err
 		}
@@ -135,19 +136,19 @@ func (g *grants) addPath(path string, writable bool) error {
 	case isSystem(path):
 	case g.hostile && !g.inProject(path):
 		return fmt.Errorf("it asks for %s, which is outside its project; --trust allows that", path)
-	case g.isTooWide(path):
+	case path == "/tmp" || path == "/var/tmp":
 		g.note("it gets an empty %s of its own", path)
+	case g.isTooWide(path):
+		return fmt.Errorf("it is given %s, which other programs share; name the directories that it needs", path)
 	case strings.Contains(path, "$"):
 		return fmt.Errorf("its client could read the $ in %s as a reference", path)
 	default:
 		g.writable[path] = g.writable[path] || writable
+		if g.roaming && path == g.workspace {
+			g.note("it gets all of whichever directory the client has open, with .git and .env")
+		}
 	}
 	return nil
-}
-
-// isTooWide is true of directories that hold other programs' files and sockets.
-func (g *grants) isTooWide(dir string) bool {
-	return g.holdsHome(dir) || slices.Contains([]string{"/tmp", "/var/tmp", "/var", "/run", "/var/run", g.home + "/.config", g.home + "/.local/share"}, dir)
 }
 
 // isSystem is true of what each sandbox has, or has its own of.
@@ -173,10 +174,15 @@ func (g *grants) pathFlags(readOnly bool) []string {
 		}
 		switch {
 		case covered:
+			continue
 		case writable && !readOnly:
-			flags = append(append(flags, "--rw="+g.spell(path)), g.guards(path)...)
+			flags = append(append(flags, "--rw="+g.spell(path)), g.runLaterFlags(path)...)
 		default:
 			flags = append(flags, "--ro="+g.spell(path))
+		}
+		// A server's own directory, where it may keep its settings, is read-only or named by uv's --directory.
+		if g.hostile || writable && !slices.Contains(g.command, "--directory") {
+			flags = append(flags, g.envFileFlags(path)...)
 		}
 	}
 	return flags
@@ -193,20 +199,44 @@ func (g *grants) spell(path string) string {
 	return "."
 }
 
-// guards keep a server from rewriting the files that start it, or that git would run outside the sandbox.
-func (g *grants) guards(dir string) []string {
+// runLaterFlags keep a server from rewriting the files that start it, and others that run outside the sandbox.
+func (g *grants) runLaterFlags(dir string) []string {
+	patterns := slices.Clone(g.core.Defaults.RunLater)
+	if git := slices.Index(patterns, ".git"); git >= 0 && slices.Contains(g.nameWords(), "git") {
+		patterns = slices.Replace(patterns, git, git+1, ".git/config", ".git/hooks")
+	}
+	if own, inside := strings.CutPrefix(g.location.Path, dir+"/"); inside && !slices.Contains(patterns, strings.Split(own, "/")[0]) {
+		patterns = append(patterns, own)
+	}
 	var flags []string
-	paths := []string{dir + "/.git"}
-	if slices.Contains(g.nameWords(), "git") {
-		paths = []string{dir + "/.git/config", dir + "/.git/hooks"}
+	for _, path := range matches(dir, patterns) {
+		flags = append(flags, "--ro="+path)
 	}
-	for _, location := range clients.Existing(g.home, dir) {
-		paths = append(paths, location.Path)
-	}
-	for _, path := range paths {
-		if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink == 0 && strings.HasPrefix(path, dir+"/") {
-			flags = append(flags, "--ro="+path)
+	return flags
+}
+
+func (g *grants) envFileFlags(dir string) []string {
+	var flags []string
+	examples := matches(dir, g.core.Defaults.Visible)
+	for _, path := range matches(dir, g.core.Defaults.Hidden) {
+		if !slices.Contains(examples, path) && !isDir(path) {
+			flags = append(flags, "--hide="+path)
 		}
 	}
 	return flags
+}
+
+// matches passes over what a link leads to, and names that a client would read as a reference.
+func matches(dir string, patterns []string) []string {
+	var paths []string
+	real := fspath.Real(dir)
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(dir), pattern)
+		for _, name := range names {
+			if path := filepath.Join(dir, name); fspath.Real(path) == filepath.Join(real, name) && !strings.Contains(name, "$") {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }

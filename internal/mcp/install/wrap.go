@@ -33,7 +33,7 @@ func (in *Installer) wrap(ctx context.Context, location clients.Location, server
 		result.Reason = "it is disabled"
 		return result, nil
 	}
-	e := &entry{Server: server, location: location, home: in.Dirs.Home, hostile: location.Project != "" && !in.Trust}
+	e := &entry{Server: server, location: location, home: in.core.Dirs.Home, core: in.core, hostile: location.Project != "" && !in.Trust}
 	command, err := in.wrapEntry(ctx, e, &result)
 	if err != nil {
 		result.Reason = secrets.Mask(err.Error())
@@ -139,7 +139,7 @@ func (in *Installer) tryAndDraft(ctx context.Context, trial draft.Trial, name, o
 }
 
 func (in *Installer) policyFile(name string) string {
-	return filepath.Join(in.Dirs.Config, "policies", name+".toml")
+	return filepath.Join(in.core.Dirs.Config, "policies", name+".toml")
 }
 
 // nameFor picks a --name, which decides the private home, the pins and the policy. Only the same package shares one,
