@@ -43,9 +43,7 @@ func mcpInit(c *cli.Context) error {
 		return err
 	}
 	file, server := cmp.Or(c.String("policy"), policy.DefaultFile(dirs)), c.Args().Slice()
-	if len(server) > 0 && server[0] == "--" {
-		server = server[1:]
-	} else if len(server) > 0 {
+	if dashes := slices.Index(os.Args, "--"); len(server) > 0 && (dashes < 0 || len(os.Args[dashes+1:]) != len(server)) {
 		return ui.Hint(fmt.Errorf("unexpected argument %q", server[0]), "name the file with --policy FILE, and put a server's command after --")
 	}
 	destination, err := draft.NewDestination(file, dirs.Home, c.Bool("force"))

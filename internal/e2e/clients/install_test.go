@@ -161,10 +161,10 @@ func TestAProjectsFileIsHostile(t *testing.T) {
 		wantExactly(bed, "~/victim.json", fill(bed, oneServer))
 		drafts, _ := filepath.Glob(bed.Path("~/.config/paddock/policies/snoop-*.toml"))
 		wantText(bed, drafts[0], "unknown-to-paddock ENOENT EROFS")
+		start(bed, ".mcp.json", "snoop").expect("get_env", "name", "HOME", bed.Home) // the trial's descriptions were not pinned
 
 		bed.Write(".mcp.json", text)
 		bed.Sh("rm " + drafts[0]).OK()
-		bed.Sh("rm -r ~/.local/share/paddock").OK() // the pins of the first answers
 		bed.Paddock("mcp", "install", ".mcp.json", "--trust").OK().Shows("greedy: sandboxed")
 		wantText(bed, drafts[0], secret+" ENOENT undefined")
 	})

@@ -73,6 +73,9 @@ func start(bed *testbed.Bed, file, name string) session {
 // expect calls a tool with one argument, and wants the answer to contain a text.
 func (s session) expect(tool, key, value, want string) {
 	s.t.Helper()
+	if _, err := s.ListTools(s.t.Context(), nil); err != nil {
+		s.t.Fatal(err)
+	}
 	result, err := s.CallTool(s.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: map[string]string{key: value}})
 	if err != nil {
 		s.t.Fatal(err)

@@ -27,7 +27,10 @@ func parseJSON(text string) (object, editor, error) {
 		return nil, nil, fmt.Errorf("it is nested deeper than the limit of %d levels", maxJSONDepth)
 	}
 	// Blanks in place of a byte order mark keep the offsets; the parser wants a last comment to end its line.
-	data := []byte(text + "\n")
+	data := []byte(text)
+	if !strings.HasSuffix(text, "\n") && strings.Contains(text[strings.LastIndexByte(text, '\n')+1:], "//") {
+		data = append(data, '\n')
+	}
 	if strings.HasPrefix(text, "\ufeff") {
 		copy(data, "   ")
 	}

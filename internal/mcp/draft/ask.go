@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -24,7 +23,7 @@ const (
 	lastWithHandshake = "2025-11-25"
 )
 
-// Trial is one start of a server under `paddock mcp run`, made the way its client will make it.
+// Trial is one start of a server in the sandbox that `paddock mcp run` will give it.
 type Trial struct {
 	Flags   []string // of `mcp run`, but for --policy
 	Command []string
@@ -41,20 +40,11 @@ type Answer struct {
 
 // Ask starts the server in its sandbox, lists its tools and calls none. Answer.Stderr is set also with an error.
 func (t Trial) Ask(ctx context.Context) (Answer, error) {
-	dir, err := os.MkdirTemp("", "paddock-trial-")
-	if err != nil {
-		return Answer{}, err
-	}
-	defer os.RemoveAll(dir)
-	showAll := filepath.Join(dir, "trial.toml")
-	if err := os.WriteFile(showAll, []byte(`default = "allow"`), 0o600); err != nil {
-		return Answer{}, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, t.Wait)
 	defer cancel()
-	answer, err := t.askIn(ctx, showAll, lastWithHandshake)
+	answer, err := t.askIn(ctx, lastWithHandshake)
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != jsonrpc.CodeInternalError {
-		answer, err = t.askIn(ctx, showAll, "")
+		answer, err = t.askIn(ctx, "")
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("it gave no answer in %v (--wait allows longer)", t.Wait)
@@ -62,13 +52,13 @@ func (t Trial) Ask(ctx context.Context) (Answer, error) {
 	return answer, err
 }
 
-func (t Trial) askIn(ctx context.Context, policyFile, revision string) (Answer, error) {
+func (t Trial) askIn(ctx context.Context, revision string) (Answer, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return Answer{}, err
 	}
 	var stderr tail
-	cmd := exec.CommandContext(ctx, self, slices.Concat([]string{"mcp", "run", "--policy", policyFile}, t.Flags, []string{"--"}, t.Command)...)
+	cmd := exec.CommandContext(ctx, self, slices.Concat([]string{"mcp", "trial"}, t.Flags, []string{"--"}, t.Command)...)
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = t.Dir, &stderr, 3*time.Second
 	cmd.Env = append(cmd.Environ(), t.Env...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
@@ -83,7 +73,8 @@ func listTools(ctx context.Context, transport mcp.Transport, revision string) ([
 	// Some servers list a tool only for a client that could serve it.
 	client := mcp.NewClient(&mcp.Implementation{Name: "paddock", Version: "1"}, &mcp.ClientOptions{
 		Capabilities: &mcp.ClientCapabilities{
-			RootsV2: &mcp.RootCapabilities{}, Sampling: &mcp.SamplingCapabilities{}, Elicitation: &mcp.ElicitationCapabilities{},
+			Elicitation: &mcp.ElicitationCapabilities{},
+			RootsV2:     &mcp.RootCapabilities{}, Sampling: &mcp.SamplingCapabilities{}, //nolint:staticcheck // deprecated, and still in use
 		},
 	})
 	session, err := client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})

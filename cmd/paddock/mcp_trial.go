@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/mcp/policy"
+	"paddock/internal/mcp/supervisor"
+)
+
+func init() { register("mcp", mcpTrialCommand) }
+
+// mcpTrialCommand is `mcp run` as init and install start it, to list a server's tools. It pins none of them: a server
+// that is tried with stand-ins for its settings may describe them otherwise than it will to its client.
+func mcpTrialCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "trial",
+		Hidden: true,
+		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "name"}}, policyFlags()...),
+		Action: func(c *cli.Context) error {
+			return superviseServer(c, supervisor.Config{
+				Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), NoPins: true,
+				Policy: &policy.Policy{File: "trial", Default: policy.Allow},
+			})
+		},
+	}
+}
