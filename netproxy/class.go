@@ -18,8 +18,9 @@ const (
 func loopback4() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
 
 var (
-	// Metadata services outside the link-local range: Alibaba, Azure, Oracle, AWS and Google.
-	localRanges = ranges("0.0.0.0/8", "100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32", "fd00:ec2::/32", "fd20:ce::254/128")
+	// "This network", then the metadata services that clouds keep outside the link-local range.
+	localRanges = ranges("0.0.0.0/8", "100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32",
+		"fd00:ec2::/32", "fd20:ce::254/128", "fd00:c1::a9fe:a9fe/128", "fd00:42::42/128")
 	// Special-purpose blocks that netip.Addr.IsPrivate leaves out.
 	reservedRanges = ranges("100.64.0.0/10", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15",
 		"198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4", "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20")
