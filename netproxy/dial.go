@@ -20,6 +20,7 @@ type route struct {
 
 // connect judges a target and opens a connection to it. plainHTTP promises that only HTTP requests will follow.
 func (s *Server) connect(t target, plainHTTP bool) (route, error) {
+	s.names.markUsed(t.host)
 	reach, err := s.policy.judge(t)
 	if err != nil {
 		return route{}, err

@@ -61,6 +61,22 @@ func TestSSHToAWebHostNamesThePort(t *testing.T) {
 	same(t, "dials", snapshot(r, &r.dials))
 }
 
+func TestAnyOtherPortIsReportedToo(t *testing.T) {
+	r := newRig(t, allowing(t, "*.example.com"))
+	r.server(":443", echo)
+	r.viaDNS("web.example.com:443").say("ping").hears("ping").Close()
+	addrs, err := r.query("db.example.com")
+	check(t, err)
+	if _, err := r.sandbox.dial(t.Context(), netip.AddrPortFrom(addrs[0], 5432)); !errors.Is(err, unix.ECONNREFUSED) {
+		t.Fatalf("got %v", err)
+	}
+	_, err = r.query("unused.example.com")
+	check(t, err)
+	r.Close()
+	r.reports("--domain db.example.com:PORT")
+	same(t, "refusals", []int{len(snapshot(r, &r.refusals))}, 1)
+}
+
 func TestTheProxyKnowsAStandIn(t *testing.T) {
 	r := newRig(t, allowing(t, "a.example"))
 	r.server(":443", echo)

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,7 @@ type standIn struct {
 	addr    netip.Addr
 	ports   []uint16 // those with a listener
 	asked   time.Time
+	used    atomic.Bool // a connection has come for it
 	ctx     context.Context
 	release context.CancelFunc
 }
@@ -43,6 +45,9 @@ func (s *Server) addressFor(h host, now time.Time) (netip.Addr, error) {
 	entry, err := s.names.entry(s.ctx, h, now)
 	if err != nil {
 		return netip.Addr{}, err
+	}
+	if entry.ports == nil {
+		s.watchForWrongPort(entry)
 	}
 	// These three listen even where they are not allowed, so that the refusal can be reported with its flag.
 	for _, port := range append(s.policy.ports(h), sshPort, httpPort, httpsPort) {
@@ -94,6 +99,14 @@ func (n *nameTable) forgetOldest(now time.Time) bool {
 	oldest.release()
 	delete(n.byHost, oldest.host)
 	return true
+}
+
+func (n *nameTable) markUsed(h host) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if entry := n.byHost[h]; entry != nil {
+		entry.used.Store(true)
+	}
 }
 
 // behind puts a name back in the place of its stand-in, for a client that looks it up and then asks the proxy.
