@@ -1,0 +1,8 @@
+import sys
+import urllib.request
+
+for url in sys.argv[1:]:
+    try:
+        print(urllib.request.urlopen(url).read().decode(), end="")
+    except OSError:
+        print("failed")
