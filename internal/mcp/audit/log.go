@@ -61,14 +61,18 @@ func Open(dir string) (*Log, error) {
 // NewCallID returns a name for one call, which no other process will use.
 func (l *Log) NewCallID() string { return l.prefix + strconv.FormatUint(l.calls.Add(1), 36) }
 
-// Write appends a record, masked, with the present time unless it has one. It outlives this process once Write returns.
-func (l *Log) Write(record Record) error {
-	if record.Time.IsZero() {
-		record.Time = time.Now()
-	}
+// Write appends all the records or none: masked, and with the present time unless they have one.
+// They outlive this process once Write returns.
+func (l *Log) Write(records ...Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.line = record.appendLine(l.line[:0])
+	l.line = l.line[:0]
+	for _, record := range records {
+		if record.Time.IsZero() {
+			record.Time = time.Now()
+		}
+		l.line = record.appendLine(l.line)
+	}
 	for {
 		written, err := l.tryAppend()
 		if written {

@@ -153,7 +153,9 @@ func TestAStrangerOnThePortGetsNoToken(t *testing.T) {
 	check(t, err)
 	defer host.Close()
 	exposed, _ := host.token.read()
-	<-warned
+	if err := <-warned; !strings.Contains(err.Error(), "in use") {
+		t.Fatal(err)
+	}
 	stranger.Close()
 	testbed.Eventually(t, "the port", host.Serving)
 	if status, _ := s.send("GET /api/pending", bearer(exposed)); status != 401 {
