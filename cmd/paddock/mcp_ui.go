@@ -40,9 +40,7 @@ func mcpUICommand() *cli.Command {
 	}
 }
 
-func noOpenFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "no-open", Usage: "do not open a browser", DisableDefaultText: true}
-}
+func noOpenFlag() cli.Flag { return switchFlag("no-open", "do not open a browser") }
 
 // withPage keeps the approval page up during use, whose context ends at Ctrl-C.
 func withPage(c *cli.Context, use func(ctx context.Context, host *page.Host, link string) error) error {

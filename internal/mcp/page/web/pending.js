@@ -89,7 +89,9 @@ export async function showPending(calls, skew) {
     if (!card.deciding && !calls.some((call) => call.id === id)) settle(card, "gone", "No longer waiting");
   }
   for (const { id } of calls.filter((call) => !cards.has(call.id))) {
-    cards.set(id, newCard(await get(`calls/${id}`)));
+    const call = await get(`calls/${id}`);
+    if (call.state !== "pending") continue;
+    cards.set(id, newCard(call));
     $("#calls").append(cards.get(id));
   }
   updateSummary();
