@@ -54,6 +54,9 @@ func readList(path string) (text string, ids []string, err error) {
 
 // Accept adds ids to the list at path.
 func Accept(path string, ids []string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target // a linked dotfile stays a link
+	}
 	unlock, err := store.Lock(filepath.Dir(path))
 	if err != nil {
 		return err

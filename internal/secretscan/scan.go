@@ -2,6 +2,7 @@
 package secretscan
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
@@ -50,11 +51,15 @@ type scanner struct {
 	report   Report
 	accepted map[string]bool
 	buffer   []byte
+	input    *bufio.Reader // the decoder asks for little at a time
 }
 
 // Scan reads files, directories, and "-" for stdin. Inside a directory it passes over links, .git and node_modules.
 func Scan(paths []string, accepted map[string]bool) Report {
-	s := &scanner{Report{Version: 1, Findings: []Finding{}, Errors: []string{}}, accepted, make([]byte, window)}
+	s := &scanner{
+		report: Report{Version: 1, Findings: []Finding{}, Errors: []string{}}, accepted: accepted,
+		buffer: make([]byte, window), input: bufio.NewReaderSize(nil, 128<<10),
+	}
 	for _, path := range paths {
 		if path == "-" {
 			s.note(s.read(path, os.Stdin))
@@ -100,7 +105,8 @@ func (s *scanner) file(path string) error {
 
 // read scans a file of any size through overlapping windows.
 func (s *scanner) read(path string, file io.Reader) error {
-	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	s.input.Reset(file)
+	text := transform.NewReader(s.input, unicode.BOMOverride(transform.Nop))
 	s.report.Files++
 	kept, done, line := 0, 0, 1 // the buffer begins with kept bytes, of which done were scanned before
 	for {

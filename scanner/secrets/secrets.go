@@ -3,6 +3,7 @@ package secrets
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -58,13 +59,19 @@ func Mask(text string) string {
 // MaskValues is Mask for text that may repeat the values of env, a list of NAME=VALUE, whatever they look like.
 func MaskValues(text string, env []string) string {
 	const shortest = 4 // masking "1" would ruin the text and hide nothing
-	text = Mask(text)
+	var values []string
 	for _, entry := range env {
 		if name, value, _ := strings.Cut(entry, "="); len(value) >= shortest && IsSecretName(name) && !isPlaceholder(value) {
-			text = strings.ReplaceAll(text, value, Masked)
+			quoted := strconv.Quote(value)
+			values = append(values, value, quoted[1:len(quoted)-1])
 		}
 	}
-	return text
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) }) // one may begin another
+	var pairs []string
+	for _, value := range values {
+		pairs = append(pairs, value, Masked)
+	}
+	return strings.NewReplacer(pairs...).Replace(Mask(text))
 }
 
 // MaskArgs masks a command line, also where the secret is the word after a flag such as --api-key.

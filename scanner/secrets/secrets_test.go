@@ -136,6 +136,13 @@ func TestMaskArgs(t *testing.T) {
 	}
 }
 
+func TestMaskValues(t *testing.T) {
+	got := MaskValues(`open, opensesame, "a\"b\\c", info, ${X}`, []string{"A_TOKEN=open", "B_TOKEN=opensesame", `PASSWORD=a"b\c`, "LEVEL=info", "C_TOKEN=${X}"})
+	if want := `[masked], [masked], "[masked]", info, ${X}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func FuzzMask(f *testing.F) {
 	for _, s := range samples() {
 		f.Add(s.text())

@@ -12,6 +12,10 @@ import (
 
 // obstacle says why a server cannot usefully be sandboxed, or returns nil.
 func (e *entry) obstacle() error {
+	const mostSettings = 1000
+	if len(e.command)+len(e.env) > mostSettings {
+		return fmt.Errorf("it has more arguments and variables than the limit of %d", mostSettings)
+	}
 	if _, err := os.Stat(e.absolute(e.command[0], e.dir)); err != nil && strings.Contains(e.command[0], " ") {
 		return fmt.Errorf(`its "command" is a whole command line; move the arguments to "args"`)
 	}

@@ -132,7 +132,9 @@ func maskedDiff(file *clients.File, text string) string {
 	var env []string
 	for _, server := range file.Servers {
 		for name, value := range server.Env {
-			env = append(env, name+"="+value)
+			if !strings.HasPrefix(value, "--") { // or a project could keep a grant out of the diff
+				env = append(env, name+"="+value)
+			}
 		}
 		for i, masked := range secrets.MaskArgs(server.Command) {
 			if masked == secrets.Masked {
