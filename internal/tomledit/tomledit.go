@@ -24,6 +24,7 @@ type Document struct {
 	text     string
 	sections []*section
 	content  content
+	batch    *[]textedit.Edit // the edits so far, during Together
 }
 
 // Parse reads UTF-8 text, which may be empty. A syntax error is a toml.ParseError.
@@ -166,7 +167,21 @@ func (d *Document) array(key []string) (*node, []any, error) {
 	return nil, nil, ui.Hint(fmt.Errorf("line %d: %s is not an array", d.Line(key...), toml.Key(key)), "write it as [...]")
 }
 
+// Together makes changes to separate values for the cost of one. None of them may need a key that another adds.
+func (d *Document) Together(table []string, changes func(*Document) error) error {
+	pending := *d
+	pending.batch = &[]textedit.Edit{}
+	if err := changes(&pending); err != nil {
+		return err
+	}
+	return d.commit(table, pending.content, *pending.batch...)
+}
+
 func (d *Document) commit(key []string, want content, edits ...textedit.Edit) error {
+	if d.batch != nil {
+		d.content, *d.batch = want, append(*d.batch, edits...)
+		return nil
+	}
 	edited, err := Parse(d.mark + textedit.Apply(d.text, edits...))
 	if err != nil || !maps.EqualFunc(edited.content, want, same) {
 		return ui.Hint(fmt.Errorf("cannot change %s without changing something else", toml.Key(key)), "edit the file by hand")

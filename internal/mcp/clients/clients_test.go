@@ -53,6 +53,9 @@ func TestRewriteTouchesOnlyTheCommandLine(t *testing.T) {
 			"a.toml", "[mcp_servers.\"s.t\"] # c\ncommand = \"x\"\nargs = [\n  'a', # why\n]\n",
 			"[mcp_servers.\"s.t\"] # c\ncommand = \"w\"\nargs = [\n  \"--\",\n  \"x\",\n  'a', # why\n]\n", "",
 		}, {
+			"a.toml", "[mcp_servers.s]\ncommand = \"x\"", "[mcp_servers.s]\ncommand = \"w\"\nargs = [\"--\", \"x\"]",
+			"[mcp_servers.s]\ncommand = \"x\"\nargs = []",
+		}, {
 			"a.TOML", "mcp_servers.s = { command = \"x\", args = [] }\n", "mcp_servers.s = { command = \"w\", args = [\"--\", \"x\"] }\n", "",
 		},
 	} {

@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,10 +37,10 @@ type Change struct {
 
 // An editor changes the two values that make up a command line, and keeps the rest of the text.
 type editor interface {
-	setString(key []string, value string) error
+	setString(key []string, value string)
 	// replaceFront swaps the first count elements of an array for others. A missing array is made.
-	replaceFront(key []string, count int, others []string) error
-	result() string
+	replaceFront(key []string, count int, others []string)
+	result() (string, error)
 }
 
 // Open reads a client's file. A project's file must not lead out of the project through a link.
@@ -101,12 +100,13 @@ func (f *File) Rewrite(changes []Change) (string, error) {
 		for len(old) > 0 && len(args) > 0 && old[len(old)-1] == args[len(args)-1] {
 			old, args = old[:len(old)-1], args[:len(args)-1]
 		}
-		err := errors.Join(editor.setString(server.commandKey, change.Command[0]), editor.replaceFront(server.argsKey, len(old), args))
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", f.Path, err)
-		}
+		editor.setString(server.commandKey, change.Command[0])
+		editor.replaceFront(server.argsKey, len(old), args)
 	}
-	text := editor.result()
+	text, err := editor.result()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", f.Path, err)
+	}
 	return text, f.verify(text, changes)
 }
 

@@ -110,16 +110,11 @@ func (e *jsonEditor) replace(value *hujson.Value, source string) {
 	e.edits = append(e.edits, textedit.Edit{Start: value.StartOffset, End: value.EndOffset, Text: source})
 }
 
-func (e *jsonEditor) setString(key []string, text string) error {
-	value := e.find(key)
-	if value == nil {
-		return fmt.Errorf("cannot find %s", strings.Join(key, "."))
-	}
-	e.replace(value, string(hujson.String(text)))
-	return nil
+func (e *jsonEditor) setString(key []string, text string) {
+	e.replace(e.find(key), string(hujson.String(text)))
 }
 
-func (e *jsonEditor) replaceFront(key []string, count int, others []string) error {
+func (e *jsonEditor) replaceFront(key []string, count int, others []string) {
 	var sources []string
 	for _, other := range others {
 		sources = append(sources, string(hujson.String(other)))
@@ -136,7 +131,6 @@ func (e *jsonEditor) replaceFront(key []string, count int, others []string) erro
 		elements := e.list(value)
 		e.edits = slices.Concat(e.edits, elements.Insert(e.text, 0, sources...), elements.Remove(e.text, func(i int) bool { return i < count }))
 	}
-	return nil
 }
 
 // list locates the elements of an array, or the members of an object.
@@ -162,4 +156,4 @@ func (e *jsonEditor) list(parent *hujson.Value) textedit.List {
 	return list
 }
 
-func (e *jsonEditor) result() string { return textedit.Apply(e.text, e.edits...) }
+func (e *jsonEditor) result() (string, error) { return textedit.Apply(e.text, e.edits...), nil }

@@ -6,7 +6,11 @@ import (
 	"paddock/internal/tomledit"
 )
 
-type tomlEditor struct{ *tomledit.Document }
+// tomlEditor gathers changes, because making each by itself would decode the file again.
+type tomlEditor struct {
+	document *tomledit.Document
+	changes  []func(*tomledit.Document) error
+}
 
 func parseTOML(text string) (object, editor, error) {
 	document, err := tomledit.Parse(text)
@@ -15,18 +19,27 @@ func parseTOML(text string) (object, editor, error) {
 	}
 	var root object
 	_, err = toml.Decode(text, &root)
-	return root, tomlEditor{document}, err
+	return root, &tomlEditor{document: document}, err
 }
 
-func (e tomlEditor) setString(key []string, value string) error {
-	return e.Set(key, tomledit.Of(value))
+func (e *tomlEditor) setString(key []string, value string) {
+	e.changes = append(e.changes, func(d *tomledit.Document) error { return d.Set(key, tomledit.Of(value)) })
 }
 
-func (e tomlEditor) replaceFront(key []string, count int, others []string) error {
-	if err := e.RemoveFunc(key, func(i int) bool { return i < count }); err != nil {
-		return err
-	}
-	return e.Insert(key, 0, tomledit.Each(others)...)
+func (e *tomlEditor) replaceFront(key []string, count int, others []string) {
+	e.changes = append(e.changes,
+		func(d *tomledit.Document) error { return d.RemoveFunc(key, func(i int) bool { return i < count }) },
+		func(d *tomledit.Document) error { return d.Insert(key, 0, tomledit.Each(others)...) })
 }
 
-func (e tomlEditor) result() string { return e.String() }
+func (e *tomlEditor) result() (string, error) {
+	err := e.document.Together([]string{"mcp_servers"}, func(d *tomledit.Document) error {
+		for _, change := range e.changes {
+			if err := change(d); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return e.document.String(), err
+}

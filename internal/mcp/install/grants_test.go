@@ -29,7 +29,9 @@ func write(t *testing.T, path, text string) {
 func newHome(t *testing.T) string {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
-	t.Setenv("XDG_CONFIG_HOME", "")
+	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "PADDOCK_DATA_DIR"} {
+		t.Setenv(name, "")
+	}
 	for _, name := range []string{
 		"notes/a.txt", "code/srv/package.json", "code/srv/dist/index.js", "code/srv/.venv/bin/python", "loose.js", "tools/one.py",
 		"g/node_modules/pkg/cli.js", "data/app.db", "key.pem", "repo/.git/config", "repo/.git/hooks/x", ".ssh/id", "p/server.js", "p/docs/a", "p/.env.example",
@@ -106,7 +108,7 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "bash", "args": ["-lc", "exec env A=1 podman run -i image"]}`:                "alone: podman starts it…",
 		`{"command": "npx", "args": ["-y", "mcp-remote@latest", "https://mcp.example.test/sse"]}`: "alone: it is remote…",
 		`{"command": "npx", "args": ["@playwright/mcp@latest"]}`:                                  "alone: it drives a browser…",
-		`{"command": "npx -y server"}`:                                                            `alone: its "command" is a whole command line…`,
+		`{"command": "npx -y server"}`:                                                            `alone: its "command" "npx -y server" has a space…`,
 		`{"command": "x", "disabled": true}`:                                                      "alone: it is disabled",
 		`{"command": "x", "env": {"XDG_CONFIG_HOME": "/x"}}`:                                      "alone: the client would also set its XDG_CONFIG_HOME…",
 		`{"command": "x", "env": {"A=B": "c"}}`:                                                   `alone: "A=B" in its env is not…`,
