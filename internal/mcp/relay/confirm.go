@@ -17,11 +17,11 @@ func (r *relay) hold(f *flight, m *wire.Message, decided ruling) verdict {
 		_, denied := r.record(r.callIn(f.from, m), denial(decided.where, "too many calls already wait for approval"))
 		return verdict{reply: turnDown(f, denied)}
 	}
-	m = m.Clone()
+	kept := m.Clone()
 	f.from.addHeld(f)
 	go func() {
 		defer r.held.Add(-1)
-		r.confirm(f, m, decided)
+		r.confirm(f, kept, decided)
 	}()
 	return verdict{}
 }

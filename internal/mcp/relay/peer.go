@@ -37,8 +37,9 @@ func (f *flight) outcome(outcome audit.Outcome) audit.Record {
 
 // peer is the client or the server.
 type peer struct {
-	name  string
-	other *peer
+	name   string
+	other  *peer
+	parser wire.Parser // only for the goroutine that listens to it
 
 	writing sync.Mutex
 	out     io.Writer

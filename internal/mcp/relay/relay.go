@@ -118,7 +118,7 @@ func (r *relay) carryOut(from *peer, v verdict) {
 }
 
 func (r *relay) route(from *peer, line []byte) verdict {
-	m, batch := wire.Parse(line)
+	m, batch := from.parser.Parse(line)
 	if batch == nil {
 		return r.inspect(from, &m)
 	}

@@ -93,7 +93,7 @@ func (r *relay) askForInput(f *flight, m *wire.Message) verdict {
 	if doubtful == nil {
 		return r.deliver(f, m)
 	}
-	m = m.Clone()
+	kept := m.Clone()
 	go func() {
 		for _, c := range doubtful {
 			if denied := r.permit(c); denied != "" {
@@ -101,7 +101,7 @@ func (r *relay) askForInput(f *flight, m *wire.Message) verdict {
 				return
 			}
 		}
-		r.carryOut(r.server, r.deliver(f, m))
+		r.carryOut(r.server, r.deliver(f, kept))
 	}()
 	return verdict{}
 }

@@ -61,12 +61,18 @@ type Message struct {
 	id Value
 }
 
-// Parse reads a line. For a batch, it returns the elements, which are each to be given to Parse.
-func Parse(line []byte) (m Message, batch []Value) {
+// Parser spares a stream of messages their allocations. Each message is valid until the next.
+type Parser struct{ scanner scanner }
+
+// Parse reads one line with a Parser of its own.
+func Parse(line []byte) (m Message, batch []Value) { return new(Parser).Parse(line) }
+
+// Parse reads a line. For a batch, it returns the elements, which are each to be parsed in turn.
+func (p *Parser) Parse(line []byte) (m Message, batch []Value) {
 	if header := "content-length:"; len(line) > len(header) && bytes.EqualFold(line[:len(header)], []byte(header)) {
 		return Message{Raw: line, Problem: ErrFraming}, nil
 	}
-	top, broken, unclear := scan(line, 2)
+	top, broken, unclear := p.scanner.scan(line, 2)
 	if broken != nil {
 		return Salvage(line, broken), nil
 	}

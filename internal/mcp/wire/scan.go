@@ -20,10 +20,11 @@ const (
 type scanner struct {
 	data    []byte
 	at      int
-	capture int      // how many levels to note
-	keys    [][]byte // of all open objects
-	broken  error    // ends the scan
-	unclear error    // does not: the text is JSON, but two parsers could read it differently
+	capture int        // how many levels to note
+	keys    [][]byte   // of all open objects
+	items   [2][]Value // of the levels that are noted
+	broken  error      // ends the scan
+	unclear error      // does not: the text is JSON, but two parsers could read it differently
 }
 
 func (s *scanner) fail(what string) bool {
@@ -65,12 +66,11 @@ func (s *scanner) accept(c byte) bool {
 	return found
 }
 
-func (s *scanner) value(into *Value, depth int) (ok bool) {
-	first := s.peek()
-	start := s.at
-	switch first {
+// value passes a value that lies inside depth containers, and returns its items if they are noted.
+func (s *scanner) value(depth int) (items []Value, ok bool) {
+	switch s.peek() {
 	case '{', '[':
-		ok = s.container(into, depth+1)
+		return s.container(depth + 1)
 	case '"':
 		_, ok = s.text()
 	case 't':
@@ -82,35 +82,43 @@ func (s *scanner) value(into *Value, depth int) (ok bool) {
 	default:
 		ok = s.number()
 	}
-	into.Raw, into.offset = s.data[start:s.at], start
-	return ok
+	return nil, ok
 }
 
-func (s *scanner) container(into *Value, depth int) bool {
+func (s *scanner) container(depth int) (items []Value, ok bool) {
 	if depth > MaxDepth {
 		s.broken = fmt.Errorf("it is nested deeper than the limit of %d levels", MaxDepth)
-		return false
+		return nil, false
 	}
 	closing := s.data[s.at] + 2 // in ASCII, for both kinds of bracket
 	s.at++
 	if s.accept(closing) {
-		return true
+		return nil, true
 	}
 	seen := keySet{base: len(s.keys)}
-	for more := true; more; more = s.accept(',') {
-		var child Value
-		if closing == '}' && !s.key(&child, &seen) || !s.value(&child, depth) {
-			return false
-		}
-		if depth <= s.capture && (closing == '}' || depth == 1) {
-			if into.Items == nil {
-				into.Items = make([]Value, 0, 4)
+	noted := depth <= s.capture && (closing == '}' || depth == 1)
+	for count := 1; ; count++ {
+		var key []byte
+		if closing == '}' {
+			if key, ok = s.key(&seen); !ok {
+				return nil, false
 			}
-			into.Items = append(into.Items, child)
+		}
+		s.peek()
+		start := s.at
+		inner, ok := s.value(depth)
+		if !ok {
+			return nil, false
+		}
+		if noted {
+			level := append(s.items[depth-1], Value{s.data[start:s.at], inner, key, start})
+			s.items[depth-1], items = level, level[len(level)-count:]
+		}
+		if !s.accept(',') {
+			s.keys = s.keys[:seen.base]
+			return items, s.accept(closing) || s.fail("a comma or "+string(closing))
 		}
 	}
-	s.keys = s.keys[:seen.base]
-	return s.accept(closing) || s.fail("a comma or "+string(closing))
 }
 
 // keySet holds one object's keys: in scanner.keys from base on, and past fewKeys in many.
@@ -119,26 +127,26 @@ type keySet struct {
 	many map[string]struct{}
 }
 
-func (s *scanner) key(into *Value, seen *keySet) bool {
+func (s *scanner) key(seen *keySet) (key []byte, ok bool) {
 	if s.peek() != '"' {
-		return s.fail("a key")
+		return nil, s.fail("a key")
 	}
 	start := s.at
 	escaped, ok := s.text()
 	if !ok {
-		return false
+		return nil, false
 	}
-	into.key = s.data[start+1 : s.at-1]
+	key = s.data[start+1 : s.at-1]
 	if escaped {
-		into.key = []byte(Value{Raw: s.data[start:s.at]}.Text())
-		if bytes.ContainsAny(into.key, "\x00\ufffd") {
-			s.doubt("the key %.80q has a NUL or half a character in it", into.key)
+		key = []byte(Value{Raw: s.data[start:s.at]}.Text())
+		if bytes.ContainsAny(key, "\x00\ufffd") {
+			s.doubt("the key %.80q has a NUL or half a character in it", key)
 		}
 	}
-	if s.repeats(into.key, seen) {
-		s.doubt("it has the key %.80q twice", into.key)
+	if s.repeats(key, seen) {
+		s.doubt("it has the key %.80q twice", key)
 	}
-	return s.accept(':') || s.fail("a colon")
+	return key, s.accept(':') || s.fail("a colon")
 }
 
 func (s *scanner) repeats(key []byte, seen *keySet) bool {
@@ -246,10 +254,16 @@ func (s *scanner) digits() bool {
 	return s.at > start
 }
 
-// scan reads a whole text. With broken, the value is of no use.
-func scan(data []byte, capture int) (value Value, broken, unclear error) {
-	s := scanner{data: data, capture: capture, keys: make([][]byte, 0, fewKeys)}
-	if s.value(&value, 0) {
+// scan reads a whole text, reusing the memory of the last. With broken, the value is of no use.
+func (s *scanner) scan(data []byte, capture int) (value Value, broken, unclear error) {
+	if len(s.data) > smallBuffer {
+		*s = scanner{} // it may have grown large, and keeps a large line alive
+	}
+	*s = scanner{data: data, capture: capture, keys: s.keys[:0], items: [2][]Value{s.items[0][:0], s.items[1][:0]}}
+	s.peek()
+	start := s.at
+	if items, ok := s.value(0); ok {
+		value = Value{Raw: data[start:s.at], Items: items}
 		if s.peek(); s.at < len(data) {
 			s.fail("the end of the line")
 		}

@@ -18,7 +18,7 @@ type Value struct {
 
 // Open returns v with its members or elements in Items.
 func (v Value) Open() Value {
-	opened, _, _ := scan(v.Raw, 1)
+	opened, _, _ := new(scanner).scan(v.Raw, 1)
 	return opened
 }
 

@@ -102,7 +102,7 @@ func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
 		for at := range 20 {
 			text := []byte(`"` + strings.Repeat("x", 20) + `"`)
 			text[1+at] = byte(b)
-			if _, broken, _ := scan(text, 0); (broken == nil) != json.Valid(text) {
+			if _, broken, _ := new(scanner).scan(text, 0); (broken == nil) != json.Valid(text) {
 				t.Fatalf("%q: %v", text, broken)
 			}
 		}
@@ -157,11 +157,12 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(test.line))
 	}
 	f.Add([]byte("[" + accepted[4] + ",1]"))
+	var parser Parser
 	f.Fuzz(func(t *testing.T, line []byte) {
-		if _, broken, _ := scan(line, 2); (broken == nil) != json.Valid(line) && !strings.Contains(fmt.Sprint(broken), "levels") {
+		if _, broken, _ := new(scanner).scan(line, 2); (broken == nil) != json.Valid(line) && !strings.Contains(fmt.Sprint(broken), "levels") {
 			t.Fatalf("the scan says %v, and encoding/json disagrees", broken)
 		}
-		m, batch := Parse(line)
+		m, batch := parser.Parse(line)
 		for _, element := range batch {
 			if m, inner := Parse(element.Raw); inner == nil {
 				checkReading(t, &m)
@@ -210,14 +211,16 @@ func checkReading(t *testing.T, m *Message) {
 
 func BenchmarkParse(b *testing.B) {
 	for name, line := range map[string]string{
-		"small": call(`{"name":"echo","arguments":{"message":"hello"}}`),
-		"text":  call(`{"name":"echo","arguments":{"message":"` + strings.Repeat(`a line of source code, with a \"quote\" in it\n`, 1<<16) + `"}}`),
+		"small":   call(`{"name":"echo","arguments":{"message":"hello"}}`),
+		"numbers": call(`{"name":"echo","arguments":{"rows":[` + strings.Repeat(`{"a":1.5,"b":[2,3]},`, 1<<16) + `0]}}`),
+		"text":    call(`{"name":"echo","arguments":{"message":"` + strings.Repeat(`a line of source code, with a \"quote\" in it\n`, 1<<16) + `"}}`),
 	} {
 		b.Run(name, func(b *testing.B) {
 			data := []byte(line)
 			b.SetBytes(int64(len(data)))
+			var parser Parser
 			for b.Loop() {
-				Parse(data)
+				parser.Parse(data)
 			}
 		})
 	}
