@@ -83,7 +83,7 @@ func BenchmarkMCPSmallCall(b *testing.B) {
 				}
 			})
 		}
-		times := medians(41, jobs...)
+		times := medians(21, jobs...)
 		for i, name := range []string{"direct-µs", "cats-µs", "paddock-µs"} {
 			b.ReportMetric(ratio(times[i], calls*time.Microsecond), name)
 		}
@@ -102,7 +102,7 @@ func BenchmarkMCPLargeResult(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			direct, _, relayed := mcpRoutes(b, server, filepath.Dir(sample))
 			arguments := fmt.Sprintf(`{"size":%d}`, size)
-			times := medians(15, mcpCaller(b, direct, arguments, size), mcpCaller(b, relayed, arguments, size))
+			times := medians(9, mcpCaller(b, direct, arguments, size), mcpCaller(b, relayed, arguments, size))
 			b.ReportMetric(milliseconds(times[0]), "direct-ms")
 			b.ReportMetric(milliseconds(times[1]), "paddock-ms")
 			b.ReportMetric(ratio(times[1], times[0]), "x-direct")

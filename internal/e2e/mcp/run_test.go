@@ -102,6 +102,9 @@ func TestTheServerCannotRewriteAPolicyInAGrantedDirectory(t *testing.T) {
 	if got := bed.Read("~/rules/policy.yaml") + " " + bed.Read("~/rules/beside"); got != "default: deny written\n" {
 		t.Errorf("got %q", got)
 	}
+	bed.Link(bed.Write("~/elsewhere.yaml", allowAll), "~/rules/link.yaml")
+	bed.Paddock("mcp", "run", "--policy", "~/rules/link.yaml", "--rw", "~/rules", "--", "true").Exits(125).Says("could aim the link")
+	bed.Paddock("mcp", "run", "--policy", "~/rules/link.yaml", "--ro", "~/rules", "--", "true").OK()
 }
 
 // descendants lists the processes under pid, with their command lines.
@@ -136,11 +139,16 @@ func TestTheRelaySeesOnlyTheRoot(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Write("~/site/page", "")
 	bed.Write("~/other/file", "")
+	bed.Write("~/.nvm/file", "")
+	bed.Write("~/.config/paddock/profiles.toml", "[default]\nfilesystem.ro = ['~/other']\nenv.pass = ['TOKEN']\nnetwork.mode = 'full'\n")
 	bed.Setenv("TOKEN", "for the server")
 	server := start(bed, mcpRun(bed, "root: ~/site", []string{"--rw", bed.Path("~/other"), "--env", "TOKEN", "--net", "full"}, mcptest.Sample(t)))
 	server.Initialize()
 	proc := fmt.Sprintf("/proc/%d/", relayOf(t, server))
-	for name, visible := range map[string]bool{"~/site/page": true, "~/other/file": false, "~/rules/policy.yaml": false, dataDir + "/audit.jsonl": false} {
+	for name, visible := range map[string]bool{
+		"~/site/page": true, "~/other/file": false, "~/.nvm/file": false,
+		"~/rules/policy.yaml": false, dataDir + "/audit.jsonl": false,
+	} {
 		if _, err := os.Stat(proc + "root" + bed.Path(name)); (err == nil) != visible {
 			t.Errorf("%s: %v", name, err)
 		}

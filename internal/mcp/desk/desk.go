@@ -60,9 +60,11 @@ func (d *Desk) Close() error {
 }
 
 // Write records for this server, whatever name the relay gave.
-func (d *Desk) Write(record audit.Record) error {
-	record.Server = d.config.Name
-	return d.config.Log.Write(record)
+func (d *Desk) Write(records ...audit.Record) error {
+	for i := range records {
+		records[i].Server = d.config.Name
+	}
+	return d.config.Log.Write(records...)
 }
 
 func (d *Desk) withQueue(use func(*approval.Queue) error) error {

@@ -75,7 +75,7 @@ func (o *Outside) Close() {
 
 // Serve sends the relay its configuration and serves it. It returns once the relay has ended, RelaySocket is closed,
 // and the last record is written. Calls to host may then still be under way.
-func (o *Outside) Serve(config relay.Config, host relay.Host, write func(audit.Record) error) {
+func (o *Outside) Serve(config relay.Config, host relay.Host, write func(...audit.Record) error) {
 	go func() {
 		// Should the relay have ended already, its exit says why.
 		if json.NewEncoder(o.socket).Encode(config) == nil {

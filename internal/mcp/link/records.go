@@ -89,9 +89,10 @@ func (r *recorder) put(record *audit.Record, receipt byte) {
 }
 
 // serveRecords answers each record that wants a receipt with the error, if any, and a NUL.
-func serveRecords(in io.Reader, receipts io.Writer, write func(audit.Record) error) {
+func serveRecords(in io.Reader, receipts io.Writer, write func(...audit.Record) error) {
 	reader := bufio.NewReaderSize(in, bufferSize)
 	buffer := make([]byte, bufferSize)
+	var together []audit.Record
 	for {
 		frame, err := readFrame(reader, buffer)
 		if err != nil {
@@ -101,8 +102,14 @@ func serveRecords(in io.Reader, receipts io.Writer, write func(audit.Record) err
 		if !ok {
 			return
 		}
+		together = append(together, record)
+		// An outcome shares a write with what has come in behind it. Args would not outlive the next frame.
+		if frame[0] == 0 && len(record.Args) == 0 && reader.Buffered() > 0 {
+			continue
+		}
+		err, together = write(together...), together[:0]
 		receipt := "\x00"
-		if err := write(record); err != nil {
+		if err != nil {
 			receipt = strings.ReplaceAll(err.Error(), "\x00", "") + receipt
 		}
 		if frame[0] == 1 {

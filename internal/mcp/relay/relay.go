@@ -177,7 +177,8 @@ func (r *relay) refuse(from *peer, m *wire.Message) verdict {
 		r.Warn("refused a message from the %s: %v%s", from.name, m.Problem, sample)
 	}
 	if r.mayRecord(from) {
-		r.Recorder.Note(audit.Record{
+		// It is refused whether or not that can be recorded.
+		_ = r.Recorder.Record(audit.Record{
 			Method: m.Method, Tool: m.Tool, Decision: audit.Refused,
 			Reason: "from the " + from.name + ": " + m.Problem.Error(), Args: bytes.TrimSpace(m.Raw[:min(len(m.Raw), recorded)]),
 		})

@@ -76,11 +76,11 @@ func start(t *testing.T, s setup) *rig {
 		config.GatewayTools = desk.GatewayTools()
 	}
 	outside := must(link.Open())
-	go outside.Serve(config, host, func(record audit.Record) error {
+	go outside.Serve(config, host, func(records ...audit.Record) error {
 		if r.auditBroken.Load() {
 			return errors.New("the audit cannot be written: disk full")
 		}
-		return host.Write(record)
+		return host.Write(records...)
 	})
 	config, ends, err := link.Join(must(syscall.Dup(int(outside.RelaySocket.Fd()))))
 	if err != nil {

@@ -28,24 +28,20 @@ func NewPlans(config Config) (plans Plans, err error) {
 	return plans, err
 }
 
-func plan(request profiles.Request) (*sandbox.Plan, error) {
-	request.NoProject = true
-	resolved, err := profiles.Resolve(request)
-	if err != nil {
-		return nil, err
-	}
-	return sandbox.NewPlan(resolved)
-}
-
 func planServer(config Config) (*sandbox.Plan, error) {
 	flags := slices.Concat([]profiles.FlagValue{{Name: "home", Value: "mcp." + config.key()}}, config.Settings)
 	var resolver fspath.Resolver
 	file, err := resolver.Resolve(config.Policy.File)
-	if err != nil || !filepath.IsAbs(config.Policy.File) {
-		return plan(profiles.Request{Command: config.Command, Flags: flags}) // the policy is built in
+	if err == nil && filepath.IsAbs(config.Policy.File) {
+		flags = append(flags, profiles.FlagValue{Name: "hide", Value: file.Path})
+	} else {
+		file = fspath.Resolved{} // the policy is built in
 	}
-	flags = append(flags, profiles.FlagValue{Name: "hide", Value: file.Path})
-	server, err := plan(profiles.Request{Command: config.Command, Flags: flags})
+	resolved, err := profiles.Resolve(profiles.Request{Command: config.Command, Flags: flags, NoProject: true})
+	if err != nil {
+		return nil, err
+	}
+	server, err := sandbox.NewPlan(resolved)
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +54,28 @@ func planServer(config Config) (*sandbox.Plan, error) {
 	return server, nil
 }
 
+// planRelay takes from the layers only what the relay needs, so that neither the core's toolchains nor the user's
+// default profile can widen it.
 func planRelay(root string) (*sandbox.Plan, error) {
 	flags := []profiles.FlagValue{{Name: "profile", Value: "mcp-relay"}}
 	if root != "" {
 		flags = append(flags, profiles.FlagValue{Name: "ro", Value: root})
 	}
-	return plan(profiles.Request{Command: []string{sandbox.SelfPath, "mcp", "relay"}, Flags: flags})
+	all, err := profiles.Resolve(profiles.Request{Command: []string{sandbox.SelfPath, "mcp", "relay"}, Flags: flags, NoProject: true})
+	if err != nil {
+		return nil, err
+	}
+	needed := &profiles.Policy{
+		Command: all.Command, Dirs: all.Dirs, Workdir: "/", System: all.System, Profiles: all.Profiles, Secrets: all.Secrets, Shared: all.Shared,
+		Seccomp: all.Seccomp, Network: profiles.Network{Mode: all.Network.Mode}, Env: map[string]profiles.Entry[string]{},
+	}
+	libraries := []string{"/usr", "/lib", "/lib64", "/nix/store"} // for a paddock that was built with cgo
+	for _, rule := range all.Paths {
+		if rule.Access == profiles.ReadOnly && (rule.Path == root || rule.Builtin && slices.Contains(libraries, rule.Path)) {
+			needed.Paths = append(needed.Paths, rule)
+		}
+	}
+	return sandbox.NewPlan(needed)
 }
 
 // unseenArgument finds the likeliest cause of a failure to start: a path on the command line that was not granted.
