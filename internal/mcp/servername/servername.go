@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"paddock/internal/ui"
+	"paddock/scanner/secrets"
 )
 
 const maxLength = 48
@@ -37,6 +38,10 @@ func Clean(text string) string {
 // Default is the name of a server that has no --name.
 func Default(command []string) string {
 	subject, _ := identify(command)
+	// A name is written in many places, and a script given with -c, or a flag's value, may hold a secret.
+	if strings.ContainsAny(subject, " \t\n") && !exists(subject) || secrets.Mask(subject) != subject {
+		subject = filepath.Base(command[0])
+	}
 	parts := strings.Split(strings.ToLower(subject), "/")
 	last := len(parts) - 1
 	for _, extension := range []string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".jar", ".git"} {

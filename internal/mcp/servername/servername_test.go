@@ -29,6 +29,15 @@ func TestDefault(t *testing.T) {
 	}
 }
 
+func TestANameHoldsNoSecret(t *testing.T) {
+	token := "ghp" + "_" + "Rb5Km9Jd2Hs6Gf4Pc0YaUeWoZq8Lw3Xv7Tn1"
+	for _, command := range [][]string{{"sh", "-c", "PASSWORD=short ./start"}, {"sh", "-c", "PASSWORD=short start"}, {"npx", "--token", token, "notes"}} {
+		if name := Default(command); name != command[0] {
+			t.Errorf("%q is named %s", command, name)
+		}
+	}
+}
+
 func TestTwoPackagesNeverShareAKey(t *testing.T) {
 	seen := map[string]string{Key("github", nil): "--name github"}
 	for _, command := range []string{
