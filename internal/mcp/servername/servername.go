@@ -145,7 +145,7 @@ func firstOperand(args []string) (operand string, plain bool) {
 // withoutVersion keeps what only looks like a version, as in "name@npm:other", which is another package.
 func withoutVersion(spec string) string {
 	if len(spec) > 1 {
-		if at := 1 + strings.IndexAny(spec[1:], "@=<>~"); at > 0 && !strings.ContainsAny(spec[at:], ":/") && !strings.Contains(spec, ":") {
+		if at := 1 + strings.IndexAny(spec[1:], "@=<>~"); at > 0 && !strings.ContainsAny(spec[at:], ":/ \t\n") && !strings.Contains(spec, ":") {
 			return spec[:at]
 		}
 	}

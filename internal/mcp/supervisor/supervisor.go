@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"paddock/internal/mcp/audit"
@@ -17,6 +19,8 @@ import (
 	"paddock/internal/mcp/servername"
 	"paddock/internal/ui"
 	"paddock/profiles"
+	"paddock/sandbox"
+	"paddock/scanner/secrets"
 )
 
 // DefaultConfirmWait ends before clients give up, which most do at 60 s.
@@ -40,6 +44,16 @@ func (c Config) name() string { return cmp.Or(c.Name, servername.Default(c.Comma
 
 func (c Config) key() string { return servername.Key(c.Name, c.Command) }
 
+// scope is shown with a held call, and keeps one approval from covering the same server over other files.
+func (c Config) scope() string {
+	words := secrets.MaskArgs(c.Command)
+	scope := strings.Replace(ui.Quote(words...), sandbox.SelfPath, "paddock", 1)
+	if root := c.Policy.Root; root != "" && !slices.Contains(words, root) && !slices.Contains(words, c.Policy.RealRoot) {
+		scope += " in " + ui.Quote(root)
+	}
+	return scope
+}
+
 // Run returns when the client, the server or ctx has ended, and nothing is left running. An error says why the
 // server failed, if code is its exit code, or why it could not be started, if code is 0.
 func Run(ctx context.Context, config Config) (code int, err error) {
@@ -55,7 +69,7 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 	defer log.Close()
 
 	deskConfig := desk.Config{
-		DataDir: dataDir, Name: config.name(), Scope: ui.Quote(config.Command...),
+		DataDir: dataDir, Name: config.name(), Scope: config.scope(),
 		Policy: config.Policy, ConfirmWait: config.ConfirmWait, Log: log,
 	}
 	if !config.NoPins {
