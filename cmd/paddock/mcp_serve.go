@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/urfave/cli/v2"
@@ -56,9 +57,12 @@ func mcpServeConfig(c *cli.Context) (config supervisor.Config, err error) {
 	if config.Policy, err = servePolicy(c); err != nil {
 		return config, err
 	}
+	if config.Policy.RealRoot == "/" {
+		return config, ui.Hint(errors.New("--root is /, the whole system"), "name a project by its full path: a client may start paddock in any directory")
+	}
 	// The tools are paddock's own, and may be reworded by an upgrade, so they are not pinned.
 	config.Name, config.GatewayTools, config.NoPins = c.String("name"), true, true
-	config.Command = []string{sandbox.SelfPath, "mcp", "file-server", config.Policy.RealRoot}
+	config.Command = slices.Compact([]string{sandbox.SelfPath, "mcp", "file-server", config.Policy.RealRoot, config.Policy.Root})
 	config.Settings = append([]profiles.FlagValue{{Name: "rw", Value: config.Policy.RealRoot}}, settingsFrom(c)...)
 	return config, nil
 }
@@ -87,7 +91,7 @@ func mcpFileServerCommand() *cli.Command {
 		Hidden: true,
 		Action: func(c *cli.Context) error {
 			// The relay in front has already bounded each line.
-			return fileserver.Serve(c.Context, c.Args().First(), version(), &mcp.StdioTransport{MaxLineLength: -1})
+			return fileserver.Serve(c.Context, &mcp.StdioTransport{MaxLineLength: -1}, version(), c.Args().First(), c.Args().Tail()...)
 		},
 	}
 }

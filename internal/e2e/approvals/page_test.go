@@ -170,3 +170,36 @@ func TestUIHostsThePageWhenNoRelayDoes(t *testing.T) {
 	check(t, host.Wait())
 	page.shows("#status", "Waiting for paddock")
 }
+
+func TestUIOpensABrowserWithNoTokenOnItsCommandLine(t *testing.T) {
+	testbed.Need(t, "xdg-open")
+	u := newUser(t, testbed.New(t))
+	u.serve()
+	u.Setenv("DISPLAY", "none")
+	u.Setenv("BROWSER", u.Write("~/browser", "#!/bin/sh\necho \"$1\" >~/next && mv ~/next ~/opened\n"))
+	u.Write("~/.local/share/applications/test.desktop", "[Desktop Entry]\nType=Application\nName=test\nExec="+u.Path("~/browser")+" %f\n")
+	u.Write("~/.config/mimeapps.list", "[Default Applications]\ntext/html=test.desktop\n")
+	_, token, _ := strings.Cut(u.link(), "token=")
+	testbed.Eventually(t, "the browser", func() bool { return u.Exists("~/opened") })
+	opened := strings.TrimSpace(u.Read("~/opened"))
+	if info, err := os.Stat(opened); err != nil || info.Mode().Perm() != 0o600 || strings.Contains(opened, token) {
+		t.Fatalf("the browser was given %s: %v", opened, err)
+	}
+	page := openTab(t, "file://"+opened)
+	page.do(chromedp.WaitVisible(chromedp.CSS("#all-clear")))
+}
+
+func TestALargeCallCanBeReadInFull(t *testing.T) {
+	u := newUser(t, testbed.New(t))
+	content := strings.Repeat("a line of a generated file, with one\u200bhidden character in it\n", 5_000) + "the end"
+	told := u.serve().write("safe/large.txt", content)
+	large := card(u.pendingID("safe/large.txt"))
+	page := openTab(t, u.link())
+	page.shows(large+" .size", "5,001 lines")
+	page.click(large + " .size button")
+	page.until(query(large+" pre") + `.textContent.endsWith("one⟦U+200B⟧hidden character in it\nthe end")`)
+	page.press("a")
+	if told.has(t, "ok: Wrote"); u.Read("safe/large.txt") != content {
+		t.Fatal("the file differs")
+	}
+}

@@ -79,6 +79,7 @@ func TestTheTokenIsShownToNoAgentAndNoSandbox(t *testing.T) {
 func TestServeNamesWhatIsWrong(t *testing.T) {
 	u := newUser(t, testbed.New(t))
 	u.Paddock("mcp", "serve").Exits(2).Says("--root").Prints("")
+	u.Paddock("mcp", "serve", "--root", "/").Exits(2).Says("the whole system").Prints("")
 	u.Paddock("mcp", "serve", "--root", "absent").Exits(2).Says("absent").Prints("")
 	u.Paddock("mcp", "serve", "--root", u.Write("file", "")).Exits(2).Says("not a directory").Prints("")
 }

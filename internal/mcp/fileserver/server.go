@@ -4,6 +4,7 @@ package fileserver
 import (
 	"context"
 	_ "embed"
+	"os"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -26,13 +27,14 @@ type writeArgs struct {
 	Content string `json:"content" jsonschema:"the whole text of the file"`
 }
 
-// Serve serves the files under dir until the client leaves.
-func Serve(ctx context.Context, dir, version string, transport mcp.Transport) error {
-	tree, err := openTree(dir)
+// Serve serves the files under dir until the client leaves. An absolute path may begin with dir or with one of its aliases.
+func Serve(ctx context.Context, transport mcp.Transport, version, dir string, aliases ...string) error {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
-	defer tree.root.Close()
+	defer root.Close()
+	tree := tree{append(aliases, dir), root}
 	server := mcp.NewServer(&mcp.Implementation{Name: "paddock-files", Version: version}, nil)
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 	changes := &mcp.ToolAnnotations{DestructiveHint: new(true), IdempotentHint: true, OpenWorldHint: new(false)}
@@ -44,7 +46,7 @@ func Serve(ctx context.Context, dir, version string, transport mcp.Transport) er
 		func(args writeArgs) (string, error) { return tree.write(args.Path, args.Content) })
 	add(server, "delete_file", "Delete one file.", changes,
 		func(args fileArgs) (string, error) { return tree.delete(args.Path) })
-	return server.Run(ctx, transport)
+	return server.Run(ctx, &draining{Transport: transport})
 }
 
 func add[Args any](server *mcp.Server, name, description string, hints *mcp.ToolAnnotations, do func(Args) (string, error)) {

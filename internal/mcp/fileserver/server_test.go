@@ -1,6 +1,7 @@
 package fileserver
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,7 +25,7 @@ func serve(t *testing.T) (root string, call func(tool, path string) (text string
 	check(t, os.WriteFile(root+"/prod/app.conf", []byte("live"), 0o640))
 	check(t, os.WriteFile(root+"/../secret.txt", []byte("hidden"), 0o644))
 	serverEnd, clientEnd := mcp.NewInMemoryTransports()
-	go func() { _ = Serve(t.Context(), root, "0", serverEnd) }()
+	go func() { _ = Serve(t.Context(), serverEnd, "0", root, "/alias") }()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), clientEnd, nil)
 	check(t, err)
 	return root, func(tool, path string) (string, bool) {
@@ -44,6 +45,7 @@ func TestTheFourTools(t *testing.T) {
 	for _, step := range [][3]string{
 		{"write_file", "a/b/c.txt", "Wrote 8 bytes to a/b/c.txt."},
 		{"read_file", root + "/a/./b/c.txt", "new é\r\n"},
+		{"read_file", "/alias/prod/app.conf", "live"},
 		{"list_dir", "", "a/\nlink@\nprod/"},
 		{"read_file", "link/app.conf", "live"},
 		{"delete_file", "a/b/c.txt", "Deleted a/b/c.txt."},
@@ -56,6 +58,20 @@ func TestTheFourTools(t *testing.T) {
 	}
 	if info, err := os.Stat(root + "/prod/app.conf"); err != nil || info.Mode().Perm() != 0o640 {
 		t.Errorf("the mode was lost: %v, %v", info, err)
+	}
+}
+
+func TestPipedRequestsAreAnswered(t *testing.T) {
+	const requests = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"0"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"list_dir","arguments":{}}}
+`
+	answers, out := io.Pipe()
+	go func() {
+		_ = Serve(t.Context(), &mcp.IOTransport{Reader: io.NopCloser(strings.NewReader(requests)), Writer: out}, "0", t.TempDir())
+	}()
+	if got, _ := io.ReadAll(answers); !strings.Contains(string(got), "is empty") {
+		t.Fatalf("got %s", got)
 	}
 }
 

@@ -24,13 +24,8 @@ const (
 
 // tree reaches files only through an os.Root, which no ".." or link can leave.
 type tree struct {
-	dir  string
-	root *os.Root
-}
-
-func openTree(dir string) (tree, error) {
-	root, err := os.OpenRoot(dir)
-	return tree{dir, root}, err
+	names []string // the absolute paths of root
+	root  *os.Root
 }
 
 // local turns a client's path into a clean one relative to the root. It refuses the spellings that a policy reads
@@ -40,8 +35,10 @@ func (t tree) local(path string) (string, error) {
 		return "", fmt.Errorf("%q is not a plain path; give one relative to the root", path)
 	}
 	name := filepath.Clean(path)
-	if filepath.IsAbs(name) {
-		name, _ = filepath.Rel(t.dir, name)
+	for _, dir := range t.names {
+		if inside, err := filepath.Rel(dir, name); err == nil && filepath.IsLocal(inside) {
+			name = inside
+		}
 	}
 	if !filepath.IsLocal(name) {
 		return "", fmt.Errorf("%q is outside the root; give a path relative to it", path)
