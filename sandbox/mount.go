@@ -31,6 +31,7 @@ type Mount struct {
 	Layer  string `json:"layer"`
 
 	dir       bool
+	ownerOnly bool   // a Scratch directory of mode 0700
 	content   string // of a Generated file
 	copied    bool   // a small file in one of the sandbox's own directories, where a copy is cheaper than a mount
 	system    bool   // from paddock's built-in lists, where no sandbox can swap the source

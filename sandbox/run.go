@@ -103,6 +103,7 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 	stopServing, err := r.start()
 	if err == nil {
 		r.supervise(ctx)
+		r.reportLimits()
 	}
 	message := bwrap.wait()
 	stopServing()

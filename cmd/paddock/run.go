@@ -4,9 +4,11 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/runlog"
 	"paddock/internal/ui"
 	"paddock/sandbox"
 )
@@ -25,27 +27,36 @@ func runCommand() *cli.Command {
 			switchFlag("quiet", "print no notices and no summary, but for files that were quarantined"),
 		),
 		Action: func(c *cli.Context) error {
-			code, err := run(c)
-			if err != nil {
-				code = sandbox.ExitRefused
+			logged := runlog.Run{Started: time.Now(), Command: c.Args().Slice()}
+			logged.Err = run(c, &logged)
+			if !c.Bool("dry-run") {
+				runlog.Write(logged)
 			}
-			return exit{code, err}
+			if logged.Err != nil {
+				return exit{sandbox.ExitRefused, logged.Err}
+			}
+			if logged.Outcome.Interrupt != nil {
+				logged.Outcome.Interrupt()
+			}
+			return exit{code: logged.Outcome.Code}
 		},
 	}
 }
 
-func run(c *cli.Context) (code int, err error) {
+// run fills in the plan and the outcome as it comes to them.
+func run(c *cli.Context, logged *runlog.Run) error {
 	if !c.Args().Present() {
-		return 0, ui.Hint(errors.New("no command to run"), "name it after --, as in: paddock run -- npm install")
+		return ui.Hint(errors.New("no command to run"), "name it after --, as in: paddock run -- npm install")
 	}
 	policy, err := policyForRun(c)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	plan, err := sandbox.NewPlan(policy)
 	if err != nil {
-		return 0, err
+		return err
 	}
+	logged.Plan = plan
 	quiet := c.Bool("quiet")
 	notice := func(text string) {
 		if !quiet {
@@ -57,18 +68,15 @@ func run(c *cli.Context) (code int, err error) {
 	}
 	if c.Bool("dry-run") {
 		plan.Describe(os.Stdout)
-		return 0, nil
+		return nil
 	}
 	if c.Bool("verbose") {
 		plan.Describe(os.Stderr)
 	}
-	outcome, err := sandbox.Run(c.Context, plan, sandbox.Options{OnNotice: notice})
+	logged.Outcome, err = sandbox.Run(c.Context, plan, sandbox.Options{OnNotice: notice})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	printSummary(plan, outcome, quiet)
-	if outcome.Interrupt != nil {
-		outcome.Interrupt()
-	}
-	return outcome.Code, nil
+	printSummary(plan, logged.Outcome, quiet)
+	return nil
 }

@@ -63,7 +63,7 @@ func (l *Line) listen() {
 			return
 		}
 		switch m.kind {
-		case tellSocket:
+		case tellSocket, tellThreads:
 			l.sockets <- m
 		case tellListener:
 			l.events <- Event{Listener: os.NewFile(uintptr(m.fds[0]), "seccomp listener")}

@@ -26,6 +26,9 @@ func Main() {
 	}
 	go serve(child)
 	_ = send(LineFD, message{kind: tellEnded, a: int32(child.wait())})
+	if limited {
+		select {} // until the line closes
+	}
 	os.Exit(0)
 }
 
@@ -60,6 +63,8 @@ func serve(child *child) message {
 		switch {
 		case request.kind == askSocket:
 			lendSocket(int(request.a), int(request.b))
+		case child == nil && request.kind == askLimits:
+			reserveThreads()
 		case child == nil && request.kind == askStart:
 			return request
 		case child != nil && request.kind == askSignal:

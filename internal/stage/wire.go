@@ -29,9 +29,11 @@ const (
 	askStart                      // descriptors: the Command, then the command's own from 0 up
 	askSignal                     // a: signal, b: Target
 	askForeground                 // give the command the terminal
+	askLimits                     // the stage is about to join a cgroup
 
 	tellReady    // the sandbox is built
 	tellSocket   // a: errno, or 0 and one descriptor
+	tellThreads  // a: how many the stage has
 	tellListener // one descriptor: the seccomp listener
 	tellStopped  // a: signal
 	tellEnded    // a: wait status

@@ -1,0 +1,45 @@
+package stage
+
+import (
+	"os"
+	"runtime"
+	"sync"
+)
+
+// ExpectLimits readies the stage to share a cgroup with the command, and returns how many threads it has and needs.
+// The stage then outlives the command until the line closes, which keeps the cgroup's counters readable.
+func (l *Line) ExpectLimits() (threads int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := send(l.fd, message{kind: askLimits}); err != nil {
+		return 0, errGone
+	}
+	reply, ok := <-l.sockets
+	if !ok {
+		return 0, errGone
+	}
+	return int(reply.a), nil
+}
+
+// limited is set once the supervisor has announced limits.
+var limited bool
+
+// reserveThreads makes the Go runtime start every thread that it can come to want. It keeps idle ones, and would
+// crash if the command had used up the limit when it wanted another.
+func reserveThreads() {
+	const spare = 6 // twice what two processors and the goroutine that serves the line can occupy
+	var held, freed sync.WaitGroup
+	held.Add(spare)
+	for range spare {
+		freed.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			held.Done()
+			held.Wait()
+		})
+	}
+	freed.Wait()
+	limited = true
+	threads, _ := os.ReadDir("/proc/self/task")
+	_ = send(LineFD, message{kind: tellThreads, a: int32(len(threads))})
+}
