@@ -62,13 +62,13 @@ func (m *merger) passPaths(name string) {
 	}
 	m.Env[name] = entry(m, value)
 	for _, path := range filepath.SplitList(value) {
-		m.showFound(path, m.layer.Origin)
+		m.showFound(path, m.origin)
 	}
 }
 
 // showFound mounts a path that the user's settings name, unless it would show far more than a toolchain or a bundle.
 func (m *merger) showFound(path string, origin Origin) {
 	if resolved, err := m.resolver.Resolve(path); filepath.IsAbs(path) && err == nil && !m.TooBroad(resolved.Path) {
-		m.Paths = append(m.Paths, PathRule{filepath.Clean(path), ReadOnly, true, origin})
+		m.Paths = append(m.Paths, PathRule{Path: filepath.Clean(path), Access: ReadOnly, Optional: true, Origin: origin})
 	}
 }

@@ -1,8 +1,11 @@
 package profiles
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+
+	"paddock/internal/config"
 )
 
 const flagsLayer = "flags"
@@ -18,9 +21,9 @@ type Flag struct {
 // Flags lists the policy flags.
 func Flags() []Flag {
 	var flags []Flag
-	for _, key := range keys() {
+	for _, key := range userKeys() {
 		if key.flag != "" {
-			flags = append(flags, Flag{key.flag, key.usage, key.shape == toggle, key.shape.isList()})
+			flags = append(flags, Flag{key.flag, key.usage, key.shape == config.Toggle, key.shape.IsList()})
 		}
 	}
 	return flags
@@ -30,20 +33,27 @@ func Flags() []Flag {
 type FlagValue struct{ Name, Value string }
 
 func layerOfFlags(flags []FlagValue, workdir string) (*layer, error) {
-	byFlag, byName := map[string]*key{}, map[string]*key{}
-	for _, key := range keys() {
-		byFlag[key.flag], byName[key.name] = &key, &key
-	}
 	result := &layer{Origin: Origin{Layer: flagsLayer}, base: workdir}
+	if len(flags) == 0 {
+		return result, nil
+	}
+	keyOf := map[string]string{}
+	for _, key := range userKeys() {
+		keyOf[key.flag] = key.name
+	}
 	for _, flag := range flags {
-		key := byFlag[flag.Name]
-		if key == nil || flag.Name == "" {
+		key := keyOf[flag.Name]
+		if key == "" || flag.Name == "" {
 			return nil, fmt.Errorf("unknown flag --%s", flag.Name)
 		}
 		if flag.Name == "env" && strings.Contains(flag.Value, "=") {
-			key = byName["env.set"]
+			key = keyEnvSet
 		}
-		result.settings = append(result.settings, setting{key: key, value: flag.Value})
+		result.settings = append(result.settings, config.Setting{Key: key, Value: flag.Value})
 	}
 	return result, nil
+}
+
+func flagError(s config.Setting, err error) error {
+	return fmt.Errorf("--%s: %w", cmp.Or(keysByName()[s.Key].flag, "env"), err)
 }

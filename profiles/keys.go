@@ -1,75 +1,97 @@
 package profiles
 
 import (
-	"path/filepath"
-	"strings"
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+	"time"
 
-	"paddock/internal/fspath"
+	"paddock/internal/config"
 	"paddock/netproxy"
 	"paddock/seccomp"
 )
 
-// shape is how a key's value is written in TOML.
-type shape int
-
+// The keys that code elsewhere names.
 const (
-	text shape = iota
-	number
-	textOrNumber
-	toggle
-	textList
-	portList
-	textTable // each pair is the value NAME=VALUE
+	keyProfiles = "profiles"
+	keyMode     = "network.mode"
+	keyDomains  = "network.domains"
+	keyDeny     = "network.deny"
+	keyReadOnly = "filesystem.ro"
+	keyWritable = "filesystem.rw"
+	keyHide     = "filesystem.hide"
+	keyEnvSet   = "env.set"
 )
-
-func (s shape) isList() bool { return s >= textList }
 
 // key is one thing that a layer can set. Flags and files both spell its values as text, which apply parses.
 type key struct {
-	name        string
-	flag        string
-	usage       string // for --help; the placeholder is in backquotes
-	shape       shape
-	builtinOnly bool
-	apply       func(m *merger, value string) error
+	name  string
+	flag  string
+	usage string // for --help; the placeholder is in backquotes
+	shape config.Shape
+	apply func(m *merger, value string) error
+
+	// In a project's file a key widens, and so needs trust, unless one of these two says otherwise.
+	tightens  bool
+	looseness func(*Policy) float64 // orders the values of a key that has one at a time
+	grants    string                // what trusting it lets a command do; VALUE stands for the value
 }
 
-// keys is the one table of configuration keys and policy flags.
-func keys() []key {
+// userKeys is the one table of configuration keys and policy flags.
+func userKeys() []key {
 	return []key{
-		{name: "profiles", flag: "profile", shape: textList, usage: "apply the profile `NAME`",
-			apply: func(*merger, string) error { return nil }}, // chosen before the merge
-		{name: "network.mode", flag: "net", usage: "network `MODE`: off, allow (listed hosts) or full", apply: (*merger).setNetMode},
-		{name: "network.domains", flag: "domain", shape: textList, usage: "allow `HOST[:PORT]`, *.SUFFIX, or * for any public host",
-			apply: (*merger).allowHost},
-		{name: "network.deny", shape: textList,
+		{name: keyProfiles, flag: "profile", shape: config.TextList, usage: "apply the profile `NAME`",
+			grants: "have all that the profile VALUE allows",
+			apply:  func(*merger, string) error { return nil }}, // chosen before the merge
+		{name: keyMode, flag: "net", usage: "network `MODE`: off, allow (listed hosts) or full",
+			grants: "use the network in mode VALUE", apply: (*merger).setNetMode,
+			looseness: func(p *Policy) float64 { return rank(p.Network.Mode.Value, NetOff, NetAllow, NetFull) }},
+		{name: keyDomains, flag: "domain", shape: config.TextList, usage: "allow `HOST[:PORT]`, *.SUFFIX, or * for any public host",
+			grants: "connect, and send data, to VALUE", apply: (*merger).allowHost},
+		{name: keyDeny, shape: config.TextList, tightens: true,
 			apply: func(m *merger, v string) error { return add(m, &m.Network.Deny, netproxy.ParseDeny, v) }},
-		{name: "network.publish", flag: "publish", shape: portList, usage: "reach a server inside on the host's 127.0.0.1:`PORT`; auto for all",
-			apply: (*merger).publish},
-		{name: "network.forward", flag: "forward", shape: portList, usage: "reach the host's 127.0.0.1:`PORT` from inside",
-			apply: func(m *merger, v string) error { return add(m, &m.Network.Forward, parsePort, v) }},
-		{name: "filesystem.ro", flag: "ro", shape: textList, usage: "show `PATH`, read-only", apply: pathRule(ReadOnly)},
-		{name: "filesystem.rw", flag: "rw", shape: textList, usage: "show `PATH`, writable", apply: pathRule(Writable)},
-		{name: "filesystem.hide", flag: "hide", shape: textList, usage: "hide `PATH` and all under it", apply: pathRule(Hidden)},
+		{name: "network.publish", flag: "publish", shape: config.PortList, usage: "reach a server inside on the host's 127.0.0.1:`PORT`; auto for all",
+			grants: "serve on this machine's port VALUE", apply: (*merger).publish},
+		{name: "network.forward", flag: "forward", shape: config.PortList, usage: "reach the host's 127.0.0.1:`PORT` from inside",
+			grants: "reach the server on this machine's port VALUE",
+			apply:  func(m *merger, v string) error { return add(m, &m.Network.Forward, parsePort, v) }},
+		{name: keyReadOnly, flag: "ro", shape: config.TextList, usage: "show `PATH`, read-only",
+			grants: "read VALUE", apply: pathRule(ReadOnly)},
+		{name: keyWritable, flag: "rw", shape: config.TextList, usage: "show `PATH`, writable",
+			grants: "read and change VALUE", apply: pathRule(Writable)},
+		{name: keyHide, flag: "hide", shape: config.TextList, usage: "hide `PATH` and all under it", tightens: true, apply: pathRule(Hidden)},
 		{name: "home", flag: "home", usage: "use the persistent private home `NAME`",
-			apply: func(m *merger, v string) error { return set(m, &m.Home, parseName, v) }},
-		{name: "env.pass", flag: "env", shape: textList, usage: "pass a variable, or set it: `NAME[=VALUE]`", apply: (*merger).passVariable},
-		{name: "env.set", shape: textTable, apply: (*merger).setVariable},
+			grants: "read and change the private home VALUE, which other runs may use too",
+			apply:  func(m *merger, v string) error { return set(m, &m.Home, parseName, v) }},
+		{name: "env.pass", flag: "env", shape: config.TextList, usage: "pass a variable, or set it: `NAME[=VALUE]`",
+			grants: "read your variable VALUE", apply: (*merger).passVariable},
+		{name: keyEnvSet, shape: config.TextTable, grants: "run with the variable VALUE", apply: (*merger).setVariable},
 		{name: "seccomp", flag: "seccomp", usage: "system call `PRESET`: none, basic or strict",
-			apply: func(m *merger, v string) error { return set(m, &m.Seccomp, seccomp.ParsePreset, v) }},
-		{name: "gui", flag: "gui", shape: toggle, usage: "let it open windows (Wayland, X11)",
-			apply: func(m *merger, v string) error { return set(m, &m.GUI, parseToggle, v) }},
-		{name: "optional", flag: "optional", shape: textList, usage: "add an optional `MODULE`; `paddock status` lists them",
-			apply: func(m *merger, v string) error { return add(m, &m.Modules, parseModule, v) }},
-		{name: "limits.mem", flag: "mem", shape: textOrNumber, usage: "limit memory to `SIZE`, such as 512M",
-			apply: func(m *merger, v string) error { return set(m, &m.Limits.Memory, parseSize, v) }},
-		{name: "limits.cpu", flag: "cpu", shape: number, usage: "limit processor time to `CORES`, such as 0.5",
-			apply: func(m *merger, v string) error { return set(m, &m.Limits.CPU, parseCores, v) }},
-		{name: "limits.pids", flag: "pids", shape: number, usage: "limit processes and threads to `COUNT`",
-			apply: func(m *merger, v string) error { return set(m, &m.Limits.Pids, parseCount, v) }},
-		{name: "limits.timeout", flag: "timeout", shape: textOrNumber, usage: "end the run after `TIME`, such as 90 or 5m, with exit code 124",
-			apply: func(m *merger, v string) error { return set(m, &m.Limits.Timeout, parseTimeout, v) }},
+			grants:    "make more system calls: preset VALUE",
+			looseness: func(p *Policy) float64 { return rank(p.Seccomp.Value, seccomp.Strict, seccomp.Basic, seccomp.None) },
+			apply:     func(m *merger, v string) error { return set(m, &m.Seccomp, seccomp.ParsePreset, v) }},
+		{name: "gui", flag: "gui", shape: config.Toggle, usage: "let it open windows (Wayland, X11)",
+			grants:    "open windows, and under X11 watch and type into yours",
+			looseness: func(p *Policy) float64 { return rank(p.GUI.Value, false, true) },
+			apply:     func(m *merger, v string) error { return set(m, &m.GUI, parseToggle, v) }},
+		{name: "optional", flag: "optional", shape: config.TextList, usage: "add an optional `MODULE`; `paddock status` lists them",
+			grants: "use the optional module VALUE",
+			apply:  func(m *merger, v string) error { return add(m, &m.Modules, parseModule, v) }},
+		limit("mem", config.TextOrNumber, "limit memory to `SIZE`, such as 512M",
+			parseSize, func(l *Limits) *Entry[int64] { return &l.Memory }),
+		limit("cpu", config.Number, "limit processor time to `CORES`, such as 0.5",
+			parseCores, func(l *Limits) *Entry[float64] { return &l.CPU }),
+		limit("pids", config.Number, "limit processes and threads to `COUNT`",
+			parseCount, func(l *Limits) *Entry[int64] { return &l.Pids }),
+		limit("timeout", config.TextOrNumber, "end the run after `TIME`, such as 90 or 5m, with exit code 124",
+			parseTimeout, func(l *Limits) *Entry[time.Duration] { return &l.Timeout }),
+	}
+}
 
+// builtinKeys are the keys that only paddock's own files may use.
+func builtinKeys() []key {
+	return []key{
 		builtinList("managers", func(*merger, string) {}), // the commands that select the profile
 		builtinList("tools", func(m *merger, v string) { m.Tools = append(m.Tools, entry(m, v)) }),
 		builtinList("registries", (*merger).useRegistry),
@@ -82,16 +104,52 @@ func keys() []key {
 		builtinList("project.visible", func(m *merger, v string) { m.Defaults.Visible = append(m.Defaults.Visible, v) }),
 		builtinList("project.run_later", func(m *merger, v string) { m.Defaults.RunLater = append(m.Defaults.RunLater, v) }),
 		builtinList("project.quarantine", func(m *merger, v string) { m.Defaults.Quarantine = append(m.Defaults.Quarantine, v) }),
-		{name: "project.open_git", shape: toggle, builtinOnly: true,
+		{name: "project.open_git", shape: config.Toggle,
 			apply: func(m *merger, v string) error { m.Defaults.OpenGit = v == "true"; return nil }},
 	}
 }
 
-func builtinList(name string, apply func(*merger, string)) key {
-	return key{name: name, shape: textList, builtinOnly: true, apply: func(m *merger, v string) error { apply(m, v); return nil }}
+var keysByName = sync.OnceValue(func() map[string]*key {
+	all := slices.Concat(userKeys(), builtinKeys(), toolKeys())
+	byName := make(map[string]*key, len(all))
+	for i := range all {
+		byName[all[i].name] = &all[i]
+	}
+	return byName
+})
+
+func schema(builtin bool) config.Schema {
+	all := userKeys()
+	if builtin {
+		all = slices.Concat(all, builtinKeys(), toolKeys())
+	}
+	result := config.Schema{Keys: make([]config.Key, len(all))}
+	for i, k := range all {
+		result.Keys[i] = config.Key{Name: k.name, Shape: k.shape}
+	}
+	return result
 }
 
-func entry[T any](m *merger, value T) Entry[T] { return Entry[T]{value, m.layer.Origin} }
+func rank[T comparable](value T, tightestFirst ...T) float64 {
+	return float64(slices.Index(tightestFirst, value))
+}
+
+func limit[T ~int64 | ~float64](name string, shape config.Shape, usage string, parse func(string) (T, error), field func(*Limits) *Entry[T]) key {
+	return key{
+		name: "limits." + name, flag: name, shape: shape, usage: usage,
+		grants: "go past a limit that a profile sets: " + name + " VALUE",
+		apply:  func(m *merger, v string) error { return set(m, field(&m.Limits), parse, v) },
+		looseness: func(p *Policy) float64 {
+			return cmp.Or(float64(field(&p.Limits).Value), math.Inf(1))
+		},
+	}
+}
+
+func builtinList(name string, apply func(*merger, string)) key {
+	return key{name: name, shape: config.TextList, apply: func(m *merger, v string) error { apply(m, v); return nil }}
+}
+
+func entry[T any](m *merger, value T) Entry[T] { return Entry[T]{value, m.origin} }
 
 func set[T any](m *merger, single *Entry[T], parse func(string) (T, error), value string) error {
 	parsed, err := parse(value)
@@ -103,38 +161,4 @@ func add[T any](m *merger, list *[]Entry[T], parse func(string) (T, error), valu
 	parsed, err := parse(value)
 	*list = append(*list, entry(m, parsed))
 	return err
-}
-
-func pathRule(access Access) func(*merger, string) error {
-	return func(m *merger, value string) error {
-		if err := checkPath(value); err != nil {
-			return err
-		}
-		paths := []string{m.abs(value)}
-		if m.layer.Builtin && strings.Contains(value, "*") {
-			paths, _ = filepath.Glob(paths[0])
-		}
-		// A shared file may hide what only some checkouts have.
-		optional := m.layer.Builtin || access == Hidden && m.layer.Layer != flagsLayer
-		for _, path := range paths {
-			m.Paths = append(m.Paths, PathRule{path, access, optional, m.layer.Origin})
-		}
-		return nil
-	}
-}
-
-func (m *merger) addShared(dir string) {
-	resolved, _ := m.resolver.Resolve(m.abs(dir))
-	m.Shared = append(m.Shared, resolved.Path)
-}
-
-func (m *merger) abs(path string) string {
-	base := m.layer.base
-	if base == "" {
-		base = m.Project
-	}
-	if base == "" {
-		base = m.Workdir
-	}
-	return fspath.Abs(path, base, m.Dirs.Home)
 }

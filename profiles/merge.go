@@ -1,11 +1,11 @@
 package profiles
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 
+	"paddock/internal/config"
 	"paddock/internal/fspath"
 	"paddock/netproxy"
 )
@@ -14,11 +14,15 @@ import (
 type merger struct {
 	Policy
 	layer    *layer // the one being applied
+	origin   Origin // of the setting being applied
 	resolver fspath.Resolver
+	catalog  catalog
+	private  []string // real paths of secrets and of paddock's own files
 
 	registries   []string
-	modeSetBy    *layer // the last layer that named a mode
-	askedAllow   bool   // the mode was named as allow, and not just implied by a host
+	settings     []string // tools whose settings the run gets, but not their hosts
+	modeSetBy    Origin   // the last layer that named a mode
+	askedAllow   bool     // the mode was named as allow, and not just implied by a host
 	profileHosts bool
 }
 
@@ -30,32 +34,42 @@ func (m *merger) words() []string {
 	return append([]string{filepath.Base(m.Command[0])}, m.Command[1:]...)
 }
 
-func (m *merger) apply(l *layer) error {
-	m.layer = l
+func (m *merger) apply(layers ...*layer) error {
 	words := m.words()
-	for _, s := range l.settings {
-		if !s.appliesTo(words) {
-			continue
-		}
-		if err := s.key.apply(m, s.value); err != nil {
-			if l.Layer == flagsLayer {
-				return fmt.Errorf("--%s: %w", cmp.Or(s.key.flag, "env"), err)
+	for _, l := range layers {
+		for _, s := range l.settings {
+			if !s.AppliesTo(words) {
+				continue
 			}
-			return fmt.Errorf("%s: %s: %w", l.Layer, s.key.name, err)
+			if err := m.applySetting(l, s); err != nil && l.Layer == flagsLayer {
+				return flagError(s, err)
+			} else if err != nil {
+				return fmt.Errorf("%s: %s: %w", l.Layer, s.Key, err)
+			}
 		}
 	}
 	return nil
 }
 
+func (m *merger) applySetting(l *layer, s config.Setting) error {
+	m.layer, m.origin = l, l.originOf(s)
+	return keysByName()[s.Key].apply(m, s.Value)
+}
+
+// scratch returns a merger in which settings can be tried.
+func (m *merger) scratch() *merger {
+	return &merger{Policy: Policy{Dirs: m.Dirs, Workdir: m.Workdir, Project: m.Project, Env: map[string]Entry[string]{}}}
+}
+
 func (m *merger) setNetMode(value string) error {
 	err := set(m, &m.Network.Mode, parseNetMode, value)
-	m.modeSetBy, m.askedAllow = m.layer, m.Network.Mode.Value == NetAllow
+	m.modeSetBy, m.askedAllow = m.origin, m.Network.Mode.Value == NetAllow
 	return err
 }
 
 // wantNetwork turns the filter on for a layer that names a host, unless that same layer names the mode.
 func (m *merger) wantNetwork() {
-	if m.Network.Mode.Value == NetOff && m.modeSetBy != m.layer {
+	if m.Network.Mode.Value == NetOff && m.modeSetBy != m.origin {
 		m.Network.Mode = entry(m, NetAllow)
 	}
 }

@@ -4,6 +4,7 @@ package profiles
 import (
 	"time"
 
+	"paddock/internal/trust"
 	"paddock/internal/xdg"
 	"paddock/netproxy"
 	"paddock/scanner"
@@ -38,6 +39,8 @@ type PathRule struct {
 	Access Access
 	// Optional rules are dropped, and not an error, when the path does not exist.
 	Optional bool
+	// Restricts marks a read-only rule that nobody was asked to trust. It takes write access away, and shows nothing.
+	Restricts bool
 	Origin
 }
 
@@ -104,5 +107,14 @@ type Policy struct {
 	Secrets  []string // paths that stay hidden unless named exactly
 	Shared   []string // real directories that are never a project or an install directory
 
+	InstallSecrets []string // patterns under each toolchain's directory that stay hidden
+	// Guarded lists directories of the project, relative to it, that get the defaults because a project around it says so.
+	Guarded []string
+
+	// Untrusted is what the project's file widens without trust. It was left out, or accepted for this run.
+	Untrusted []trust.Grant
+
 	Notices []string // what the user should hear before the run
+
+	writable []string // real paths beside the project that other runs from here can write
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/config"
 	"paddock/internal/fspath"
 	"paddock/internal/project"
 	"paddock/internal/ui"
@@ -16,12 +17,25 @@ import (
 	"paddock/scanner"
 )
 
+// Untrusted is what becomes of the grants of a project's file that its user has not trusted.
+type Untrusted int
+
+// The ways to treat them.
+const (
+	Refuse     Untrusted = iota // Resolve fails with an *UntrustedError
+	AcceptOnce                  // they apply, and nothing is stored
+	LeaveOut                    // the rest of the file applies; for reports, never for a run
+)
+
 // Request is what the command line says about a run.
 type Request struct {
 	Command []string
 	Flags   []FlagValue
 	// NoProject runs with no project, and reads no paddock.toml.
 	NoProject bool
+	// BuiltinOnly reads no profiles.toml, for a sandbox of paddock's own.
+	BuiltinOnly bool
+	Untrusted   Untrusted
 }
 
 // Resolve merges the layers for a run from the current directory. It writes nothing; what it had to learn about the
@@ -35,16 +49,23 @@ func Resolve(request Request) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	var profiles []*layer
-	if m.Profiles, profiles, err = profileLayers(m.words(), flags.values("profiles", nil)); err != nil {
-		return nil, err
-	}
-	for _, profile := range profiles {
-		if err := m.apply(profile); err != nil {
+	if !request.BuiltinOnly {
+		if err := m.loadCatalog(); err != nil {
 			return nil, err
 		}
 	}
-	m.profileHosts = len(m.Network.Allow) > 0 || len(m.registries) > 0
+	file, err := m.loadProjectFile()
+	if err != nil {
+		return nil, err
+	}
+	if err := m.applyProfiles(file, flags, request.Untrusted); err != nil {
+		return nil, err
+	}
+	if file != nil {
+		if err := m.applyProject(file, request.Untrusted); err != nil {
+			return nil, err
+		}
+	}
 	if err := m.apply(flags); err != nil {
 		return nil, err
 	}
@@ -52,6 +73,34 @@ func Resolve(request Request) (*Policy, error) {
 		return nil, err
 	}
 	return &m.Policy, nil
+}
+
+func (m *merger) loadCatalog() error {
+	if m.catalog != nil {
+		return nil
+	}
+	file, err := m.readProfiles()
+	if err == nil {
+		m.catalog, err = m.decodeProfiles(file)
+	}
+	return err
+}
+
+// applyProfiles applies those that the command, the project's file and the flags select. file may be nil.
+func (m *merger) applyProfiles(file *projectFile, flags *layer, untrusted Untrusted) error {
+	var asked []string
+	if file != nil {
+		asked = file.only(func(s config.Setting) bool {
+			return s.Key == keyProfiles && (untrusted != LeaveOut || file.trusts(config.Setting{Command: s.Command, Key: s.Key, Value: fold(s.Value)}))
+		}).values(keyProfiles, m.words())
+	}
+	names, layers, err := m.catalog.layers(append(asked, flags.values(keyProfiles, nil)...), m.words())
+	if err != nil {
+		return err
+	}
+	err = m.apply(layers...)
+	m.Profiles, m.profileHosts = names, len(m.Network.Allow) > 0 || len(m.registries) > 0
+	return err
 }
 
 // newMerger applies the core layer and finds the project.
@@ -92,13 +141,17 @@ func (p *Policy) TooBroad(dir string) bool {
 	return slices.ContainsFunc(p.Shared, func(shared string) bool { return fspath.Within(shared, dir) })
 }
 
+func (m *merger) isPrivate(path string) bool { return fspath.WithinAny(path, m.private) }
+
+// unfit reports whether a real directory cannot be a project.
+func (m *merger) unfit(dir string) bool { return m.TooBroad(dir) || m.isPrivate(dir) }
+
 func (m *merger) findProject() {
-	private := []string{"/proc", "/sys", "/dev/pts"}
+	m.private = []string{"/proc", "/sys", "/dev/pts"}
 	for _, path := range slices.Concat(m.Dirs.Own(), m.Secrets) {
-		resolved, _ := m.resolver.Resolve(path)
-		private = append(private, resolved.Path)
+		m.private = append(m.private, m.real(path))
 	}
-	m.Project = project.Find(m.Workdir, func(dir string) bool { return m.TooBroad(dir) || fspath.WithinAny(dir, private) })
+	m.Project = project.Find(m.Workdir, m.unfit)
 	if m.Project == "" {
 		m.Notices = append(m.Notices, fmt.Sprintf(
 			"%s is not a project, so the command gets an empty directory; change into a project, or grant paths with --ro or --rw", m.Workdir))
@@ -116,8 +169,11 @@ func (m *merger) finish() error {
 			return err
 		}
 	}
+	if m.Network.Mode.Value == NetFull && len(m.Network.Deny) > 0 {
+		m.Notices = append(m.Notices, fmt.Sprintf("network.deny (%s) has no effect on the full network; --net allow --domain '*' keeps it", m.Network.Deny[0].Layer))
+	}
 	m.System = scanner.Load(m.Dirs, m.Search())
-	for _, tool := range m.registries {
+	for _, tool := range slices.Concat(m.registries, m.settings) {
 		if err := m.addRegistry(tool); err != nil {
 			return err
 		}
@@ -127,7 +183,7 @@ func (m *merger) finish() error {
 
 // Search finds programs on PATH, but none that this run's sandbox could have written, and no shim.
 func (p *Policy) Search() fspath.Search {
-	avoid := []string{p.Project, fspath.Real(p.Dirs.Shims())}
+	avoid := append([]string{p.Project, fspath.Real(p.Dirs.Shims())}, p.writable...)
 	for _, rule := range p.Paths {
 		if rule.Access == Writable {
 			avoid = append(avoid, fspath.Real(rule.Path))

@@ -14,7 +14,7 @@ import (
 const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 func notA(what, value, hint string) error {
-	return ui.Hint(fmt.Errorf("%q is not %s", value, what), "%s", hint)
+	return ui.Hint(fmt.Errorf("%.200q is not %s", value, what), "%s", hint)
 }
 
 func fold(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
@@ -51,7 +51,8 @@ func parseModule(value string) (string, error) {
 }
 
 func checkPath(value string) error {
-	if value == "" || strings.Contains(value, "\x00") {
+	const longest = 4096
+	if value == "" || len(value) > longest || strings.Contains(value, "\x00") {
 		return notA("a path", value, "name a file or a directory")
 	}
 	return nil

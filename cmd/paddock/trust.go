@@ -1,0 +1,119 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/trust"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+func init() { register("", trustCommand) }
+
+func trustCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "trust",
+		Usage: "show what the project's paddock.toml widens, and accept it",
+		Description: "A file that only tightens needs no trust. Only a new grant asks again.\n\n" +
+			"Example:\n  paddock trust\n  paddock trust --yes",
+		Flags: []cli.Flag{
+			switchFlag("yes", "accept it without asking"),
+			switchFlag("revoke", "forget all that was trusted for this project"),
+			jsonFlag(),
+		},
+		Action: trustProject,
+	}
+}
+
+// locateProject is for the commands that need a project.
+func locateProject() (*profiles.Site, error) {
+	site, err := profiles.Locate()
+	if err == nil && site.Project == "" {
+		return nil, ui.Hint(fmt.Errorf("%s is not a project", site.Workdir),
+			"change into one; settings for every run go in a profile: paddock profile create default FLAGS")
+	}
+	return site, err
+}
+
+type trustReport struct {
+	File    string        `json:"file"`
+	Trusted bool          `json:"trusted"`
+	Grants  []trust.Grant `json:"grants"`
+	Pending []trust.Grant `json:"pending"`
+}
+
+func trustProject(c *cli.Context) error {
+	if err := wantArgs(c, 0, 0); err != nil {
+		return err
+	}
+	site, err := locateProject()
+	if err != nil {
+		return err
+	}
+	if c.Bool("revoke") {
+		return revokeTrust(site)
+	}
+	file, found, err := site.ProjectFile()
+	if err != nil {
+		return err
+	} else if !found {
+		return ui.Hint(fmt.Errorf("there is no %s to trust", file.Path), "`paddock init` writes one")
+	}
+	_, verdict, err := site.Judge(file)
+	if err != nil {
+		return err
+	}
+	if !c.Bool("json") {
+		printVerdict(file.Path, verdict)
+	}
+	accepted := len(verdict.Pending) == 0 || c.Bool("yes") || !c.Bool("json") && ui.Interactive() && confirmGrants(verdict.Pending)
+	if accepted {
+		if err := trust.Accept(site.Dirs, site.Project, verdict); err != nil {
+			return err
+		}
+	}
+	if c.Bool("json") {
+		if err := ui.JSON(os.Stdout, trustReport{file.Path, accepted, orEmpty(verdict.Grants), orEmpty(verdict.Pending)}); err != nil {
+			return err
+		}
+	}
+	if !accepted {
+		return exit{exitFinding, ui.Hint(errors.New("it stays untrusted"), "to accept it: paddock trust --yes")}
+	}
+	if len(verdict.Pending) > 0 {
+		ui.Say("trusted")
+	}
+	return nil
+}
+
+func printVerdict(path string, verdict trust.Verdict) {
+	switch {
+	case len(verdict.Pending) > 0:
+		printGrants(os.Stdout, path, verdict.Pending)
+		if known := len(trust.Without(trust.Settings(verdict.Grants), trust.Settings(verdict.Pending))); known > 0 {
+			ui.Line(os.Stdout, "That is new; you already trust %d more.", known)
+		}
+	case len(verdict.Grants) > 0:
+		printGrants(os.Stdout, path, verdict.Grants)
+		ui.Line(os.Stdout, "You already trust all of that.")
+	default:
+		ui.Line(os.Stdout, "%s only tightens the sandbox, and needs no trust.", path)
+	}
+}
+
+func revokeTrust(site *profiles.Site) error {
+	revoked, err := trust.Revoke(site.Dirs, site.Project)
+	if revoked {
+		ui.Say("%s is no longer trusted", site.Project)
+	} else if err == nil {
+		ui.Say("nothing was trusted for %s", site.Project)
+	}
+	return err
+}
+
+// orEmpty makes a nil list [] in JSON.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }

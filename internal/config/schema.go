@@ -1,0 +1,131 @@
+// Package config is the syntax of paddock.toml and profiles.toml: it turns TOML into a flat list of settings, and
+// settings back into TOML. What a setting means is the business of package profiles.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"paddock/internal/ui"
+)
+
+// Version is the newest format of paddock.toml and profiles.toml. A file that names none has format 1.
+const Version = 1
+
+// Shape is how a key's value is written in TOML.
+type Shape int
+
+// The shapes.
+const (
+	Text Shape = iota
+	Number
+	TextOrNumber
+	Toggle
+	TextList
+	PortList
+	TextTable // each pair is the value NAME=VALUE
+)
+
+// IsList reports whether the values of several settings add up.
+func (s Shape) IsList() bool { return s >= TextList }
+
+func (s Shape) String() string {
+	return [...]string{
+		Text:         "text in quotes",
+		Number:       "a number",
+		TextOrNumber: "text in quotes, or a number",
+		Toggle:       "true or false",
+		TextList:     `a list of quoted texts, such as ["a", "b"]`,
+		PortList:     "a list of ports, such as [3000]",
+		TextTable:    `a table of quoted texts, such as { CI = "1" }`,
+	}[s]
+}
+
+// Setting is one value of one key, spelled as a flag would carry it. A list has a setting for each element.
+type Setting struct {
+	Command string `json:"command,omitempty"` // it applies only to commands that begin with these words
+	Key     string `json:"key"`
+	Value   string `json:"value"`
+}
+
+// AppliesTo reports whether a command begins with the setting's words.
+func (s Setting) AppliesTo(command []string) bool {
+	for word := range strings.FieldsSeq(s.Command) {
+		if len(command) == 0 || command[0] != word {
+			return false
+		}
+		command = command[1:]
+	}
+	return true
+}
+
+// Table names the setting's table as a file does, or is "" at the top level.
+func (s Setting) Table() string {
+	if s.Command == "" {
+		return ""
+	}
+	return "[" + toml.Key{"commands", s.Command}.String() + "]"
+}
+
+func (s Setting) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s %s = %q", s.Table(), s.Key, s.Value))
+}
+
+// Key is one thing that a file can set.
+type Key struct {
+	Name  string // with its table: network.mode
+	Shape Shape
+}
+
+// Schema says what a file may hold.
+type Schema struct {
+	Keys  []Key
+	Check func(Setting) error // of each value; may be nil
+}
+
+// Shape returns a key's shape, and whether there is such a key.
+func (s Schema) Shape(name string) (Shape, bool) {
+	at := slices.IndexFunc(s.Keys, func(k Key) bool { return k.Name == name })
+	if at < 0 {
+		return 0, false
+	}
+	return s.Keys[at].Shape, true
+}
+
+func (s Schema) isSection(name string) bool {
+	prefix := name + "."
+	return slices.ContainsFunc(s.Keys, func(k Key) bool { return strings.HasPrefix(k.Name, prefix) })
+}
+
+func (s Schema) unknownKey(path []string) error {
+	err := errors.New("unknown key")
+	name, section := path[len(path)-1], strings.Join(path[:len(path)-1], ".")
+	// What may stand in this table comes first; then a key that belongs in another.
+	var here, elsewhere []string
+	advice := map[string]string{"commands": `[commands."…"], at the top level`}
+	for _, k := range s.Keys {
+		if rest, inSection := strings.CutPrefix(k.Name, section+"."); inSection || section == "" {
+			first, _, _ := strings.Cut(rest, ".")
+			here, advice[first] = append(here, first), first
+		}
+	}
+	for _, k := range s.Keys {
+		table, leaf, inTable := strings.Cut(k.Name, ".")
+		where := leaf + ", under [" + table + "]"
+		if !inTable {
+			leaf, where = table, table+", above the first [table]"
+		}
+		if advice[leaf] == "" {
+			elsewhere, advice[leaf] = append(elsewhere, leaf), where
+		}
+	}
+	if nearest := ui.Nearest(name, slices.Concat(here, elsewhere, []string{"commands"})); nearest != "" {
+		return ui.Hint(err, "did you mean %s?", advice[nearest])
+	}
+	slices.Sort(here)
+	return ui.Hint(err, "the keys here are %s", strings.Join(slices.Compact(here), ", "))
+}

@@ -1,0 +1,188 @@
+package profiles
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/config"
+	"paddock/internal/store"
+	"paddock/internal/ui"
+)
+
+const (
+	profilesFile = "profiles.toml"
+	defaultName  = "default"
+)
+
+// ErrUnknownProfile is the cause when a file or a flag names a profile that this user does not have.
+var ErrUnknownProfile = errors.New("unknown profile")
+
+// catalog holds the user's profiles by name. One with a built-in profile's name adds to it.
+type catalog map[string]*layer
+
+func (m *merger) profilesPath() string { return filepath.Join(m.Dirs.Config, profilesFile) }
+
+func (m *merger) readProfiles() (config.File, error) {
+	text, err := store.ReadText(m.profilesPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return config.File{Path: m.profilesPath(), Text: text}, err
+}
+
+func (m *merger) decodeProfiles(file config.File) (catalog, error) {
+	if file.Text == "" {
+		return nil, nil
+	}
+	document, err := file.Parse()
+	if err != nil {
+		return nil, err
+	}
+	profiles := catalog{}
+	names := slices.Sorted(maps.Keys(document))
+	for _, name := range names {
+		if err := checkProfileTable(name, document[name]); err != nil {
+			return nil, file.Locate(config.KeyError{Path: []string{name}, Err: err})
+		}
+		profiles[name] = &layer{Origin: Origin{Layer: "profile " + name}}
+	}
+	schema := m.schema(profiles)
+	for _, name := range names {
+		if profiles[name].settings, err = schema.Decode(document[name].(config.Table), name); err != nil {
+			return nil, file.Locate(err)
+		}
+	}
+	return profiles, file.Locate(profiles.checkCycles(names))
+}
+
+func checkProfileTable(name string, body any) error {
+	if _, isTable := body.(config.Table); !isTable {
+		return ui.Hint(errors.New("not a profile"), "a profile is a table: put its keys under [NAME], or under [default] for every run")
+	}
+	return checkProfileName(name)
+}
+
+func checkProfileName(name string) error {
+	const longest = 64
+	switch {
+	case name == "" || len(name) > longest || name[0] == '-' || name != fold(name) || strings.Trim(name, nameCharacters+"-") != "":
+		return notA("a profile's name", name, "use lower-case letters, digits, '_' and '-'")
+	case slices.Contains([]string{"version", "profiles", "commands", "filesystem", "network", "env", "limits", coreName}, name):
+		return notA("a profile's name", name, "it is one of paddock's own words; a profile is [NAME], with tables such as [NAME.network]")
+	}
+	return nil
+}
+
+// schema checks a user's settings by trying each one.
+func (m *merger) schema(profiles catalog) config.Schema {
+	result, scratch, nowhere, builtin := schema(false), m.scratch(), &layer{}, builtinNames()
+	result.Check = func(s config.Setting) error {
+		if s.Key != keyProfiles {
+			return scratch.applySetting(nowhere, s)
+		}
+		if name := fold(s.Value); profiles[name] == nil && name != defaultName && !slices.Contains(builtin, name) {
+			return profiles.unknown(name)
+		}
+		return nil
+	}
+	return result
+}
+
+func (c catalog) unknown(name string) error {
+	err := fmt.Errorf("%w %.100q", ErrUnknownProfile, name)
+	if nearest := ui.Nearest(name, slices.Concat(builtinNames(), slices.Sorted(maps.Keys(c)))); nearest != "" {
+		err = ui.Hint(err, "did you mean %s?", nearest)
+	}
+	return ui.Hint(err, "built in are %s; `paddock profile create` makes one of your own", strings.Join(builtinNames(), ", "))
+}
+
+// checkCycles refuses profiles that include one another, for whichever command.
+func (c catalog) checkCycles(names []string) error {
+	var trail []string
+	onTrail, done := map[string]bool{}, map[string]bool{}
+	var visit func(name string) error
+	visit = func(name string) error {
+		if onTrail[name] {
+			cycle := strings.Join(append(trail[slices.Index(trail, name):], name), " -> ")
+			err := ui.Hint(fmt.Errorf("profile cycle: %.300s", cycle), "take %q out of this list", name)
+			return config.KeyError{Path: []string{trail[len(trail)-1], keyProfiles}, Err: err}
+		}
+		if done[name] || c[name] == nil {
+			return nil
+		}
+		trail, onTrail[name] = append(trail, name), true
+		for _, s := range c[name].settings {
+			if s.Key == keyProfiles {
+				if err := visit(fold(s.Value)); err != nil {
+					return err
+				}
+			}
+		}
+		trail, onTrail[name], done[name] = trail[:len(trail)-1], false, true
+		return nil
+	}
+	for _, name := range names {
+		if err := visit(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expand returns the names, each once, and each after those that it includes for a command.
+func (c catalog) expand(asked, command []string) []string {
+	var names []string
+	seen := map[string]bool{}
+	var visit func(asked []string)
+	visit = func(asked []string) {
+		for _, name := range asked {
+			if name = fold(name); seen[name] || name == defaultName && c[name] == nil {
+				continue
+			}
+			seen[name] = true
+			if own := c[name]; own != nil {
+				visit(own.values(keyProfiles, command))
+			}
+			names = append(names, name)
+		}
+	}
+	visit(asked)
+	return names
+}
+
+// layers returns the profiles of a run: those that the command selects by itself, default, and those asked for.
+func (c catalog) layers(asked, command []string) (names []string, layers []*layer, err error) {
+	asked = append([]string{defaultName}, asked...)
+	named, builtin := c.expand(asked, command), builtinNames()
+	var chosen []string
+	selected := map[string]*layer{}
+	for _, name := range builtin {
+		if slices.Contains(named, name) {
+			continue
+		}
+		if selected[name], err = automatic(name, command); err != nil {
+			return nil, nil, err
+		} else if selected[name] != nil {
+			chosen = append(chosen, name)
+		}
+	}
+	names = c.expand(append(chosen, asked...), command)
+	for _, name := range names {
+		base := selected[name]
+		if base == nil && slices.Contains(builtin, name) {
+			if base, err = builtinLayer(name); err != nil {
+				return nil, nil, err
+			}
+		}
+		if base == nil && c[name] == nil {
+			return nil, nil, c.unknown(name)
+		}
+		layers = append(layers, slices.DeleteFunc([]*layer{base, c[name]}, func(l *layer) bool { return l == nil })...)
+	}
+	return names, layers, nil
+}

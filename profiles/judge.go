@@ -1,0 +1,205 @@
+package profiles
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/config"
+	"paddock/internal/fspath"
+	"paddock/internal/trust"
+	"paddock/netproxy"
+	"paddock/scanner/secrets"
+)
+
+// keyRoot is no key of a file. It is the grant that a file makes by where it lies.
+const keyRoot = "project"
+
+// UntrustedError says that a project's file widens the sandbox, and that nobody has agreed.
+type UntrustedError struct {
+	Path    string
+	Verdict trust.Verdict
+}
+
+func (e *UntrustedError) Error() string { return e.Path + " widens the sandbox, and is not trusted" }
+
+// judge tells what in one paddock.toml widens the policy that the layers before it give.
+type judge struct {
+	*merger
+	file   *layer
+	before *Policy
+	trial  *merger
+	hidden pathSet
+}
+
+func (m *merger) newJudge(file *layer, before *Policy) *judge {
+	j := &judge{merger: m, file: file, before: before, trial: m.scratch(), hidden: pathSet{}}
+	if !slices.ContainsFunc(file.settings, func(s config.Setting) bool { return s.Key == keyReadOnly }) {
+		return j
+	}
+	for _, private := range m.private {
+		j.hidden[private] = true
+	}
+	for _, rule := range before.Paths {
+		if rule.Access == Hidden {
+			j.hidden[m.real(rule.Path)] = true
+		}
+	}
+	for _, s := range file.settings {
+		if s.Key == keyHide {
+			j.hidden[m.real(j.written(s))] = true
+		}
+	}
+	return j
+}
+
+// written returns a setting's path, with its links.
+func (j *judge) written(s config.Setting) string {
+	return fspath.Abs(s.Value, j.file.base, j.Dirs.Home)
+}
+
+func (j *judge) looseness(s config.Setting) float64 {
+	_ = j.trial.applySetting(j.file, s) // it was checked when it was read
+	return keysByName()[s.Key].looseness(&j.trial.Policy)
+}
+
+// widens judges one setting, and returns it as trust records it.
+func (j *judge) widens(s config.Setting) (recorded config.Setting, widens bool) {
+	key := keysByName()[s.Key]
+	recorded = s
+	switch s.Key {
+	case keyReadOnly, keyWritable, keyHide:
+		recorded.Value = j.real(j.written(s))
+		if s.Key == keyReadOnly {
+			return recorded, recorded.Value != j.written(s) || !j.showsAnyway(recorded.Value)
+		}
+	case keyDomains, keyDeny:
+		rule, _ := netproxy.ParseDeny(s.Value)
+		recorded.Value = rule.String()
+	case keyProfiles:
+		recorded.Value = fold(s.Value)
+	}
+	if key.looseness != nil {
+		recorded.Value = fold(s.Value)
+		return recorded, j.looseness(s) > key.looseness(j.before)
+	}
+	return recorded, !key.tightens
+}
+
+// showsAnyway reports whether a real path is part of the file's project, and not hidden.
+func (j *judge) showsAnyway(real string) bool {
+	inside, _ := filepath.Rel(j.file.base, real)
+	return filepath.IsLocal(inside) && !j.hidden.covers(real) &&
+		!slices.ContainsFunc(strings.Split(inside, "/"), j.Defaults.hides)
+}
+
+// hides reports whether the defaults hide a file of that name.
+func (d ProjectDefaults) hides(name string) bool {
+	matches := func(pattern string) bool { matched, _ := path.Match(pattern, name); return matched }
+	return slices.ContainsFunc(d.Hidden, matches) && !slices.ContainsFunc(d.Visible, matches)
+}
+
+func (j *judge) verdict(file *projectFile) trust.Verdict {
+	var v trust.Verdict
+	seen := map[config.Setting]bool{}
+	if repository := j.repositoryBelow(); repository != "" {
+		v.Grants = append(v.Grants, trust.Grant{
+			Setting: config.Setting{Key: keyRoot, Value: j.Project},
+			Meaning: fmt.Sprintf("read and change all of %s, and not only the repository %s", j.Project, repository),
+		})
+	}
+	for _, s := range file.settings {
+		recorded, widens := j.widens(s)
+		switch {
+		case seen[recorded]:
+		case widens:
+			v.Grants = append(v.Grants, trust.Grant{Setting: recorded, Meaning: j.meaning(s, recorded.Value)})
+		case keysByName()[s.Key].looseness == nil || s.Key == keyMode && recorded.Value == string(NetOff):
+			v.Restrictions = append(v.Restrictions, recorded)
+		}
+		seen[recorded] = true
+	}
+	v.Pending = slices.DeleteFunc(slices.Clone(v.Grants), func(g trust.Grant) bool { return file.trusts(g.Setting) })
+	narrows := narrowing(v.Grants)
+	for _, gone := range trust.Without(file.record.Restrictions, v.Restrictions) {
+		if narrows(gone) {
+			v.Pending = append(v.Pending, trust.Grant{Setting: gone, Dropped: true,
+				Meaning: fmt.Sprintf("do what %v ruled out when you trusted the file", gone)})
+		}
+	}
+	return v
+}
+
+// repositoryBelow returns the repository that the user is in, if the file makes the project larger than that.
+func (j *judge) repositoryBelow() string {
+	for dir := j.Workdir; dir != j.Project && dir != "/"; dir = filepath.Dir(dir) {
+		if exists(dir, ".git") {
+			return dir
+		}
+	}
+	return ""
+}
+
+// narrowing returns a test of whether a restriction takes something back from one of the grants.
+func narrowing(grants []trust.Grant) func(config.Setting) bool {
+	paths, network := pathSet{}, false
+	for _, grant := range grants {
+		switch grant.Key {
+		case keyReadOnly, keyWritable:
+			paths[grant.Value] = true
+		case keyDomains, keyMode, keyProfiles:
+			network = true
+		}
+	}
+	return func(s config.Setting) bool {
+		if s.Key == keyDeny || s.Key == keyMode {
+			return network
+		}
+		return paths.covers(s.Value)
+	}
+}
+
+// lapsed tells of the other restrictions that have left the file since it was trusted. They fall back to the defaults.
+func (j *judge) lapsed(file *projectFile, v trust.Verdict) []string {
+	gone := trust.Without(file.record.Restrictions, v.Restrictions)
+	if len(gone) == 0 || len(v.Pending) > 0 {
+		return nil
+	}
+	what := gone[0].String()
+	if len(gone) > 1 {
+		what += fmt.Sprintf(" and %d more", len(gone)-1)
+	}
+	return []string{fmt.Sprintf("%s no longer has %s; if that is meant, `paddock trust` ends this notice", file.Layer, what)}
+}
+
+// meaning says in plain words what a grant lets a command do.
+func (j *judge) meaning(s config.Setting, value string) string {
+	words := keysByName()[s.Key].grants
+	switch isPath := s.Key == keyReadOnly || s.Key == keyWritable; {
+	case isPath && fspath.Within(j.real(j.Dirs.Home), value):
+		words += ", and so your whole home directory"
+	case isPath && (j.isPrivate(value) || j.Defaults.hides(filepath.Base(value))):
+		words += ", which is hidden because it holds secrets"
+	case isPath && value != j.written(s):
+		value += " (where " + s.Value + " leads)"
+	case s.Key == keyMode && value == string(NetFull):
+		words = "use the whole network, servers on this machine included"
+	case s.Key == keyMode:
+		words = "connect to the listed hosts; with no profile's hosts, to the common registries and GitHub too"
+	case s.Key == keyDomains && strings.HasPrefix(value+":", "*:"):
+		value = "any public host (" + value + ")"
+	case s.Key == "env.pass" && strings.HasSuffix(value, "*"):
+		words = "read each of your variables that matches VALUE"
+	case s.Key == "network.publish" && fold(value) == "auto":
+		words = "serve on any of this machine's ports"
+	case s.Key == keyEnvSet:
+		value = secrets.Mask(value)
+	}
+	words = strings.Replace(words, "VALUE", value, 1)
+	if s.Command != "" {
+		words += " (only `" + s.Command + "`)"
+	}
+	return words
+}

@@ -1,0 +1,61 @@
+package profiles
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"paddock/internal/fspath"
+)
+
+func pathRule(access Access) func(*merger, string) error {
+	return func(m *merger, value string) error {
+		if err := checkPath(value); err != nil {
+			return err
+		}
+		inProject := m.layer.base == "" && !filepath.IsAbs(value) && value != "~" && !strings.HasPrefix(value, "~/")
+		if inProject && m.Project == "" {
+			return nil
+		}
+		paths := []string{m.abs(value)}
+		if m.layer.Builtin && strings.Contains(value, "*") {
+			paths, _ = filepath.Glob(paths[0])
+		}
+		// A profile serves many projects, and a shared file may hide what only some checkouts have.
+		optional := m.layer.Builtin || inProject || access == Hidden && m.layer.Layer != flagsLayer
+		for _, path := range paths {
+			m.Paths = append(m.Paths, PathRule{Path: path, Access: access, Optional: optional, Origin: m.origin})
+		}
+		return nil
+	}
+}
+
+// restrict makes a path read-only, if it exists and the run could write it.
+func (m *merger) restrict(path string, origin Origin) {
+	m.Paths = append(m.Paths, PathRule{Path: path, Access: ReadOnly, Optional: true, Restricts: true, Origin: origin})
+}
+
+func (m *merger) addShared(dir string) { m.Shared = append(m.Shared, m.real(m.abs(dir))) }
+
+func (m *merger) abs(path string) string {
+	return fspath.Abs(path, cmp.Or(m.layer.base, m.Project, m.Workdir), m.Dirs.Home)
+}
+
+// real returns where an absolute path leads, or would lead if it existed.
+func (m *merger) real(path string) string {
+	resolved, _ := m.resolver.Resolve(path)
+	return resolved.Path
+}
+
+// pathSet answers in the time that it takes to walk up one path, however many it holds.
+type pathSet map[string]bool
+
+// covers reports whether path is in the set, or under something that is.
+func (set pathSet) covers(path string) bool {
+	for ; !set[path]; path = filepath.Dir(path) {
+		if path == filepath.Dir(path) {
+			return false
+		}
+	}
+	return true
+}

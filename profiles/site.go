@@ -1,0 +1,137 @@
+package profiles
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"paddock/internal/config"
+	"paddock/internal/trust"
+	"paddock/internal/xdg"
+)
+
+// Site is the configuration that applies in the current directory, for the commands that show or change it.
+// It serves one moment: it reads the user's profiles once, and remembers where links led.
+type Site struct {
+	Dirs    xdg.Dirs
+	Workdir string // the real current directory
+	Project string // its real root, or ""
+
+	core *merger
+}
+
+// Locate finds the project. It reads no configuration file.
+func Locate() (*Site, error) {
+	m, err := newMerger(Request{})
+	if err != nil {
+		return nil, err
+	}
+	return &Site{m.Dirs, m.Workdir, m.Project, m}, nil
+}
+
+// ProjectFile reads the project's paddock.toml. A missing one has its path and no text.
+func (s *Site) ProjectFile() (file config.File, found bool, err error) {
+	file, err = readProjectFile(s.Project)
+	if errors.Is(err, fs.ErrNotExist) {
+		return file, false, nil
+	}
+	return file, true, err
+}
+
+// ProfilesFile reads the user's profiles.toml. A missing one has its path and no text.
+func (s *Site) ProfilesFile() (config.File, error) { return s.core.readProfiles() }
+
+// Schema is what a paddock.toml may hold for this user.
+func (s *Site) Schema() (config.Schema, error) {
+	err := s.core.loadCatalog()
+	return s.core.schema(s.core.catalog), err
+}
+
+// Hides reports whether the project's defaults hide a file of that name.
+func (s *Site) Hides(name string) bool { return s.core.Defaults.hides(name) }
+
+// Settings checks flags, and returns them under the keys that a file would give them.
+func (s *Site) Settings(flags []FlagValue) ([]config.Setting, error) {
+	schema, err := s.Schema()
+	if err != nil {
+		return nil, err
+	}
+	given, err := layerOfFlags(flags, s.Workdir)
+	if err != nil {
+		return nil, err
+	}
+	for _, setting := range given.settings {
+		if err := schema.Check(setting); err != nil {
+			return nil, flagError(setting, err)
+		}
+	}
+	return given.settings, nil
+}
+
+// Judge says what a text would widen as the project's file: in a plain run, and under whichever of the user's
+// profiles is the tightest, so that trusting the second verdict covers every run.
+func (s *Site) Judge(file config.File) (plain, widest trust.Verdict, err error) {
+	m := s.core
+	if err := m.loadCatalog(); err != nil {
+		return plain, widest, err
+	}
+	own, err := m.withTrust(file)
+	if err != nil {
+		return plain, widest, err
+	}
+	_, usual, err := m.catalog.layers(own.values(keyProfiles, nil), nil)
+	if err != nil {
+		return plain, widest, err
+	}
+	_, all, err := m.catalog.layers(slices.Concat(profilesNamedIn(own.settings), slices.Sorted(maps.Keys(m.catalog))), nil)
+	if err != nil {
+		return plain, widest, err
+	}
+	before := m.scratch()
+	before.Network.Mode, before.Seccomp = m.Network.Mode, m.Seccomp
+	tightest := *before
+	if err := before.apply(usual...); err != nil {
+		return plain, widest, err
+	}
+	trial := m.newJudge(&layer{}, nil)
+	for _, profile := range all {
+		for _, setting := range profile.settings {
+			key := keysByName()[setting.Key]
+			if key.tightens || key.looseness != nil && trial.looseness(setting) < key.looseness(&tightest.Policy) {
+				_ = tightest.applySetting(profile, setting) // it was checked when it was read
+			}
+		}
+	}
+	return m.newJudge(own.layer, &before.Policy).verdict(own), m.newJudge(own.layer, &tightest.Policy).verdict(own), nil
+}
+
+// profilesNamedIn returns the profiles that settings name, for whichever command.
+func profilesNamedIn(settings []config.Setting) []string {
+	var names []string
+	for _, s := range settings {
+		if s.Key == keyProfiles {
+			names = append(names, s.Value)
+		}
+	}
+	return names
+}
+
+// Profiles decodes a text as the user's profiles.toml, and returns each profile's settings by its name.
+func (s *Site) Profiles(file config.File) (map[string][]config.Setting, error) {
+	decoded, err := s.core.decodeProfiles(file)
+	own := map[string][]config.Setting{}
+	for name, profile := range decoded {
+		own[name] = profile.settings
+	}
+	return own, err
+}
+
+// Builtin returns the TOML of each built-in profile by its name.
+func Builtin() map[string]string {
+	texts := map[string]string{}
+	for _, name := range builtinNames() {
+		texts[name] = builtinText(name)
+	}
+	return texts
+}
