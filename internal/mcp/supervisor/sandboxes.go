@@ -61,7 +61,7 @@ func planRelay(root string) (*sandbox.Plan, error) {
 	if root != "" {
 		flags = append(flags, profiles.FlagValue{Name: "ro", Value: root})
 	}
-	all, err := profiles.Resolve(profiles.Request{Command: []string{sandbox.SelfPath, "mcp", "relay"}, Flags: flags, NoProject: true})
+	all, err := profiles.Resolve(profiles.Request{Command: []string{sandbox.SelfPath, "mcp", "relay"}, Flags: flags, NoProject: true, BuiltinOnly: true})
 	if err != nil {
 		return nil, err
 	}

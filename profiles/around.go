@@ -1,0 +1,158 @@
+package profiles
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"paddock/internal/config"
+	"paddock/internal/fspath"
+	"paddock/internal/project"
+)
+
+// projectsAround returns the directories that would be the project if a paddock.toml further down were not there.
+func (m *merger) projectsAround() []string {
+	var roots []string
+	inRepository := exists(m.Project, ".git")
+	for dir := filepath.Dir(m.Project); dir != "/" && !m.unfit(dir); dir = filepath.Dir(dir) {
+		isTop := !inRepository && exists(dir, ".git")
+		if inRepository = inRepository || isTop; isTop || exists(dir, project.ConfigName) {
+			roots = append(roots, dir)
+		}
+	}
+	return roots
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
+}
+
+// inheritDefaults keeps what a project around this one protects, since any run there can write a paddock.toml here.
+func (m *merger) inheritDefaults(root string) error {
+	m.writable = append(m.writable, root)
+	tree, err := project.Open(root)
+	if err != nil {
+		return fmt.Errorf("cannot read the project around this one: %w", err)
+	}
+	defer tree.Close()
+	for _, dir := range tree.Guarded(".") {
+		absolute := filepath.Join(root, dir)
+		if relative, _ := filepath.Rel(m.Project, absolute); filepath.IsLocal(relative) {
+			m.Guarded = append(m.Guarded, relative)
+		} else if fspath.Within(m.Project, absolute) && !exists(m.Project, ".git") {
+			for _, name := range tree.Match(dir, slices.Concat(m.Defaults.ReadOnly, m.Defaults.RunLater)) {
+				m.restrictProject(m.real(filepath.Join(root, name)), Origin{Layer: coreName})
+			}
+		}
+	}
+	return nil
+}
+
+// restrictProject makes read-only whatever part of the project lies within a real path.
+func (m *merger) restrictProject(path string, origin Origin) {
+	if fspath.Within(m.Project, path) {
+		m.restrict(m.Project, origin)
+	} else if fspath.Within(path, m.Project) {
+		m.restrict(path, origin)
+	}
+}
+
+// readOuterFile returns the settings, for this run's command, of the file of a project around this one.
+func (m *merger) readOuterFile(root string) (*layer, error) {
+	file, err := readProjectFile(root)
+	outer := &layer{Origin: Origin{Layer: file.Path}, base: root}
+	if errors.Is(err, fs.ErrNotExist) {
+		return outer, nil
+	} else if err != nil {
+		return nil, err
+	}
+	schema := m.schema(nil)
+	check := schema.Check
+	schema.Check = func(s config.Setting) error {
+		if s.Key == keyProfiles {
+			return nil // they play no part here, so this user need not have them
+		}
+		return check(s)
+	}
+	settings, err := file.Settings(schema)
+	outer.settings = lastValues(settings, m.words())
+	return outer, err
+}
+
+// tightenFrom applies what the file of a project around this one tightens, whether or not anyone trusts it.
+// The rules of the project's own file start at firstRule.
+func (m *merger) tightenFrom(root string, before *Policy, firstRule int) error {
+	outer, err := m.readOuterFile(root)
+	if err != nil {
+		return err
+	}
+	judge := m.newJudge(outer, before)
+	var readOnly []string
+	for _, s := range outer.settings {
+		recorded, widens := judge.widens(s)
+		if widens {
+			continue
+		}
+		if s.Key == keyReadOnly {
+			readOnly = append(readOnly, recorded.Value)
+			continue
+		}
+		if looseness := keysByName()[s.Key].looseness; looseness != nil {
+			if now := looseness(&m.Policy); now < judge.looseness(s) {
+				continue
+			} else if now > judge.looseness(s) && now != looseness(before) {
+				m.Notices = append(m.Notices, fmt.Sprintf("%s keeps %v, over this project's own setting", outer.Layer, s))
+			}
+		}
+		if err := m.applySetting(outer, s); err != nil {
+			return err
+		}
+	}
+	m.keepReadOnly(readOnly, outer.Origin, firstRule)
+	return nil
+}
+
+// keepReadOnly takes write access to real paths away from the project, and from the rules from firstRule on.
+func (m *merger) keepReadOnly(paths []string, origin Origin, firstRule int) {
+	readOnly, writable := pathSet{}, pathSet{m.Project: true}
+	for _, path := range paths {
+		readOnly[path] = true
+	}
+	for i := range m.Paths {
+		rule := &m.Paths[i]
+		if rule.Access != Writable {
+			continue
+		}
+		if real := m.real(rule.Path); i < firstRule || !readOnly.covers(real) {
+			writable[real] = true
+		} else {
+			m.Notices = append(m.Notices, fmt.Sprintf("%s stays read-only, because %s says so", rule.Path, origin.Layer))
+			rule.Access, rule.Origin = ReadOnly, origin
+		}
+	}
+	if readOnly.covers(m.Project) {
+		m.restrict(m.Project, origin)
+	}
+	for _, path := range paths {
+		if writable.covers(path) {
+			m.restrict(path, origin)
+		}
+	}
+}
+
+// lastValues returns the settings for a command, less each single value that a later one replaces.
+func lastValues(settings []config.Setting, command []string) []config.Setting {
+	var kept []config.Setting
+	replaced := map[string]bool{}
+	for _, s := range slices.Backward(settings) {
+		if s.AppliesTo(command) && !replaced[s.Key] {
+			kept, replaced[s.Key] = append(kept, s), !keysByName()[s.Key].shape.IsList()
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}
