@@ -2,6 +2,7 @@ package netproxy
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -61,6 +62,9 @@ type hangUp struct{ reason error }
 func (hangUp) Error() string { return "the connection has ended" }
 
 func (e *exchange) next() (r request, err error) {
+	if e.link != nil {
+		e.link.pipelined = len(bytes.TrimSpace(e.client.ahead)) > 0
+	}
 	// No deadline between requests: the client may be busy with a long response.
 	if len(e.client.ahead) == 0 {
 		if err := e.client.readMore(); err != nil {

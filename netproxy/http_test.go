@@ -49,6 +49,17 @@ func TestPipelinedRequestsAreJudgedAndAnsweredInOrder(t *testing.T) {
 	same(t, "requests", seen(), "POST a.example /1 body", "POST a.example /2 body")
 }
 
+func TestASlowAnswerIsNotCutShortByAPipelinedRequest(t *testing.T) {
+	r := newRig(t, allowing(t, "a.example"))
+	r.handler(":80", func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(1200 * time.Millisecond)
+		fmt.Fprint(w, "slow")
+	})
+	p := r.proxy().say("GET http://a.example/ HTTP/1.1\r\n\r\nGET http://other.example/ HTTP/1.1\r\n\r\n")
+	p.answer("GET").is(http.StatusOK, "slow")
+	p.answer("GET").is(http.StatusForbidden)
+}
+
 func TestAnotherSitesHostHeaderIsRefusedInATunnel(t *testing.T) {
 	eachDoor(t, func(t *testing.T, enter door) {
 		for _, port := range []string{":80", ":8080"} {

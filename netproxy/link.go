@@ -12,13 +12,14 @@ import (
 // client says is passed on by the link's owner, who may judge it first.
 type link struct {
 	route
-	client   *client
-	pipes    *pipePool
-	close    func()
-	detached atomic.Bool   // the client's connection outlives this link
-	switched chan bool     // whether the server's first words were "101 Switching Protocols"
-	done     chan struct{} // closed when the server has no more to say
-	requests int
+	client    *client
+	pipes     *pipePool
+	close     func()
+	detached  atomic.Bool   // the client's connection outlives this link
+	switched  chan bool     // whether the server's first words were "101 Switching Protocols"
+	done      chan struct{} // closed when the server has no more to say
+	requests  int
+	pipelined bool // the client sent its latest request without waiting for the answer before it
 }
 
 func (s *Server) join(c *client, r route) *link {
@@ -107,7 +108,10 @@ func (l *link) finish(reason error) {
 
 // detach ends the link and keeps the client, once the server has answered what it was already asked.
 func (l *link) detach() {
-	const patience = time.Second
+	patience := time.Second
+	if l.pipelined {
+		patience = dialTimeout
+	}
 	l.detached.Store(true)
 	if l.requests > 0 {
 		closeWrite(l.Conn)
