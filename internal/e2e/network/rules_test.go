@@ -86,3 +86,17 @@ func TestNoQueryLeavesTheSandbox(t *testing.T) {
 		}
 	})
 }
+
+func TestAProjectsDenyBeatsAFlag(t *testing.T) {
+	if !enterWithCurl(t) {
+		return
+	}
+	const fetch = "curl -fsS https://" + allowed
+	newSite(t, sayHost).each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Sandboxed(fetch, "--domain", allowed).OK()
+		bed.Write("paddock.toml", "[network]\ndeny = ['*.test']\n")
+		for _, door := range []string{"", withoutProxy} {
+			bed.Sandboxed(door+fetch, "--domain", allowed).Fails().Says(allowed, "network.deny")
+		}
+	})
+}
