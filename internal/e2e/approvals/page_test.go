@@ -1,6 +1,7 @@
 package approvals
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -202,4 +203,27 @@ func TestALargeCallCanBeReadInFull(t *testing.T) {
 	if told.has(t, "ok: Wrote"); u.Read("safe/large.txt") != content {
 		t.Fatal("the file differs")
 	}
+}
+
+func TestAWithdrawnCallDoesNotPassItsClickOn(t *testing.T) {
+	u := newUser(t, testbed.New(t))
+	agent := u.serve()
+	ctx, withdraw := context.WithCancel(t.Context())
+	agent.start(ctx, "write_file", args{"path": "safe/read.txt", "content": ""})
+	u.pendingID("safe/read.txt")
+	told := agent.write("safe/unread.txt", "")
+	unread := card(u.pendingID("safe/unread.txt"))
+	page := openTab(t, u.link())
+	page.count(".call", 2)
+
+	// The click lands just as the second card moves into the place of the first.
+	page.eval(`new MutationObserver((_, observer) => {
+		observer.disconnect();
+		document.querySelector(".approve").click();
+		window.click = document.querySelector(".call").deciding ? "sent" : "ignored";
+	}).observe(document.querySelector("#calls"), {childList: true})`)
+	withdraw()
+	page.until(`window.click === "ignored"`)
+	page.until(query(unread+" .approve") + `.click() ?? ` + query(unread) + `.deciding`)
+	told.has(t, "ok: Wrote")
 }
