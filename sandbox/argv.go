@@ -76,6 +76,8 @@ func (m Mount) operations(byDescriptor bool) []operation {
 		return nil // made at launch
 	case m.Kind == Link:
 		return []operation{op("--symlink", m.Source, m.Path)}
+	case m.Kind == Staged:
+		return []operation{op("--overlay-src", m.Source), op("--overlay", m.upper, m.work, m.Path)}
 	case m.ownerOnly:
 		return []operation{op("--perms", "0700"), op("--tmpfs", m.Path)}
 	case m.Kind == Proc:

@@ -15,6 +15,7 @@ const (
 	ReadOnly  Kind = "ro"        // the host's Source
 	Writable  Kind = "rw"        // the host's Source
 	Device    Kind = "device"    // the host's Source, with its device nodes usable
+	Staged    Kind = "staged"    // the host's Source, with every write kept aside in an overlay
 	Hidden    Kind = "hidden"    // empty and read-only
 	Scratch   Kind = "scratch"   // empty, writable, and gone afterwards
 	Link      Kind = "link"      // a symbolic link to Source
@@ -30,20 +31,21 @@ type Mount struct {
 	Source string `json:"source,omitempty"`
 	Layer  string `json:"layer"`
 
-	dir       bool
-	ownerOnly bool   // a Scratch directory of mode 0700
-	content   string // of a Generated file
-	copied    bool   // a small file in one of the sandbox's own directories, where a copy is cheaper than a mount
-	system    bool   // from paddock's built-in lists, where no sandbox can swap the source
-	private   bool   // made at launch: Source is one of paddock's own directories, or the link lies in one
-	guard     bool   // it takes away access that the mount above it gives
-	named     bool   // the user named this very path
-	overrides bool   // a default would have protected it otherwise
+	dir         bool
+	ownerOnly   bool   // a Scratch directory of mode 0700
+	upper, work string // the directories of a Staged mount's overlay
+	content     string // of a Generated file
+	copied      bool   // a small file in one of the sandbox's own directories, where a copy is cheaper than a mount
+	system      bool   // from paddock's built-in lists, where no sandbox can swap the source
+	private     bool   // made at launch: Source is one of paddock's own directories, or the link lies in one
+	guard       bool   // it takes away access that the mount above it gives
+	named       bool   // the user named this very path
+	overrides   bool   // a default would have protected it otherwise
 }
 
 // showsHost reports whether the host's own files appear under the mount, at their own paths.
 func (m Mount) showsHost() bool {
-	return (m.Kind == ReadOnly || m.Kind == Writable || m.Kind == Device) && m.Source == m.Path
+	return (m.Kind == ReadOnly || m.Kind == Writable || m.Kind == Device || m.Kind == Staged) && m.Source == m.Path
 }
 
 // mounts holds at most one mount for each real path.

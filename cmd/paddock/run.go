@@ -22,6 +22,7 @@ func runCommand() *cli.Command {
 		ArgsUsage:   "-- COMMAND [ARGUMENT...]",
 		Description: "Example:\n  paddock run -- npm install\n  paddock run --domain api.example.com --ro ~/datasets -- python3 train.py",
 		Flags: append(slices.Concat(policyFlags(), trustFlags()),
+			switchFlag("review", "stage each write to the project, to apply or discard afterwards"),
 			switchFlag("dry-run", "print the bwrap command, and change nothing"),
 			switchFlag("verbose", "print the bwrap command, then run"),
 			switchFlag("quiet", "print no notices and no summary, but for files that were quarantined"),
@@ -57,6 +58,10 @@ func run(c *cli.Context, logged *runlog.Run) error {
 		return err
 	}
 	logged.Plan = plan
+	finishReview, err := startReview(c, plan)
+	if err != nil {
+		return err
+	}
 	quiet := c.Bool("quiet")
 	notice := func(text string) {
 		if !quiet {
@@ -74,9 +79,8 @@ func run(c *cli.Context, logged *runlog.Run) error {
 		plan.Describe(os.Stderr)
 	}
 	logged.Outcome, err = sandbox.Run(c.Context, plan, sandbox.Options{OnNotice: notice})
-	if err != nil {
-		return err
+	if err == nil {
+		printSummary(plan, logged.Outcome, quiet)
 	}
-	printSummary(plan, logged.Outcome, quiet)
-	return nil
+	return finishReview(logged.Outcome, err)
 }
