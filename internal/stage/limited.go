@@ -1,9 +1,11 @@
 package stage
 
 import (
+	"bytes"
 	"os"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // ExpectLimits readies the stage to share a cgroup with the command, and returns how many threads it has and needs.
@@ -40,6 +42,25 @@ func reserveThreads() {
 	}
 	freed.Wait()
 	limited = true
-	threads, _ := os.ReadDir("/proc/self/task")
-	_ = send(LineFD, message{kind: tellThreads, a: int32(len(threads))})
+	// A thread that has not gone idle yet can still start another, so the count must hold twice with all asleep.
+	count := 0
+	for range 1000 {
+		threads, awake := countThreads()
+		if threads == count && awake <= 1 {
+			break
+		}
+		count = threads
+		time.Sleep(100 * time.Microsecond)
+	}
+	_ = send(LineFD, message{kind: tellThreads, a: int32(count)})
+}
+
+func countThreads() (threads, awake int) {
+	tasks, _ := os.ReadDir("/proc/self/task")
+	for _, task := range tasks {
+		if stat, _ := os.ReadFile("/proc/self/task/" + task.Name() + "/stat"); !bytes.Contains(stat, []byte(") S ")) {
+			awake++
+		}
+	}
+	return len(tasks), awake
 }

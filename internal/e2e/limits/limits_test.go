@@ -1,0 +1,33 @@
+package limits
+
+import (
+	"os"
+	"testing"
+
+	"paddock/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// withoutSystemd runs paddock where /run is empty, so that the test means the same on any machine.
+func withoutSystemd(bed *testbed.Bed, args ...string) testbed.Result {
+	bed.T.Helper()
+	if _, err := os.Stat("/run/systemd/system"); err != nil {
+		return bed.Paddock(args...)
+	}
+	outer := []string{"--dev-bind", "/", "/", "--tmpfs", "/run", testbed.Binary}
+	return bed.Run(bed.Command("bwrap", append(outer, args...)...))
+}
+
+func TestWithNoSystemdALimitStopsTheRun(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		for flag, value := range map[string]string{"--mem": "64M", "--cpu": "0.5", "--pids": "10"} {
+			withoutSystemd(bed, "run", flag, value, "--", "touch", "ran").
+				Exits(125).Says("cannot apply "+flag, "does not run systemd", "--timeout works everywhere")
+		}
+		if bed.Exists("ran") {
+			t.Error("the command ran with no limit")
+		}
+		withoutSystemd(bed, "run", "--timeout", "0.2", "--", "sleep", "600").Exits(124).Says("timed out")
+	})
+}
