@@ -30,14 +30,18 @@ func (p *planner) addGrants() error {
 		kind := [...]Kind{profiles.Writable: Writable, profiles.ReadOnly: ReadOnly, profiles.Hidden: Hidden}[rule.Access]
 		earlier := p.mounts[target.Path]
 		switch {
+		case rule.Restricts:
+			p.restricts[target.Path] = readOnlyGuard(target, rule.Layer)
 		case kind == Hidden:
 			p.hides[target.Path] = hiddenMount(target, rule.Layer)
-		case p.hides[target.Path].Layer == rule.Layer, kind == Writable && earlier.named && earlier.Layer == rule.Layer:
+		case p.hides[target.Path].Layer == rule.Layer, kind == Writable && earlier.named && earlier.Layer == rule.Layer,
+			kind == Writable && p.restricts[target.Path].Layer == rule.Layer:
 		case rule.Builtin && fspath.Within(target.Path, p.Policy.Project):
 			p.addLinks(target.Links, rule.Layer) // it is there already, and the project's own
 		default:
 			if !rule.Builtin {
 				delete(p.hides, target.Path)
+				delete(p.restricts, target.Path)
 			}
 			p.show(kind, target, rule.Origin)
 		}
@@ -90,6 +94,19 @@ func pathError(rule profiles.PathRule, err error) error {
 
 func hiddenMount(target fspath.Resolved, layer string) Mount {
 	return Mount{Kind: Hidden, Path: target.Path, Layer: layer, dir: target.Info.IsDir(), guard: true}
+}
+
+func readOnlyGuard(target fspath.Resolved, layer string) Mount {
+	return Mount{Kind: ReadOnly, Path: target.Path, Source: target.Path, Layer: layer, dir: target.Info.IsDir(), guard: true}
+}
+
+func (p *planner) addRestrictions() error {
+	for _, m := range p.restricts.ordered() {
+		if at := p.At(m.Path); at.showsHost() && at.Kind == Writable {
+			p.add(m)
+		}
+	}
+	return nil
 }
 
 // addHides applies the user's own hide rules, which cover everything under them, grants included.

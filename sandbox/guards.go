@@ -31,7 +31,7 @@ func (p *planner) guard(kind Kind, path string) {
 	case kind == Hidden:
 		p.add(hiddenMount(target, "core"))
 	case at.Kind == Writable:
-		p.add(Mount{Kind: ReadOnly, Path: target.Path, Source: target.Path, Layer: "core", dir: target.Info.IsDir(), guard: true})
+		p.add(readOnlyGuard(target, "core"))
 	}
 }
 
@@ -53,7 +53,7 @@ func (p *planner) guardProject() error {
 	if git, found := tree.OutsideGit(); found {
 		p.showOutsideGit(git)
 	}
-	guarded := tree.Guarded(workdir)
+	guarded := slices.Compact(slices.Sorted(slices.Values(append(tree.Guarded(workdir), p.Policy.Guarded...))))
 	for _, dir := range guarded {
 		if err := tree.Readable(dir); err != nil {
 			return err

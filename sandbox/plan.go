@@ -40,10 +40,11 @@ type Plan struct {
 
 type planner struct {
 	*Plan
-	resolver fspath.Resolver
-	home     string   // its real path
-	hides    mounts   // the user's own, applied last
-	hostile  []string // where a sandbox can have planted a link
+	resolver  fspath.Resolver
+	home      string   // its real path
+	restricts mounts   // an untrusted file's read-only rules, which may only take write access away
+	hides     mounts   // the user's own, applied last
+	hostile   []string // where a sandbox can have planted a link
 }
 
 // NewPlan decides what a run under policy sees.
@@ -52,13 +53,13 @@ func NewPlan(policy *profiles.Policy) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := planner{hides: mounts{}, Plan: &Plan{
+	p := planner{hides: mounts{}, restricts: mounts{}, Plan: &Plan{
 		Policy: policy, Env: maps.Clone(policy.Env), Notices: slices.Clone(policy.Notices), bwrap: bwrap, mounts: mounts{},
 	}}
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
 		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addCaches,
-		p.guardProject, p.addFiles, p.guardSecrets, p.guardPaddock, p.addHides,
+		p.guardProject, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides,
 	} {
 		if err := step(); err != nil {
 			return nil, err

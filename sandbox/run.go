@@ -39,6 +39,7 @@ type Options struct {
 	ExtraFiles            []*os.File
 	// Background runs in a session of its own, and leaves paddock's signals and terminal alone.
 	Background bool
+	Listener   Listener
 
 	OnStart   func() // the command has its descriptors
 	OnRefusal func(netproxy.Refusal)
@@ -68,13 +69,14 @@ type Outcome struct {
 // run is the supervisor's state.
 type run struct {
 	*Plan
-	options  Options
-	bwrap    *process
-	job      *job.Job // nil in the background
-	watch    *watcher
-	limits   limits
-	outcome  Outcome
-	refusals []netproxy.Refusal // the proxy's own until it is closed
+	options       Options
+	bwrap         *process
+	job           *job.Job // nil in the background
+	watch         *watcher
+	limits        limits
+	stopListening func()
+	outcome       Outcome
+	refusals      []netproxy.Refusal // the proxy's own until it is closed
 }
 
 // Run runs the plan's command, and returns when none of its processes is left. When ctx ends they get SIGTERM, and
@@ -94,7 +96,7 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	r := &run{Plan: plan, options: options, bwrap: bwrap}
+	r := &run{Plan: plan, options: options, bwrap: bwrap, stopListening: func() {}}
 	// This much overlaps with bwrap's own work. A cache that cannot be saved only costs time.
 	_ = plan.Policy.System.Save()
 	if !options.Background {
@@ -106,6 +108,7 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 		r.reportLimits()
 	}
 	message := bwrap.wait()
+	r.stopListening()
 	stopServing()
 	r.releaseLimits()
 	if r.job != nil {
@@ -169,12 +172,18 @@ func (r *run) command() (stage.Command, error) {
 	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
 		command.Env = append(command.Env, name+"="+r.Env[name].Value)
 	}
-	var err error
-	command.Filters, err = seccomp.Compile(seccomp.Options{
+	filter := seccomp.Options{
 		Preset:         r.Policy.Seccomp.Value,
 		UserNamespaces: r.modules.userNamespaces,
 		Terminal:       r.job != nil && r.job.HasTerminal() || r.options.terminal() != nil,
-	})
+	}
+	if r.options.Listener != nil {
+		program, err := r.options.Listener.Filter(filter)
+		command.Listen, command.Filters = true, append(command.Filters, program)
+		return command, err
+	}
+	var err error
+	command.Filters, err = seccomp.Compile(filter)
 	return command, err
 }
 
@@ -237,6 +246,12 @@ func (r *run) supervise(ctx context.Context) {
 // handle reports whether the event ends the run.
 func (r *run) handle(event stage.Event) (over bool) {
 	switch {
+	case event.Listener != nil:
+		err := r.listen(event.Listener)
+		if err != nil {
+			r.end(ExitRefused, err)
+		}
+		return err != nil
 	case event.Stopped != 0:
 		if r.job != nil {
 			r.job.Stopped(event.Stopped)

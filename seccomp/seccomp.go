@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/ui"
@@ -63,13 +64,18 @@ func Compile(options Options) ([][]unix.SockFilter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compile seccomp preset %s: %w", options.Preset, err)
 	}
+	filter, err := encode(program)
+	return [][]unix.SockFilter{filter}, err
+}
+
+func encode(program []bpf.Instruction) ([]unix.SockFilter, error) {
 	filter := make([]unix.SockFilter, len(program))
 	for i, instruction := range program {
 		raw, err := instruction.Assemble()
 		if err != nil {
-			return nil, fmt.Errorf("encode seccomp preset %s: %w", options.Preset, err)
+			return nil, fmt.Errorf("encode the seccomp filter: %w", err)
 		}
 		filter[i] = unix.SockFilter{Code: raw.Op, Jt: raw.Jt, Jf: raw.Jf, K: raw.K}
 	}
-	return [][]unix.SockFilter{filter}, nil
+	return filter, nil
 }

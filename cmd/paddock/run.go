@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/runlog"
+	"paddock/internal/trace"
 	"paddock/internal/ui"
 	"paddock/sandbox"
 )
@@ -22,6 +23,7 @@ func runCommand() *cli.Command {
 		ArgsUsage:   "-- COMMAND [ARGUMENT...]",
 		Description: "Example:\n  paddock run -- npm install\n  paddock run --domain api.example.com --ro ~/datasets -- python3 train.py",
 		Flags: append(slices.Concat(policyFlags(), trustFlags()),
+			switchFlag("trace", "report each path, host and system call that the command was refused"),
 			switchFlag("review", "stage each write to the project, to apply or discard afterwards"),
 			switchFlag("dry-run", "print the bwrap command, and change nothing"),
 			switchFlag("verbose", "print the bwrap command, then run"),
@@ -78,9 +80,17 @@ func run(c *cli.Context, logged *runlog.Run) error {
 	if c.Bool("verbose") {
 		plan.Describe(os.Stderr)
 	}
-	logged.Outcome, err = sandbox.Run(c.Context, plan, sandbox.Options{OnNotice: notice})
-	if err == nil {
-		printSummary(plan, logged.Outcome, quiet)
+	options := sandbox.Options{OnNotice: notice}
+	var tracer *trace.Tracer
+	if c.Bool("trace") {
+		tracer = trace.New(plan)
+		options.Listener, options.OnRefusal = tracer, tracer.Refused
+	}
+	if logged.Outcome, err = sandbox.Run(c.Context, plan, options); err == nil {
+		if tracer != nil {
+			reportTrace(plan, tracer.Record())
+		}
+		printSummary(plan, logged.Outcome, quiet, tracer != nil)
 	}
 	return finishReview(logged.Outcome, err)
 }

@@ -17,11 +17,11 @@ import (
 const mostLines = 10
 
 // printSummary says what a run was refused and what it left behind. With nothing to say it prints nothing.
-func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet bool) {
+func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet, traced bool) {
 	if outcome.Reason != nil {
 		ui.PrintError(outcome.Reason)
 	}
-	if !quiet {
+	if !quiet && !traced {
 		sayAtMost(mostLines, refusalLines(plan, outcome.Refusals))
 	}
 	var moved, reported []string
@@ -40,7 +40,7 @@ func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet bool) {
 	sayAtMost(mostLines, reported)
 	const interrupted, brokenPipe, terminated = 130, 141, 143
 	failed := outcome.Reason == nil && !slices.Contains([]int{0, interrupted, brokenPipe, terminated}, outcome.Code)
-	if line := protectionsLine(plan); failed && !quiet && line != "" {
+	if line := protectionsLine(plan); failed && !quiet && !traced && line != "" {
 		ui.Say("%s; --trace shows what the command was refused", line)
 	}
 }

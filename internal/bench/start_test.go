@@ -30,7 +30,9 @@ func startJob(b *testing.B, bed *testbed.Bed, program string, args ...string) fu
 	}
 }
 
-func runTrue(flags ...string) []string { return append(append([]string{"run"}, flags...), "--", "true") }
+func runTrue(flags ...string) []string {
+	return append(append([]string{"run"}, flags...), "--", "true")
+}
 
 // typicalProject has what paddock protects in most projects.
 func typicalProject(bed *testbed.Bed, dir string) {

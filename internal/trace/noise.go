@@ -1,0 +1,49 @@
+package trace
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/fspath"
+)
+
+// isPlumbing reports whether a path is the sandbox's own, where the host has nothing to compare.
+func isPlumbing(path string) bool {
+	return fspath.WithinAny(path, []string{"/proc", "/sys", "/run/paddock", "/dev/fd", "/dev/pts", "/dev/shm"}) ||
+		strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/tty") || path == "/dev/null"
+}
+
+// probes begin the paths that C libraries, shells and runtimes try at every start, and do well without.
+var probes = []string{
+	"/etc/ld.so.", "/etc/ld-musl", "/etc/locale", "/etc/gai.conf", "/etc/host.conf", "/etc/selinux", "/etc/timezone",
+	"/etc/machine-id", "/etc/terminfo", "/etc/profile", "/etc/bash", "/etc/zsh", "/etc/python", "/etc/perl",
+	"/etc/gnutls", "/etc/gcrypt", "/etc/gss", "/etc/krb5", "/etc/ldap", "/etc/pkcs11", "/etc/gitconfig",
+	"/etc/debian_version", "/etc/mtab", "/etc/ssh/ssh_config", "/run/nscd", "/run/systemd", "/run/utmp", "/.dockerenv",
+}
+
+// upwardSearches are what tools look for in each directory above the project.
+var upwardSearches = []string{
+	"node_modules", "package.json", "pnpm-workspace.yaml", ".git", "HEAD", ".editorconfig", "pyproject.toml", "Cargo.toml", "go.work",
+}
+
+// isNoise reports whether a refusal is one that nearly every program meets.
+func (j *pathJudge) isNoise(spelled string, finding Path) bool {
+	if slices.ContainsFunc(probes, func(probe string) bool {
+		return strings.HasPrefix(spelled, probe) || strings.HasPrefix(finding.Path, probe)
+	}) {
+		return finding.Want != Write
+	}
+	if finding.Want == Write {
+		return strings.Contains(spelled, "/__pycache__")
+	}
+	if finding.Dir && finding.Want == Look && (slices.Contains(j.searchDirs, spelled) || j.plan.Policy.TooBroad(finding.Path)) {
+		return true
+	}
+	for path := spelled; path != "/"; path = filepath.Dir(path) {
+		if slices.Contains(upwardSearches, filepath.Base(path)) && fspath.Within(j.plan.Policy.Project, filepath.Dir(path)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,160 @@
+package trace
+
+import (
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/fspath"
+	"paddock/profiles"
+)
+
+// Proposal is the smallest grants that serve a record, and what they leave out.
+type Proposal struct {
+	Grants   []profiles.FlagValue
+	Withheld []Withheld
+}
+
+// Withheld is something that was wanted, and that only the user may grant.
+type Withheld struct{ What, Why string }
+
+// Propose trusts nothing in the record, which may be old or anyone's: each path is judged again as it is now.
+func Propose(record *Record, policy *profiles.Policy) Proposal {
+	p := proposer{policy: policy, secrets: newSecretPlaces(policy), home: fspath.Real(policy.Dirs.Home), granted: map[string]Want{}}
+	for _, secret := range record.Secrets {
+		p.withhold(Tilde(secret.Path, p.home), "a secret")
+	}
+	paths := slices.Clone(record.Paths)
+	slices.SortFunc(paths, func(a, b Path) int { return strings.Compare(a.Path, b.Path) })
+	for _, path := range paths {
+		p.proposePath(path)
+	}
+	for _, host := range record.Hosts {
+		p.proposeHost(host)
+	}
+	for _, call := range record.Calls {
+		p.withhold(call.Call, "a system call, which only a looser preset allows")
+	}
+	return p.Proposal
+}
+
+type proposer struct {
+	Proposal
+	policy  *profiles.Policy
+	secrets secretPlaces
+	home    string
+	granted map[string]Want
+}
+
+func (p *proposer) withhold(what, why string) { p.Withheld = append(p.Withheld, Withheld{what, why}) }
+
+func (p *proposer) proposePath(wanted Path) {
+	target, err := new(fspath.Resolver).Resolve(wanted.Path)
+	if err != nil || !filepath.IsAbs(wanted.Path) {
+		p.withhold(Tilde(wanted.Path, p.home), "it is no longer there")
+		return
+	}
+	want, flag := Read, "ro"
+	if wanted.Want == Write {
+		want, flag = Write, "rw"
+	}
+	if why := p.objection(target, want); why != "" {
+		p.withhold(Tilde(target.Path, p.home), why)
+		return
+	}
+	// The program needs the links on its way too. One in the project is there already, and could be aimed anew.
+	name := target.Path
+	if via, err := new(fspath.Resolver).Resolve(wanted.As); err == nil && via.Path == name && !via.Touches([]string{p.policy.Project}) {
+		name = filepath.Clean(wanted.As)
+	}
+	for dir := name; dir != "/"; dir = filepath.Dir(dir) {
+		if has, covered := p.granted[dir]; covered && !want.exceeds(has) {
+			return
+		}
+	}
+	p.granted[name] = want
+	p.Grants = append(p.Grants, profiles.FlagValue{Name: flag, Value: name})
+}
+
+// objection says why a path is never proposed, or nothing.
+func (p *proposer) objection(target fspath.Resolved, want Want) string {
+	path, kind := target.Path, target.Info.Mode().Type()
+	switch {
+	case p.secrets.hold(path) || kind.IsRegular() && !fspath.Within(path, p.policy.Project) && holdsCredential(path):
+		return "a secret"
+	case kind != fs.ModeDir && !kind.IsRegular():
+		return "a socket or a device, which leads out of the sandbox"
+	case p.policy.TooBroad(path) || fspath.Within(p.policy.Project, path):
+		return "too broad"
+	case p.hiddenByUser(path):
+		return "your own configuration hides it"
+	case kind == fs.ModeDir && !fspath.Within(path, p.policy.Project) && p.containsSecret(path):
+		return "it holds a secret"
+	case want == Write && p.runsLater(path):
+		return "what is written there would run outside the sandbox"
+	}
+	return ""
+}
+
+func (p *proposer) hiddenByUser(path string) bool {
+	return slices.ContainsFunc(p.policy.Paths, func(rule profiles.PathRule) bool {
+		return rule.Access == profiles.Hidden && fspath.Within(path, fspath.Real(rule.Path))
+	})
+}
+
+// containsSecret looks at the names in the top of a directory's tree.
+func (p *proposer) containsSecret(dir string) (found bool) {
+	const mostEntries = 10_000
+	queue := []string{dir}
+	for seen := 0; len(queue) > 0 && seen < mostEntries; queue = queue[1:] {
+		entries, _ := os.ReadDir(queue[0])
+		for _, entry := range entries {
+			path := filepath.Join(queue[0], entry.Name())
+			if p.secrets.hold(path) {
+				return true
+			}
+			if seen++; entry.IsDir() && entry.Name() != "node_modules" {
+				queue = append(queue, path)
+			}
+		}
+	}
+	return false
+}
+
+// runsLater reports whether something outside the sandbox executes, or obeys, what is at path.
+func (p *proposer) runsLater(path string) bool {
+	for _, pattern := range p.policy.Defaults.RunLater {
+		if top, _, _ := strings.Cut(pattern, "/"); strings.Contains(path+"/", "/"+top+"/") {
+			return true
+		}
+	}
+	if fspath.Within(path, p.policy.Project) {
+		return false
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if dir = fspath.Real(dir); fspath.Within(path, dir) || fspath.Within(dir, path) {
+			return true
+		}
+	}
+	// Start-up files, settings and toolchains are dotfiles. Only caches and state are known to be mere data.
+	inert := []string{p.home + "/.cache", p.home + "/.local/state"}
+	return strings.HasPrefix(path, p.home+"/.") && !fspath.WithinAny(path, inert) ||
+		fspath.WithinAny(path, []string{"/etc", "/usr", "/opt", "/boot", "/var/spool"})
+}
+
+func (p *proposer) proposeHost(host Host) {
+	flag, value, _ := strings.Cut(host.Fix, " ")
+	grant := profiles.FlagValue{Name: strings.TrimPrefix(flag, "--"), Value: strings.Trim(value, "'")}
+	address, _ := netip.ParseAddr(strings.Trim(host.Host, "[]"))
+	switch {
+	case grant.Name != "domain" && grant.Name != "forward" || strings.Contains(value, "*"):
+		p.withhold(host.name(), "no grant for this one host would allow it")
+	case address.IsLinkLocalUnicast():
+		p.withhold(host.name(), "a link-local address, where clouds serve credentials")
+	case !slices.Contains(p.Grants, grant):
+		p.Grants = append(p.Grants, grant)
+	}
+}

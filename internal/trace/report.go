@@ -1,0 +1,92 @@
+package trace
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"paddock/internal/fspath"
+	"paddock/internal/ui"
+)
+
+// A report is for reading; the record has everything.
+const (
+	mostGroups   = 20
+	mostInAGroup = 8
+)
+
+// Empty reports whether nothing was refused.
+func (r *Record) Empty() bool { return len(r.Secrets)+len(r.Paths)+len(r.Hosts)+len(r.Calls) == 0 }
+
+// Tilde spells a path under home with "~".
+func Tilde(path, home string) string {
+	if home != "/" && fspath.Within(path, home) {
+		return "~" + path[len(home):]
+	}
+	return path
+}
+
+// Report writes the record for a person: secrets first, then paths by directory, hosts and system calls.
+func (r *Record) Report(out io.Writer, home string) {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
+	section := func(count int, title string) {
+		if count > 0 {
+			ui.Line(w, "paddock: %s", title)
+		}
+	}
+	by := func(programs []string) string { return "by " + strings.Join(programs, ", ") }
+
+	section(len(r.Secrets), "warning: the command tried to reach secrets, and was refused:")
+	each(w, "  ", r.Secrets, mostGroups, func(p Path) { ui.Line(w, "  %s\t%s\t%s", Tilde(p.Path, home), p.Want, by(p.Programs)) })
+	for _, part := range []struct {
+		title    string
+		readOnly bool
+	}{{"hidden, though they exist outside:", false}, {"written to, though read-only:", true}} {
+		groups := map[string][]Path{}
+		for _, p := range r.Paths {
+			if p.ReadOnly == part.readOnly {
+				groups[filepath.Dir(p.Path)] = append(groups[filepath.Dir(p.Path)], p)
+			}
+		}
+		section(len(groups), part.title)
+		each(w, "  ", slices.Sorted(maps.Keys(groups)), mostGroups, func(dir string) {
+			ui.Line(w, "  %s/", strings.TrimSuffix(Tilde(dir, home), "/"))
+			each(w, "    ", groups[dir], mostInAGroup, func(p Path) { ui.Line(w, "    %s\t%s\t%s", p.name(), p.Want, by(p.Programs)) })
+		})
+	}
+	section(len(r.Hosts), "hosts:")
+	each(w, "  ", r.Hosts, mostGroups, func(h Host) { ui.Line(w, "  %s\t%s\t%s", h.name(), h.Fix, by(h.Programs)) })
+	section(len(r.Calls), "system calls:")
+	each(w, "  ", r.Calls, mostGroups, func(c Call) { ui.Line(w, "  %s\t%s\t%s", c.Call, c.Fix, by(c.Programs)) })
+	if r.Truncated {
+		ui.Line(w, "paddock: more was refused than the %d of each kind that a trace holds", mostFindings)
+	}
+}
+
+func each[T any](w io.Writer, indent string, items []T, most int, print func(T)) {
+	for _, item := range items[:min(most, len(items))] {
+		print(item)
+	}
+	if len(items) > most {
+		ui.Line(w, "%sand %d more", indent, len(items)-most)
+	}
+}
+
+func (p Path) name() string {
+	if p.Dir {
+		return filepath.Base(p.Path) + "/"
+	}
+	return filepath.Base(p.Path)
+}
+
+func (h Host) name() string {
+	if h.Port == 0 {
+		return h.Host
+	}
+	return fmt.Sprintf("%s:%d", h.Host, h.Port)
+}

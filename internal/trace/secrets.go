@@ -1,0 +1,56 @@
+package trace
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/fspath"
+	"paddock/internal/store"
+	"paddock/profiles"
+	"paddock/scanner/secrets"
+)
+
+// secretPlaces knows where keys, credentials, tokens and browser profiles are kept.
+type secretPlaces struct {
+	dirs     []string
+	defaults profiles.ProjectDefaults
+}
+
+func newSecretPlaces(policy *profiles.Policy) secretPlaces {
+	places := secretPlaces{defaults: policy.Defaults}
+	for _, path := range slices.Concat(policy.Secrets, policy.Dirs.Own()) {
+		places.dirs = append(places.dirs, path, fspath.Real(path))
+	}
+	return places
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, name)
+		return matched
+	})
+}
+
+// secretNames are files that are secret wherever they are.
+var secretNames = []string{
+	"id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.key", "*key.pem", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.tfstate", "*.env",
+	"credentials", "credentials.*", ".credentials*", "*-credentials*", "secrets", "secrets.*", ".secrets*", "token", "token.*", ".token", "*_token", "*-token",
+	".netrc", ".npmrc", ".pypirc", "auth.json", "cookies", "cookies.sqlite", "login data", "logins.json", "key4.db", "wallet.dat", ".*_history",
+}
+
+// hold reports whether a path is a secret by its place or its name.
+func (s secretPlaces) hold(path string) bool {
+	if strings.HasPrefix(path, "/etc/ssh/ssh_config") {
+		return false
+	}
+	name := filepath.Base(path)
+	return fspath.WithinAny(path, s.dirs) || matchesAny(secretNames, strings.ToLower(name)) ||
+		matchesAny(s.defaults.Hidden, name) && !matchesAny(s.defaults.Visible, name)
+}
+
+// holdsCredential reports whether a small file has a key or a token in it.
+func holdsCredential(path string) bool {
+	text, err := store.ReadText(path)
+	return err == nil && len(secrets.Find(text)) > 0
+}

@@ -1,0 +1,116 @@
+package seccomp
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+
+	elastic "github.com/elastic/go-seccomp-bpf"
+	"github.com/elastic/go-seccomp-bpf/arch"
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// Notifier is a preset whose refusals go to a listener, which must answer each as Judge says.
+// With no listener the kernel answers ENOSYS, so a refused call never runs.
+type Notifier struct {
+	// Filter also notifies of the watched calls.
+	Filter []unix.SockFilter
+
+	machine  machine
+	options  Options
+	verdicts map[*arch.Info][]verdict
+}
+
+// NewNotifier compiles options for this architecture. A watched call that it lacks is skipped.
+func NewNotifier(options Options, watched []string) (*Notifier, error) {
+	m, err := findMachine(runtime.GOARCH, options.Preset)
+	if err != nil {
+		return nil, err
+	}
+	return newNotifier(m, options, watched)
+}
+
+func newNotifier(m machine, options Options, watched []string) (*Notifier, error) {
+	// It has to be one program: of two, an errno from one would outrank a notification from the other.
+	preset, err := compile(m, options, func(unix.Errno) elastic.Action { return unix.SECCOMP_RET_USER_NOTIF })
+	if err != nil {
+		return nil, fmt.Errorf("compile seccomp preset %s: %w", options.Preset, err)
+	}
+	var tests []bpf.Instruction
+	for _, name := range watched {
+		if number, exists := m.native.SyscallNames[name]; exists {
+			tests = append(tests,
+				bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(number), SkipFalse: 1},
+				bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF})
+		}
+	}
+	n := &Notifier{machine: m, options: options, verdicts: map[*arch.Info][]verdict{m.native: verdictsFor(m.native, options)}}
+	if options.Preset == None {
+		n.verdicts[m.compat] = verdictsFor(m.compat, options)
+	}
+	n.Filter, err = encode(slices.Concat([]bpf.Instruction{
+		bpf.LoadAbsolute{Off: archOffset, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(m.native.ID), SkipTrue: 1},
+		bpf.Jump{Skip: uint32(len(tests) + 1)},
+		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
+	}, tests, preset))
+	return n, err
+}
+
+// Judgement is what a preset says of one call.
+type Judgement struct {
+	Call      string
+	Errno     unix.Errno // zero allows the call
+	AllowedBy string     // the flag that would, if there is one
+}
+
+// Judge applies the preset to the fields of a struct seccomp_data.
+func (n *Notifier) Judge(architecture, number uint32, args [6]uint64) Judgement {
+	abi := n.machine.native
+	if architecture == uint32(n.machine.compat.ID) {
+		abi = n.machine.compat
+	}
+	verdicts, known := n.verdicts[abi]
+	if !known || architecture != uint32(abi.ID) {
+		return Judgement{"a 32-bit call", unix.ENOSYS, "--seccomp none"}
+	}
+	v, name := verdicts[min(number, callLimit)], abi.SyscallNumbers[int(number)]
+	for _, guard := range v.guards {
+		if guard.when.holds(args) {
+			return Judgement{name, guard.errno, guard.allowedBy()}
+		}
+	}
+	if v.errno == 0 {
+		return Judgement{Call: name}
+	}
+	if name == "" {
+		name = fmt.Sprintf("call %d", number)
+	}
+	return Judgement{name, v.errno, n.allowedBy(abi, number)}
+}
+
+// allowedBy finds the least change of options that allows a call.
+func (n *Notifier) allowedBy(abi *arch.Info, number uint32) string {
+	for _, looser := range []struct {
+		flag    string
+		options Options
+	}{
+		{"--optional userns", Options{Preset: n.options.Preset, UserNamespaces: true}},
+		{"--seccomp basic", Options{Preset: Basic}},
+		{"--seccomp none", Options{Preset: None}},
+	} {
+		if verdictsFor(abi, looser.options)[min(number, callLimit)].errno == 0 {
+			return looser.flag
+		}
+	}
+	return ""
+}
+
+func (c *condition) holds(args [6]uint64) bool {
+	value := uint32(args[c.argument])
+	found := slices.ContainsFunc(c.values, func(constant constant) bool {
+		return value == constant.value || c.test == hasAnyOf && value&constant.value != 0
+	})
+	return found != (c.test == isNoneOf)
+}
