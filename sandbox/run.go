@@ -257,6 +257,11 @@ func (r *run) handle(event stage.Event) (over bool) {
 			r.job.Stopped(event.Stopped)
 		}
 		return false
+	case event.Detached:
+		if r.job != nil {
+			r.job.Detached()
+		}
+		return false
 	case event.Failure != nil:
 		r.end(ExitRefused, ui.Hint(event.Failure, "`paddock check` tries each protection"))
 	case event.ExecError != nil:

@@ -107,6 +107,12 @@ func (j *Job) Stopped(by syscall.Signal) {
 	j.line.Signal(unix.SIGCONT, stage.Group)
 }
 
+// Detached takes the terminal back from a launcher that has ended, or Ctrl-C would reach nobody.
+func (j *Job) Detached() {
+	j.alone = false
+	j.takeBack()
+}
+
 func (j *Job) lend() {
 	j.lent = true
 	j.line.Foreground()

@@ -85,6 +85,7 @@ func (c *child) wait() (result unix.WaitStatus) {
 		case c.WaitForAll:
 			result = status
 			c.ended.Store(true)
+			_ = send(LineFD, message{kind: tellDetached})
 		default:
 			return status
 		}

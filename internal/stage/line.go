@@ -14,6 +14,7 @@ import (
 type Event struct {
 	Listener  *os.File         // the seccomp listener, before the command starts
 	Stopped   syscall.Signal   // it was stopped by this signal
+	Detached  bool             // it is over, but what it started may not be
 	Ended     *unix.WaitStatus // it is over
 	ExecError error            // it could not be executed
 	Failure   error            // a protection could not be put in place, and it never started
@@ -69,6 +70,8 @@ func (l *Line) listen() {
 			l.events <- Event{Listener: os.NewFile(uintptr(m.fds[0]), "seccomp listener")}
 		case tellStopped:
 			l.events <- Event{Stopped: syscall.Signal(m.a)}
+		case tellDetached:
+			l.events <- Event{Detached: true}
 		case tellEnded:
 			l.events <- Event{Ended: new(unix.WaitStatus(m.a))}
 		case tellNoExec:

@@ -36,6 +36,7 @@ const (
 	tellThreads  // a: how many the stage has
 	tellListener // one descriptor: the seccomp listener
 	tellStopped  // a: signal
+	tellDetached // the command has ended, and the run waits for what it started
 	tellEnded    // a: wait status
 	tellNoExec   // a: errno
 	tellNoGuard  // a: errno

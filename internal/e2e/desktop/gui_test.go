@@ -182,3 +182,17 @@ func TestGUIRunWaitsForEveryProcess(t *testing.T) {
 		bed.Sandboxed("setsid sleep 600 &", "--gui", "--timeout", "0.5").Exits(124)
 	})
 }
+
+func TestCtrlCReachesADetachedProgram(t *testing.T) {
+	bed := testbed.New(t)
+	bed.Write("launch", `#!/bin/sh
+setsid -f sh -c "while kill -0 $$ 2>/dev/null; do sleep 0.05; done; echo detached; exec sleep 600"
+`)
+	shell := bed.Shell()
+	shell.Type("paddock run --gui -- ./launch\n")
+	shell.Expect("detached")
+	testbed.Eventually(t, "the prompt", func() bool {
+		shell.Type("\x03")
+		return strings.Count(shell.Output(), "outer$ ") > 1
+	})
+}
