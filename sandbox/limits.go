@@ -75,6 +75,3 @@ func (r *run) reportLimits() {
 			"allow more with --pids"))
 	}
 }
-
-// releaseLimits has nothing to do: systemd removes an empty scope by itself, also after paddock was killed.
-func (r *run) releaseLimits() {}

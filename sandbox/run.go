@@ -110,7 +110,6 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 	message := bwrap.wait()
 	r.stopListening()
 	stopServing()
-	r.releaseLimits()
 	if r.job != nil {
 		if interrupt := r.job.Close(); r.outcome.Interrupt != nil {
 			r.outcome.Interrupt = interrupt

@@ -20,6 +20,7 @@ type Notifier struct {
 	machine  machine
 	options  Options
 	verdicts map[*arch.Info][]verdict
+	fixes    map[*verdict]string
 }
 
 // NewNotifier compiles options for this architecture. A watched call that it lacks is skipped.
@@ -45,7 +46,7 @@ func newNotifier(m machine, options Options, watched []string) (*Notifier, error
 				bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF})
 		}
 	}
-	n := &Notifier{machine: m, options: options, verdicts: map[*arch.Info][]verdict{m.native: verdictsFor(m.native, options)}}
+	n := &Notifier{machine: m, options: options, fixes: map[*verdict]string{}, verdicts: map[*arch.Info][]verdict{m.native: verdictsFor(m.native, options)}}
 	if options.Preset == None {
 		n.verdicts[m.compat] = verdictsFor(m.compat, options)
 	}
@@ -65,7 +66,7 @@ type Judgement struct {
 	AllowedBy string     // the flag that would, if there is one
 }
 
-// Judge applies the preset to the fields of a struct seccomp_data.
+// Judge applies the preset to the fields of a struct seccomp_data. It serves one goroutine.
 func (n *Notifier) Judge(architecture, number uint32, args [6]uint64) Judgement {
 	abi := n.machine.native
 	if architecture == uint32(n.machine.compat.ID) {
@@ -75,7 +76,7 @@ func (n *Notifier) Judge(architecture, number uint32, args [6]uint64) Judgement 
 	if !known || architecture != uint32(abi.ID) {
 		return Judgement{"a 32-bit call", unix.ENOSYS, "--seccomp none"}
 	}
-	v, name := verdicts[min(number, callLimit)], abi.SyscallNumbers[int(number)]
+	v, name := &verdicts[min(number, callLimit)], abi.SyscallNumbers[int(number)]
 	for _, guard := range v.guards {
 		if guard.when.holds(args) {
 			return Judgement{name, guard.errno, guard.allowedBy()}
@@ -87,7 +88,10 @@ func (n *Notifier) Judge(architecture, number uint32, args [6]uint64) Judgement 
 	if name == "" {
 		name = fmt.Sprintf("call %d", number)
 	}
-	return Judgement{name, v.errno, n.allowedBy(abi, number)}
+	if _, known := n.fixes[v]; !known {
+		n.fixes[v] = n.allowedBy(abi, number)
+	}
+	return Judgement{name, v.errno, n.fixes[v]}
 }
 
 // allowedBy finds the least change of options that allows a call.
