@@ -3,30 +3,45 @@ package scanner
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 )
 
-// goRegistry learns the module proxy and the checksum database.
-func (s *System) goRegistry() (Registry, error) {
+// goSettings are the variables, less their GO, and the keys of `go env -w` that go in.
+func goSettings() []string {
+	names := []string{"proxy", "sumdb", "noproxy", "nosumdb", "private", "insecure", "vcs", "flags", "toolchain", "experiment"}
+	return append(withPrefix("go", names...), "cgo-", "goos", "goarch")
+}
+
+func goEnvFile() string {
+	file := os.Getenv("GOENV")
+	if config, err := os.UserConfigDir(); err == nil && file == "" {
+		return config + "/go/env"
+	}
+	if !filepath.IsAbs(file) {
+		return os.DevNull
+	}
+	return file
+}
+
+// goHosts learns the module proxy and the checksum database.
+func (s *System) goHosts() ([]string, error) {
 	settings := []string{os.Getenv("GOPROXY"), os.Getenv("GOSUMDB"), os.Getenv("GOENV")}
 	known, err := s.learned("go", settings, func(program string) (registryFacts, error) {
 		// With no config directory, go starts no telemetry files; GOENV still names the user's settings.
-		file := os.Getenv("GOENV")
-		if config, err := os.UserConfigDir(); err == nil && file == "" {
-			file = config + "/go/env"
-		}
-		out, err := s.ask(program, []string{"env", "-json", "GOPROXY", "GOSUMDB"},
+		file := goEnvFile()
+		out, err := s.askTool(program, []string{"env", "-json", "GOPROXY", "GOSUMDB"},
 			"GOTOOLCHAIN=local", "GOENV="+file, "XDG_CONFIG_HOME="+os.DevNull)
 		var env struct{ GOPROXY, GOSUMDB string }
 		if err == nil {
 			err = json.Unmarshal(out, &env)
 		}
-		return registryFacts{Hosts: goHosts(env.GOPROXY, env.GOSUMDB), Files: []string{file}}, err
+		return registryFacts{Hosts: hostsOfGo(env.GOPROXY, env.GOSUMDB), Files: []string{file}}, err
 	})
-	return Registry{Hosts: known.Hosts}, err
+	return known.Hosts, err
 }
 
-func goHosts(proxies, sumdb string) []string {
+func hostsOfGo(proxies, sumdb string) []string {
 	addresses := strings.FieldsFunc(proxies, func(r rune) bool { return r == ',' || r == '|' })
 	// GOSUMDB is "NAME[+KEY] [URL]".
 	if fields := strings.Fields(sumdb); len(fields) > 0 {

@@ -24,7 +24,7 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		key, isNpm := strings.CutPrefix(strings.ToLower(name), npmVariablePrefix)
-		if !isNpm {
+		if !isNpm || value == "" { // npm ignores an empty one
 			continue
 		}
 		setting := npmSetting{strings.ReplaceAll(key, "_", "-"), value}
@@ -56,8 +56,8 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 		settings = append(settings, inFile...)
 		if i == len(files)-1 {
 			registry.Files[userFile] = npmrcForSandbox(inFile, passed)
-		} else if safe := npmrcForSandbox(inFile, passed); safe != text {
-			registry.Files[file] = safe
+		} else {
+			registry.Files[file] = npmrcForSandbox(inFile, passed)
 		}
 	}
 	registry.Hosts = slices.Clone(known.Hosts)
@@ -67,7 +67,7 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 
 // askNpm returns the registries' hosts, and the global and the user's settings files, in that order.
 func (s *System) askNpm(program string) (registryFacts, error) {
-	out, err := s.ask(program,
+	out, err := s.askTool(program,
 		[]string{"config", "list", "--json", "--logs-max=0", "--cache=" + os.DevNull, "--update-notifier=false"},
 		"NODE_DISABLE_COMPILE_CACHE=1")
 	if err != nil {
@@ -88,6 +88,39 @@ func (s *System) askNpm(program string) (registryFacts, error) {
 		}
 	}
 	return known, nil
+}
+
+// completePnpm names the store, which pnpm would otherwise put in the project because no hard link crosses a mount.
+// With no npm to ask, it asks pnpm for the registry.
+func (s *System) completePnpm(registry *Registry) error {
+	dir := filepath.Join(s.dirs.Home, ".local/share/pnpm/store")
+	registry.Files[filepath.Join(s.dirs.Home, ".config/pnpm/rc")] += "store-dir=" + dir + "\n"
+	registry.Env["pnpm_config_store_dir"] = dir // from version 11
+	if _, found := s.search.Find("npm"); found {
+		return nil
+	}
+	known, err := s.learned("pnpm", []string{os.Getenv("npm_config_registry")}, func(program string) (registryFacts, error) {
+		out, err := s.askTool(program, []string{"config", "get", "registry"})
+		return registryFacts{Hosts: hostsOf(strings.TrimSpace(string(out))), Files: []string{filepath.Join(s.dirs.Home, ".npmrc")}}, err
+	})
+	registry.Hosts = append(registry.Hosts, known.Hosts...)
+	return err
+}
+
+// yarnDefault asks yarn for its registry. It is apart from yarn's settings because asking may make corepack install yarn.
+func (s *System) yarnDefault() (Registry, error) {
+	settings := []string{os.Getenv("YARN_REGISTRY"), os.Getenv("YARN_NPM_REGISTRY_SERVER")}
+	known, err := s.learned("yarn", settings, func(program string) (known registryFacts, err error) {
+		known.Files = []string{filepath.Join(s.dirs.Home, ".yarnrc"), filepath.Join(s.dirs.Home, ".yarnrc.yml")}
+		for _, key := range []string{"npmRegistryServer", "registry"} { // the second is yarn 1's
+			out, err := s.askTool(program, []string{"config", "get", key}, "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", "NO_COLOR=1")
+			if known.Hosts = hostsOf(strings.Fields(string(out))...); err != nil || known.Hosts != nil {
+				return known, err
+			}
+		}
+		return known, nil
+	})
+	return Registry{Hosts: known.Hosts}, err
 }
 
 func isNpmRegistryKey(key string) bool {
@@ -157,10 +190,8 @@ var npmHostOnly = []string{
 // forSandbox returns the value less credentials. A reference to a variable is kept if the variable is passed.
 func (s npmSetting) forSandbox(passed func(string) bool) (value string, keep bool) {
 	key := strings.ToLower(strings.Trim(s.key, `"'`))
-	if reference, ok := strings.CutPrefix(strings.Trim(s.value, `"'`), "${"); ok {
-		if name, rest, _ := strings.Cut(reference, "}"); rest == "" {
-			return s.value, passed(strings.TrimSuffix(name, "?"))
-		}
+	if variable, isReference := referenceIn(s.value); isReference {
+		return s.value, passed(variable)
 	}
 	// Keys that start with "_" or "//" are the credentials, in general and of one registry.
 	if strings.HasPrefix(key, "_") || strings.HasPrefix(key, "-") || strings.HasPrefix(key, "//") ||

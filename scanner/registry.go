@@ -3,8 +3,12 @@ package scanner
 import (
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"paddock/internal/store"
+	"paddock/internal/ui"
 )
 
 // Registry is where one of the user's package managers downloads from, and its settings less credentials.
@@ -22,16 +26,64 @@ type registryFacts struct {
 	Files []string `toml:"files"` // the settings files that the tool reads
 }
 
-// Registry asks a tool. One that is not installed has an empty Registry.
+// Registry reads a tool's settings, and asks the tool itself where only it knows its default.
 // passed reports whether the user gives a variable to the sandbox, so that settings may refer to it.
 func (s *System) Registry(tool string, passed func(variable string) bool) (Registry, error) {
 	switch tool {
 	case "npm":
 		return s.npmRegistry(passed)
-	case "go":
-		return s.goRegistry()
+	case "yarn-default":
+		return s.yarnDefault()
+	case "git":
+		return s.gitSettings()
 	}
-	return Registry{}, fmt.Errorf("no way to ask %q for its registry", tool)
+	registry, err := s.readSettings(tool, passed)
+	if err != nil {
+		return Registry{}, err
+	}
+	switch tool {
+	case "go":
+		registry.Hosts, err = s.goHosts()
+	case "pnpm":
+		err = s.completePnpm(&registry)
+	}
+	slices.Sort(registry.Hosts)
+	registry.Hosts = slices.Compact(registry.Hosts)
+	return registry, err
+}
+
+// readSettings reads a tool's files and variables, and runs nothing.
+func (s *System) readSettings(tool string, passed func(variable string) bool) (Registry, error) {
+	dialect, known := s.dialectOf(tool)
+	if !known {
+		return Registry{}, fmt.Errorf("no way to ask %q for its registry", tool)
+	}
+	f := filter{dialect, Registry{Files: map[string]string{}, Env: map[string]string{}}, s.dirs.Home, passed}
+	for _, file := range dialect.files {
+		var texts, found []string
+		for _, source := range file.sources {
+			if text, err := store.ReadText(source); err == nil {
+				texts, found = append(texts, text), append(found, source)
+			}
+		}
+		if len(texts) == 0 {
+			continue
+		}
+		safe, err := file.format(&f, texts)
+		if err != nil {
+			// The parser's own words may quote a token.
+			return Registry{}, ui.Hint(fmt.Errorf("cannot read %s's settings: a syntax error in %s", tool, strings.Join(found, " or ")),
+				"run %s outside paddock to see where", tool)
+		}
+		f.Files[filepath.Join(s.dirs.Home, file.inside)] = safe
+	}
+	f.variables()
+	return f.Registry, nil
+}
+
+// askTool is ask for a tool that may be wrapped. Another tool's launcher can lead to its shim, which would ask again.
+func (s *System) askTool(program string, args []string, env ...string) ([]byte, error) {
+	return s.ask(program, args, append(env, "PADDOCK_BYPASS=1")...)
 }
 
 // learned returns what is known of a tool, and calls learn when the tool, its files or its settings have changed.
@@ -71,6 +123,9 @@ func withoutUserinfo(text string) string {
 	parts := strings.Split(text, "://")
 	for i, part := range parts[1:] {
 		authority := part[:strings.IndexAny(part+"/", "/ \t\r\n")]
+		if _, err := url.Parse("//" + authority); err != nil { // a password with a slash in it
+			authority = part[:strings.IndexAny(part+" ", " \t\r\n")]
+		}
 		parts[i+1] = part[strings.LastIndexByte(authority, '@')+1:]
 	}
 	return strings.Join(parts, "://")
