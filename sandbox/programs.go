@@ -13,14 +13,36 @@ import (
 
 // addPrograms shows the install directories of the command and of the tools that its profiles name.
 func (p *planner) addPrograms() error {
-	const interpreters = 2
 	if len(p.Policy.Command) > 0 {
-		p.addProgram(p.Policy.Command[0], profiles.Origin{Layer: "command", Builtin: true}, interpreters)
+		p.addCommand(p.Policy.Command[0])
 	}
 	for _, tool := range p.Policy.Tools {
-		p.addProgram(tool.Value, tool.Origin, interpreters)
+		p.addTool(tool.Value, tool.Origin)
 	}
-	return nil
+	err := p.addVersionManagers()
+	p.hideInstallSecrets()
+	return err
+}
+
+// mostInterpreters bounds a chain of #! lines.
+const mostInterpreters = 2
+
+// addCommand also shows the next program of that name on PATH, if the first is a script that may only launch it.
+func (p *planner) addCommand(name string) {
+	origin := profiles.Origin{Layer: "command", Builtin: true}
+	p.addProgram(name, origin, mostInterpreters)
+	if first, found := p.locate(name); found && !strings.Contains(name, "/") && interpreterOf(first) != "" {
+		if next, found := p.onPath(name, append([]string{fspath.Real(first)}, p.hostile...)); found {
+			p.addProgram(next, origin, mostInterpreters)
+		}
+	}
+}
+
+// addTool looks past the project's own programs: a virtual environment's python needs the one that it was made from.
+func (p *planner) addTool(name string, origin profiles.Origin) {
+	if path, found := p.onPath(name, p.hostile); found {
+		p.addProgram(path, origin, mostInterpreters)
+	}
 }
 
 func (p *planner) addProgram(name string, origin profiles.Origin, interpreters int) {
@@ -72,10 +94,15 @@ func (p *planner) locate(name string) (path string, found bool) {
 		path = fspath.Abs(name, p.Policy.Workdir, p.home)
 		return path, isFile(path) && name != SelfPath
 	}
-	shims := fspath.Real(p.Policy.Dirs.Shims())
+	return p.onPath(name, nil)
+}
+
+func (p *planner) onPath(name string, avoid []string) (path string, found bool) {
+	shims, _ := p.resolver.Resolve(p.Policy.Dirs.Shims())
+	avoid = append([]string{shims.Path}, avoid...)
 	for _, dir := range filepath.SplitList(p.Env["PATH"].Value) {
 		path = fspath.Abs(filepath.Join(dir, name), p.Policy.Workdir, p.home)
-		if fspath.Executable(path) && fspath.Real(filepath.Dir(path)) != shims {
+		if program, err := p.resolver.Resolve(path); err == nil && !program.Touches(avoid) && fspath.Executable(path) {
 			return path, true
 		}
 	}
@@ -106,10 +133,12 @@ func (p *planner) installDirs(program string) []string {
 		return []string{prefix + "/lib"}
 	case p.Policy.TooBroad(prefix):
 		return nil
+	case isFile(filepath.Join(prefix, "go.env")): // a Go toolchain compiles from its src
+		return []string{prefix}
 	}
 	// Not the prefix itself, where tools such as cargo keep their credentials.
 	dirs := []string{dir}
-	for _, name := range []string{"lib", "lib64", "libexec", "include", "share", "conf", "pyvenv.cfg"} {
+	for _, name := range []string{"lib", "lib64", "libexec", "include", "share", "conf", "boot", "release", "pyvenv.cfg"} {
 		dirs = append(dirs, filepath.Join(prefix, name))
 	}
 	return dirs
