@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/shim"
+	"paddock/internal/ui"
+	"paddock/internal/xdg"
+	"paddock/profiles"
+)
+
+func init() { register("", wrapCommand, unwrapCommand) }
+
+func wrapCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "wrap",
+		Usage:     "make commands always run in a sandbox",
+		ArgsUsage: "COMMAND... [-- FLAGS]",
+		Description: "For one run, PADDOCK_FLAGS adds flags and PADDOCK_BYPASS=1 runs the command with no sandbox.\n\n" +
+			"Example:\n  paddock wrap npm npx pip\n  paddock wrap cargo -- --mem 4G\n  paddock wrap --list",
+		Flags:  []cli.Flag{switchFlag("list", "show what is wrapped, and whether PATH reaches it"), jsonFlag()},
+		Action: wrap,
+	}
+}
+
+func wrap(c *cli.Context) error {
+	dirs, err := xdg.Find()
+	if err != nil {
+		return err
+	}
+	names, flags := c.Args().Slice(), []string(nil)
+	if at := slices.Index(names, "--"); at >= 0 {
+		names, flags = names[:at], names[at+1:]
+	}
+	switch {
+	case c.Bool("list"):
+		err = wantArgs(c, 0, 0)
+	case len(names) == 0:
+		err = ui.Hint(errors.New("no command to wrap"), "name one, as in: paddock wrap npm")
+	default:
+		if err = checkWrapFlags(c.App, flags); err == nil {
+			err = shim.Wrap(dirs.Shims(), names, flags)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	list, err := shim.List(dirs.Shims())
+	if err != nil {
+		return err
+	}
+	list = slices.DeleteFunc(list, func(s shim.Status) bool { return len(names) > 0 && !slices.Contains(names, s.Name) })
+	if c.Bool("json") {
+		return ui.JSON(os.Stdout, struct {
+			Directory string        `json:"directory"`
+			Shims     []shim.Status `json:"shims"`
+		}{dirs.Shims(), list})
+	}
+	return printShims(dirs.Shims(), list)
+}
+
+// checkWrapFlags finds now the mistakes that would otherwise stop every run.
+func checkWrapFlags(app *cli.App, words []string) error {
+	run := runCommand()
+	if err := checkRunFlags(run, words); err != nil {
+		return err
+	}
+	set := flag.NewFlagSet(run.Name, flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	for _, known := range run.Flags {
+		if err := known.Apply(set); err != nil {
+			return err
+		}
+	}
+	if err := set.Parse(words); err != nil {
+		return err
+	}
+	c := cli.NewContext(app, set, nil)
+	c.Command = run
+	if c.Bool("trust") {
+		return ui.Hint(errors.New("--trust in a shim would accept every project's paddock.toml"), "run `paddock trust` in each project")
+	}
+	_, err := profiles.Resolve(profiles.Request{Flags: settingsFrom(c), NoProject: true})
+	return err
+}
+
+func printShims(dir string, list []shim.Status) error {
+	if len(list) == 0 {
+		fmt.Println("nothing is wrapped; try: paddock wrap npm")
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	unreached := false
+	for _, s := range list {
+		state := map[shim.State]string{
+			shim.Active:    "sandboxed",
+			shim.NotOnPath: "not sandboxed yet: the shims are not on PATH",
+			shim.Shadowed:  "not sandboxed yet: " + s.Program + " comes first on PATH",
+			shim.Broken:    "broken: paddock has moved, so wrap it again",
+		}[s.State]
+		unreached = unreached || s.State == shim.NotOnPath || s.State == shim.Shadowed
+		ui.Line(table, "%s\t%s\t%s", ui.Quote(append([]string{s.Name}, s.Flags...)...), cmp.Or(s.Program, "(not installed)"), state)
+	}
+	if unreached {
+		line, file := shim.PathLine(dir)
+		ui.Line(table, "\nRun this line, and add it at the end of %s:\n  %s", file, line)
+	}
+	return table.Flush()
+}
+
+func unwrapCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "unwrap",
+		Usage:       "let wrapped commands run with no sandbox again",
+		ArgsUsage:   "COMMAND...",
+		Description: "Example:\n  paddock unwrap npm",
+		Action: func(c *cli.Context) error {
+			dirs, err := xdg.Find()
+			if err := cmp.Or(err, wantArgs(c, 1, c.NArg())); err != nil {
+				return err
+			}
+			if err := shim.Unwrap(dirs.Shims(), c.Args().Slice()); err != nil {
+				return err
+			}
+			ui.Line(os.Stdout, "unwrapped %s; in a shell that is already open, run: hash -r", ui.Quote(c.Args().Slice()...))
+			return nil
+		},
+	}
+}
