@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/clean"
+	"paddock/internal/ui"
+	"paddock/profiles"
+	"paddock/sandbox"
+)
+
+func init() { register("", cleanCommand) }
+
+func cleanCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "clean",
+		Usage:       "remove this project's private caches, and what pip and gem installed there",
+		Description: "Example:\n  paddock clean\n  paddock clean --all --dry-run",
+		Flags: []cli.Flag{
+			switchFlag("all", "remove the caches of every project"),
+			switchFlag("dry-run", "show what would be removed"),
+			jsonFlag(),
+		},
+		Action: func(c *cli.Context) error {
+			if err := wantArgs(c, 0, 0); err != nil {
+				return err
+			}
+			dirs, err := cacheDirs(c.Bool("all"))
+			if err != nil {
+				return err
+			}
+			removed, err := clean.Remove(dirs, c.Bool("dry-run"))
+			if c.Bool("json") {
+				return errors.Join(err, ui.JSON(os.Stdout, struct {
+					Caches []clean.Removed `json:"caches"`
+				}{removed}))
+			}
+			verb := "removed"
+			if c.Bool("dry-run") {
+				verb = "would remove"
+			}
+			for _, cache := range removed {
+				ui.Line(os.Stdout, "%s %s (%.1f MiB)", verb, cache.Path, float64(cache.Bytes)/(1<<20))
+			}
+			if len(removed) == 0 && err == nil {
+				fmt.Println("no caches to remove")
+			}
+			return err
+		},
+	}
+}
+
+func cacheDirs(all bool) ([]string, error) {
+	site, err := profiles.Locate()
+	if err != nil {
+		return nil, err
+	}
+	own := sandbox.CacheDir(&profiles.Policy{Dirs: site.Dirs, Project: site.Project})
+	if !all && site.Project == "" {
+		return nil, ui.Hint(fmt.Errorf("%s is not a project", site.Workdir), "change into one, or use --all")
+	} else if !all {
+		return []string{own}, nil
+	}
+	entries, err := os.ReadDir(filepath.Dir(own))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var dirs []string
+	for _, entry := range entries {
+		dirs = append(dirs, filepath.Join(filepath.Dir(own), entry.Name()))
+	}
+	return dirs, err
+}
