@@ -1,0 +1,123 @@
+// Package advice knows the everyday commands that cannot do their job in a sandbox, and says what they need.
+package advice
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"paddock/internal/fspath"
+	"paddock/internal/ui"
+	"paddock/profiles"
+	"paddock/sandbox"
+	"paddock/scanner/secrets"
+)
+
+//go:embed advice.toml
+var rulesText string
+
+type rule struct {
+	Programs, Words, Unless []string
+	ReadOnly                string `toml:"read_only"`
+	Missing                 string
+	Flags, Instead, Why     string
+}
+
+// For returns what the user should hear before a run, or an error if the run's work would be lost.
+func For(plan *sandbox.Plan) (notices []string, err error) {
+	command := plan.Policy.Command
+	program := strings.TrimRight(filepath.Base(command[0]), "0123456789.")
+	// Searching the text first spares other commands the parsing.
+	if !strings.Contains(rulesText, `"`+program+`"`) {
+		return nil, nil
+	}
+	var file struct{ Rules []rule }
+	if _, err := toml.Decode(rulesText, &file); err != nil {
+		return nil, err
+	}
+	for _, r := range file.Rules {
+		switch {
+		case !slices.Contains(r.Programs, program) || !r.matches(command[1:]) || !r.holds(plan):
+		case r.Flags != "":
+			return []string{r.Why + "; if you trust it: " + r.remedy(plan.Policy)}, nil
+		case !keepsMore(plan.Policy):
+			return nil, ui.Hint(errors.New(r.Why), "to run it once with no sandbox: %s", r.remedy(plan.Policy))
+		}
+	}
+	return venvNotice(plan), nil
+}
+
+func (r rule) matches(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 && r.Flags == "" {
+		args = args[:end] // the rest is another program's
+	}
+	for i, word := range r.Words {
+		spells := func(arg string) bool { return slices.Contains(strings.Split(word, "|"), arg) }
+		candidates := args
+		if i == 0 && word[0] != '-' {
+			subcommand := slices.IndexFunc(args, func(arg string) bool { return strings.IndexAny(arg, "-+") != 0 })
+			candidates = args[max(subcommand, 0) : subcommand+1]
+		}
+		if !slices.ContainsFunc(candidates, spells) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return slices.Contains(r.Unless, name) || arg == "--help" || arg == "-h"
+	})
+}
+
+func (r rule) holds(plan *sandbox.Plan) bool {
+	if slices.ContainsFunc(r.Unless, func(name string) bool { return plan.Env[name].Value != "" }) {
+		return false
+	}
+	if _, err := os.Lstat(filepath.Join(plan.Workdir, r.Missing)); r.Missing != "" && err == nil {
+		return false
+	}
+	if profile, isProfile := strings.CutPrefix(r.Flags, "--profile "); isProfile && slices.Contains(plan.Policy.Profiles, profile) {
+		return false
+	}
+	return r.ReadOnly == "" || plan.At(filepath.Join(plan.Workdir, r.ReadOnly)).Kind == sandbox.ReadOnly
+}
+
+// keepsMore reports whether the user gave the run a lasting place outside the project, where it may mean to write.
+func keepsMore(policy *profiles.Policy) bool {
+	return policy.Home.Value != "" || slices.ContainsFunc(policy.Paths, func(rule profiles.PathRule) bool {
+		return rule.Access == profiles.Writable && !rule.Builtin && !fspath.Within(fspath.Real(rule.Path), policy.Project)
+	})
+}
+
+// remedy is the command line that works, as this user would type it.
+func (r rule) remedy(policy *profiles.Policy) string {
+	command := ui.Quote(secrets.MaskArgs(policy.Command)...)
+	if r.Instead != "" {
+		command = ui.Quote(policy.Command[0]) + " " + r.Instead
+	}
+	switch wrapped := fspath.Executable(filepath.Join(policy.Dirs.Shims(), policy.Command[0])); {
+	case wrapped && r.Flags == "":
+		return "PADDOCK_BYPASS=1 " + command
+	case wrapped:
+		return fmt.Sprintf("PADDOCK_FLAGS=%s %s", ui.Quote(r.Flags), command)
+	case r.Flags == "":
+		return command
+	}
+	return fmt.Sprintf("paddock run %s -- %s", r.Flags, command)
+}
+
+// venvNotice speaks when pip is to change a virtual environment that lies outside the project.
+func venvNotice(plan *sandbox.Plan) []string {
+	command, venv := plan.Policy.Command, plan.Env["VIRTUAL_ENV"].Value
+	changes := slices.Contains(command, "install") || slices.Contains(command, "uninstall")
+	if !changes || !filepath.IsAbs(venv) || plan.At(fspath.Real(venv)).Kind == sandbox.Writable {
+		return nil
+	}
+	remedy := rule{Flags: "--rw " + ui.Quote(venv)}.remedy(plan.Policy)
+	return []string{"the virtual environment is outside the project, and read-only; to change it: " + remedy}
+}
