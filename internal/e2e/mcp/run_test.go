@@ -51,6 +51,13 @@ func start(bed *testbed.Bed, args []string) *mcptest.Process {
 	return mcptest.Start(bed.T, bed.Command("paddock", args...))
 }
 
+// runToEnd keeps stdin open, or paddock would stop a server that is slow to start.
+func runToEnd(bed *testbed.Bed, args []string) (stderr string) {
+	server := start(bed, args)
+	server.Wait()
+	return server.Stderr()
+}
+
 func recorded(bed *testbed.Bed, decision audit.Decision) (found audit.Record) {
 	bed.T.Helper()
 	testbed.Eventually(bed.T, "a record of "+string(decision), func() bool {
@@ -98,7 +105,7 @@ func TestTheServerCannotReadAKeyThePolicyOrTheAudit(t *testing.T) {
 func TestTheServerCannotRewriteAPolicyInAGrantedDirectory(t *testing.T) {
 	bed := testbed.New(t)
 	script := `cd ~/rules; echo x >> policy.yaml; rm -f policy.yaml; mv ~/rules ~/moved; echo written > beside`
-	bed.Paddock(mcpRun(bed, "default: deny", []string{"--rw", bed.Mkdir("~/rules")}, "sh", "-c", script)...)
+	runToEnd(bed, mcpRun(bed, "default: deny", []string{"--rw", bed.Mkdir("~/rules")}, "sh", "-c", script))
 	if got := bed.Read("~/rules/policy.yaml") + " " + bed.Read("~/rules/beside"); got != "default: deny written\n" {
 		t.Errorf("got %q", got)
 	}
@@ -166,7 +173,7 @@ func TestTheRelaySeesOnlyTheRoot(t *testing.T) {
 func TestEachServerKeepsAHomeOfItsOwn(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		run := func(name string) string {
-			return bed.Paddock(mcpRun(bed, allowAll, []string{"--name", name}, "sh", "-c", "echo $0 >> ~/runs; cat ~/runs >&2", name)...).Stderr
+			return runToEnd(bed, mcpRun(bed, allowAll, []string{"--name", name}, "sh", "-c", "echo $0 >> ~/runs; cat ~/runs >&2", name))
 		}
 		if got := run("a") + run("b") + run("a"); got != "a\nb\na\na\n" || bed.Exists("~/runs") {
 			t.Errorf("got %q", got)

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"encoding/json"
-	"time"
 
 	"paddock/internal/mcp/approval"
 	"paddock/internal/mcp/audit"
@@ -64,7 +63,3 @@ type GatewayCall struct {
 	Tool string
 	Args []byte
 }
-
-// Grace is how long a server may still answer after the client has closed its end.
-// A sandbox that is stopped gets one second more, and all must be over in two.
-const Grace = 750 * time.Millisecond

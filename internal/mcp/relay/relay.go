@@ -23,6 +23,7 @@ type Config struct {
 	Name         string
 	Policy       *policy.Policy
 	ConfirmWait  time.Duration
+	Grace        time.Duration     // how long the server may still answer after the client has closed its end
 	Withheld     []string          // tools that had changed when the server last ran
 	GatewayTools []json.RawMessage // definitions of the tools that Host.Gateway runs
 }
@@ -78,9 +79,9 @@ func Run(config Config, ends Ends) error {
 	}
 	select {
 	case <-serverEnded:
-		r.abandon(Grace)
-	case <-time.After(Grace):
-		r.abandon(Grace / 10)
+		r.abandon(r.Grace)
+	case <-time.After(r.Grace):
+		r.abandon(r.Grace / 10)
 	}
 	return nil
 }

@@ -189,6 +189,5 @@ func TestTheServerAnswersAfterTheClientHasClosed(t *testing.T) {
 	if line, open := r.server.Next(); open {
 		t.Fatalf("the server got %s", line)
 	}
-	r.server.Answer(call, done)
-	r.client.Expect(`"id":1,`)
+	r.passes(r.client, r.server.Answer(call, done))
 }

@@ -43,7 +43,7 @@ type setup struct {
 	gateway   bool
 }
 
-// patient is a confirm wait that never runs out.
+// patient is a wait that never runs out.
 const patient = time.Hour
 
 func must[T any](value T, err error) T {
@@ -67,7 +67,8 @@ func start(t *testing.T, s setup) *rig {
 		s.dir = t.TempDir()
 	}
 	r := &rig{t: t, dir: s.dir}
-	config := relay.Config{Name: "test", ConfirmWait: s.wait, Policy: must(policy.Parse("policy.yaml", s.policy, policy.Options{Root: s.root}))}
+	rules := must(policy.Parse("policy.yaml", s.policy, policy.Options{Root: s.root}))
+	config := relay.Config{Name: "test", Policy: rules, ConfirmWait: s.wait, Grace: patient}
 	log := must(audit.Open(s.dir))
 	host := desk.New(desk.Config{
 		DataDir: s.dir, Name: "test", Scope: s.scope, Pins: new(pins.Of(s.dir, "test")), Policy: config.Policy, ConfirmWait: s.wait, Log: log,

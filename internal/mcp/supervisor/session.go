@@ -14,7 +14,6 @@ import (
 	"paddock/internal/mcp/audit"
 	"paddock/internal/mcp/desk"
 	"paddock/internal/mcp/link"
-	"paddock/internal/mcp/relay"
 	"paddock/internal/ui"
 	"paddock/netproxy"
 	"paddock/sandbox"
@@ -24,8 +23,10 @@ const (
 	exitKilled     = 128 + int(unix.SIGKILL)
 	exitTerminated = 128 + int(unix.SIGTERM)
 	exitBrokenPipe = 128 + int(unix.SIGPIPE)
+	// grace follows the client's end. A sandbox that is stopped gets one second more, and all must be over in two.
+	grace = 750 * time.Millisecond
 	// drainTime is how long a client may take to read what an ended server had still said.
-	drainTime = 10 * relay.Grace
+	drainTime = 10 * grace
 )
 
 // session is the life of the two sandboxes. Whichever ends first takes the other with it.
@@ -56,7 +57,7 @@ func (s session) run(ctx context.Context) (code int, err error) {
 	served, serverErr := s.runServer(serverCtx)
 	stopped, drain := serverCtx.Err() != nil, drainTime
 	if stopped {
-		drain = relay.Grace
+		drain = grace
 	}
 	// Not before, or the relay could end first and be taken for the cause.
 	s.outside.ServerStdin.Close()
@@ -110,7 +111,7 @@ func (s session) runServer(ctx context.Context) (sandbox.Outcome, error) {
 		stderr.Close()
 		select {
 		case <-copied:
-		case <-time.After(relay.Grace): // nobody reads paddock's stderr
+		case <-time.After(grace): // nobody reads paddock's stderr
 		}
 	}()
 	for _, notice := range s.plans.Server.Notices {

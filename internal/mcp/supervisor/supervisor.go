@@ -89,7 +89,7 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 }
 
 func supervise(ctx context.Context, config Config, plans Plans, host *desk.Desk) (code int, err error) {
-	relayConfig := relay.Config{Name: config.name(), Policy: config.Policy, ConfirmWait: config.ConfirmWait}
+	relayConfig := relay.Config{Name: config.name(), Policy: config.Policy, ConfirmWait: config.ConfirmWait, Grace: grace}
 	if relayConfig.Withheld, err = host.Pin(nil); err != nil {
 		return 0, err
 	}
