@@ -73,7 +73,7 @@ func (m *merger) readOuterFile(root string) (*layer, error) {
 	schema := m.schema(nil)
 	check := schema.Check
 	schema.Check = func(s config.Setting) error {
-		if s.Key == keyProfiles {
+		if s.Key == config.KeyProfiles {
 			return nil // they play no part here, so this user need not have them
 		}
 		return check(s)
@@ -97,7 +97,7 @@ func (m *merger) tightenFrom(root string, before *Policy, firstRule int) error {
 		if widens {
 			continue
 		}
-		if s.Key == keyReadOnly {
+		if s.Key == config.KeyReadOnly {
 			readOnly = append(readOnly, recorded.Value)
 			continue
 		}

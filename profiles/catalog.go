@@ -64,25 +64,14 @@ func checkProfileTable(name string, body any) error {
 	if _, isTable := body.(config.Table); !isTable {
 		return ui.Hint(errors.New("not a profile"), "a profile is a table: put its keys under [NAME], or under [default] for every run")
 	}
-	return checkProfileName(name)
-}
-
-func checkProfileName(name string) error {
-	const longest = 64
-	switch {
-	case name == "" || len(name) > longest || name[0] == '-' || name != fold(name) || strings.Trim(name, nameCharacters+"-") != "":
-		return notA("a profile's name", name, "use lower-case letters, digits, '_' and '-'")
-	case slices.Contains([]string{"version", "profiles", "commands", "filesystem", "network", "env", "limits", coreName}, name):
-		return notA("a profile's name", name, "it is one of paddock's own words; a profile is [NAME], with tables such as [NAME.network]")
-	}
-	return nil
+	return config.CheckProfileName(name)
 }
 
 // schema checks a user's settings by trying each one.
 func (m *merger) schema(profiles catalog) config.Schema {
 	result, scratch, nowhere, builtin := schema(false), m.scratch(), &layer{}, builtinNames()
 	result.Check = func(s config.Setting) error {
-		if s.Key != keyProfiles {
+		if s.Key != config.KeyProfiles {
 			return scratch.applySetting(nowhere, s)
 		}
 		if name := fold(s.Value); profiles[name] == nil && name != defaultName && !slices.Contains(builtin, name) {
@@ -110,14 +99,14 @@ func (c catalog) checkCycles(names []string) error {
 		if onTrail[name] {
 			cycle := strings.Join(append(trail[slices.Index(trail, name):], name), " -> ")
 			err := ui.Hint(fmt.Errorf("profile cycle: %.300s", cycle), "take %q out of this list", name)
-			return config.KeyError{Path: []string{trail[len(trail)-1], keyProfiles}, Err: err}
+			return config.KeyError{Path: []string{trail[len(trail)-1], config.KeyProfiles}, Err: err}
 		}
 		if done[name] || c[name] == nil {
 			return nil
 		}
 		trail, onTrail[name] = append(trail, name), true
 		for _, s := range c[name].settings {
-			if s.Key == keyProfiles {
+			if s.Key == config.KeyProfiles {
 				if err := visit(fold(s.Value)); err != nil {
 					return err
 				}
@@ -146,7 +135,7 @@ func (c catalog) expand(asked, command []string) []string {
 			}
 			seen[name] = true
 			if own := c[name]; own != nil {
-				visit(own.values(keyProfiles, command))
+				visit(own.values(config.KeyProfiles, command))
 			}
 			names = append(names, name)
 		}

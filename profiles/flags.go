@@ -47,7 +47,7 @@ func layerOfFlags(flags []FlagValue, workdir string) (*layer, error) {
 			return nil, fmt.Errorf("unknown flag --%s", flag.Name)
 		}
 		if flag.Name == "env" && strings.Contains(flag.Value, "=") {
-			key = keyEnvSet
+			key = config.KeyEnvSet
 		}
 		result.settings = append(result.settings, config.Setting{Key: key, Value: flag.Value})
 	}

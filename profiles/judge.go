@@ -14,9 +14,6 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// keyRoot is no key of a file. It is the grant that a file makes by where it lies.
-const keyRoot = "project"
-
 // UntrustedError says that a project's file widens the sandbox, and that nobody has agreed.
 type UntrustedError struct {
 	Path    string
@@ -36,7 +33,7 @@ type judge struct {
 
 func (m *merger) newJudge(file *layer, before *Policy) *judge {
 	j := &judge{merger: m, file: file, before: before, trial: m.scratch(), hidden: pathSet{}}
-	if !slices.ContainsFunc(file.settings, func(s config.Setting) bool { return s.Key == keyReadOnly }) {
+	if !slices.ContainsFunc(file.settings, func(s config.Setting) bool { return s.Key == config.KeyReadOnly }) {
 		return j
 	}
 	for _, private := range m.private {
@@ -48,7 +45,7 @@ func (m *merger) newJudge(file *layer, before *Policy) *judge {
 		}
 	}
 	for _, s := range file.settings {
-		if s.Key == keyHide {
+		if s.Key == config.KeyHide {
 			j.hidden[m.real(j.written(s))] = true
 		}
 	}
@@ -70,15 +67,15 @@ func (j *judge) widens(s config.Setting) (recorded config.Setting, widens bool) 
 	key := keysByName()[s.Key]
 	recorded = s
 	switch s.Key {
-	case keyReadOnly, keyWritable, keyHide:
+	case config.KeyReadOnly, config.KeyWritable, config.KeyHide:
 		recorded.Value = j.real(j.written(s))
-		if s.Key == keyReadOnly {
+		if s.Key == config.KeyReadOnly {
 			return recorded, recorded.Value != j.written(s) || !j.showsAnyway(recorded.Value)
 		}
-	case keyDomains, keyDeny:
+	case config.KeyDomains, config.KeyDeny:
 		rule, _ := netproxy.ParseDeny(s.Value)
 		recorded.Value = rule.String()
-	case keyProfiles:
+	case config.KeyProfiles:
 		recorded.Value = fold(s.Value)
 	}
 	if key.looseness != nil {
@@ -106,7 +103,7 @@ func (j *judge) verdict(file *projectFile) trust.Verdict {
 	seen := map[config.Setting]bool{}
 	if repository := j.repositoryBelow(); repository != "" {
 		v.Grants = append(v.Grants, trust.Grant{
-			Setting: config.Setting{Key: keyRoot, Value: j.Project},
+			Setting: trust.WholeProject(j.Project),
 			Meaning: fmt.Sprintf("read and change all of %s, and not only the repository %s", j.Project, repository),
 		})
 	}
@@ -116,7 +113,7 @@ func (j *judge) verdict(file *projectFile) trust.Verdict {
 		case seen[recorded]:
 		case widens:
 			v.Grants = append(v.Grants, trust.Grant{Setting: recorded, Meaning: j.meaning(s, recorded.Value)})
-		case keysByName()[s.Key].looseness == nil || s.Key == keyMode && recorded.Value == string(NetOff):
+		case keysByName()[s.Key].looseness == nil || s.Key == config.KeyMode && recorded.Value == string(NetOff):
 			v.Restrictions = append(v.Restrictions, recorded)
 		}
 		seen[recorded] = true
@@ -147,14 +144,14 @@ func narrowing(grants []trust.Grant) func(config.Setting) bool {
 	paths, network := pathSet{}, false
 	for _, grant := range grants {
 		switch grant.Key {
-		case keyReadOnly, keyWritable:
+		case config.KeyReadOnly, config.KeyWritable:
 			paths[grant.Value] = true
-		case keyDomains, keyMode, keyProfiles:
+		case config.KeyDomains, config.KeyMode, config.KeyProfiles:
 			network = true
 		}
 	}
 	return func(s config.Setting) bool {
-		if s.Key == keyDeny || s.Key == keyMode {
+		if s.Key == config.KeyDeny || s.Key == config.KeyMode {
 			return network
 		}
 		return paths.covers(s.Value)
@@ -177,24 +174,24 @@ func (j *judge) lapsed(file *projectFile, v trust.Verdict) []string {
 // meaning says in plain words what a grant lets a command do.
 func (j *judge) meaning(s config.Setting, value string) string {
 	words := keysByName()[s.Key].grants
-	switch isPath := s.Key == keyReadOnly || s.Key == keyWritable; {
+	switch isPath := s.Key == config.KeyReadOnly || s.Key == config.KeyWritable; {
 	case isPath && fspath.Within(j.real(j.Dirs.Home), value):
 		words += ", and so your whole home directory"
 	case isPath && (j.isPrivate(value) || j.Defaults.hides(filepath.Base(value))):
 		words += ", which is hidden because it holds secrets"
 	case isPath && value != j.written(s):
 		value += " (where " + s.Value + " leads)"
-	case s.Key == keyMode && value == string(NetFull):
+	case s.Key == config.KeyMode && value == string(NetFull):
 		words = "use the whole network, servers on this machine included"
-	case s.Key == keyMode:
+	case s.Key == config.KeyMode:
 		words = "connect to the listed hosts; with no profile's hosts, to the common registries and GitHub too"
-	case s.Key == keyDomains && strings.HasPrefix(value+":", "*:"):
+	case s.Key == config.KeyDomains && strings.HasPrefix(value+":", "*:"):
 		value = "any public host (" + value + ")"
-	case s.Key == "env.pass" && strings.HasSuffix(value, "*"):
+	case s.Key == config.KeyEnvPass && strings.HasSuffix(value, "*"):
 		words = "read each of your variables that matches VALUE"
 	case s.Key == "network.publish" && fold(value) == "auto":
 		words = "serve on any of this machine's ports"
-	case s.Key == keyEnvSet:
+	case s.Key == config.KeyEnvSet:
 		value = secrets.Mask(value)
 	}
 	words = strings.Replace(words, "VALUE", value, 1)

@@ -12,18 +12,6 @@ import (
 	"paddock/seccomp"
 )
 
-// The keys that code elsewhere names.
-const (
-	keyProfiles = "profiles"
-	keyMode     = "network.mode"
-	keyDomains  = "network.domains"
-	keyDeny     = "network.deny"
-	keyReadOnly = "filesystem.ro"
-	keyWritable = "filesystem.rw"
-	keyHide     = "filesystem.hide"
-	keyEnvSet   = "env.set"
-)
-
 // key is one thing that a layer can set. Flags and files both spell its values as text, which apply parses.
 type key struct {
 	name  string
@@ -41,32 +29,32 @@ type key struct {
 // userKeys is the one table of configuration keys and policy flags.
 func userKeys() []key {
 	return []key{
-		{name: keyProfiles, flag: "profile", shape: config.TextList, usage: "apply the profile `NAME`",
+		{name: config.KeyProfiles, flag: "profile", shape: config.TextList, usage: "apply the profile `NAME`",
 			grants: "have all that the profile VALUE allows",
 			apply:  func(*merger, string) error { return nil }}, // chosen before the merge
-		{name: keyMode, flag: "net", usage: "network `MODE`: off, allow (listed hosts) or full",
+		{name: config.KeyMode, flag: "net", usage: "network `MODE`: off, allow (listed hosts) or full",
 			grants: "use the network in mode VALUE", apply: (*merger).setNetMode,
 			looseness: func(p *Policy) float64 { return rank(p.Network.Mode.Value, NetOff, NetAllow, NetFull) }},
-		{name: keyDomains, flag: "domain", shape: config.TextList, usage: "allow `HOST[:PORT]`, *.SUFFIX, or * for any public host",
+		{name: config.KeyDomains, flag: "domain", shape: config.TextList, usage: "allow `HOST[:PORT]`, *.SUFFIX, or * for any public host",
 			grants: "connect, and send data, to VALUE", apply: (*merger).allowHost},
-		{name: keyDeny, shape: config.TextList, tightens: true,
+		{name: config.KeyDeny, shape: config.TextList, tightens: true,
 			apply: func(m *merger, v string) error { return add(m, &m.Network.Deny, netproxy.ParseDeny, v) }},
 		{name: "network.publish", flag: "publish", shape: config.PortList, usage: "reach a server inside on the host's 127.0.0.1:`PORT`; auto for all",
 			grants: "serve on this machine's port VALUE", apply: (*merger).publish},
 		{name: "network.forward", flag: "forward", shape: config.PortList, usage: "reach the host's 127.0.0.1:`PORT` from inside",
 			grants: "reach the server on this machine's port VALUE",
 			apply:  func(m *merger, v string) error { return add(m, &m.Network.Forward, parsePort, v) }},
-		{name: keyReadOnly, flag: "ro", shape: config.TextList, usage: "show `PATH`, read-only",
+		{name: config.KeyReadOnly, flag: "ro", shape: config.TextList, usage: "show `PATH`, read-only",
 			grants: "read VALUE", apply: pathRule(ReadOnly)},
-		{name: keyWritable, flag: "rw", shape: config.TextList, usage: "show `PATH`, writable",
+		{name: config.KeyWritable, flag: "rw", shape: config.TextList, usage: "show `PATH`, writable",
 			grants: "read and change VALUE", apply: pathRule(Writable)},
-		{name: keyHide, flag: "hide", shape: config.TextList, usage: "hide `PATH` and all under it", tightens: true, apply: pathRule(Hidden)},
+		{name: config.KeyHide, flag: "hide", shape: config.TextList, usage: "hide `PATH` and all under it", tightens: true, apply: pathRule(Hidden)},
 		{name: "home", flag: "home", usage: "use the persistent private home `NAME`",
 			grants: "read and change the private home VALUE, which other runs may use too",
 			apply:  func(m *merger, v string) error { return set(m, &m.Home, parseName, v) }},
-		{name: "env.pass", flag: "env", shape: config.TextList, usage: "pass a variable, or set it: `NAME[=VALUE]`",
+		{name: config.KeyEnvPass, flag: "env", shape: config.TextList, usage: "pass a variable, or set it: `NAME[=VALUE]`",
 			grants: "read your variable VALUE", apply: (*merger).passVariable},
-		{name: keyEnvSet, shape: config.TextTable, grants: "run with the variable VALUE", apply: (*merger).setVariable},
+		{name: config.KeyEnvSet, shape: config.TextTable, grants: "run with the variable VALUE", apply: (*merger).setVariable},
 		{name: "seccomp", flag: "seccomp", usage: "system call `PRESET`: none, basic or strict",
 			grants:    "make more system calls: preset VALUE",
 			looseness: func(p *Policy) float64 { return rank(p.Seccomp.Value, seccomp.Strict, seccomp.Basic, seccomp.None) },

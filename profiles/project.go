@@ -93,13 +93,13 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 		if widens && untrusted == LeaveOut && !file.trusts(grant) {
 			continue
 		}
-		if s.Key == keyWritable {
+		if s.Key == config.KeyWritable {
 			m.writable = append(m.writable, grant.Value)
 		}
 		if !s.AppliesTo(words) {
 			continue
 		}
-		if s.Key == keyReadOnly && !widens {
+		if s.Key == config.KeyReadOnly && !widens {
 			m.restrict(grant.Value, file.originOf(s))
 		} else if err := m.applySetting(file.layer, s); err != nil {
 			return err
@@ -112,4 +112,3 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 	}
 	return nil
 }
-

@@ -91,10 +91,10 @@ func (m *merger) applyProfiles(file *projectFile, flags *layer, untrusted Untrus
 	var asked []string
 	if file != nil {
 		asked = file.only(func(s config.Setting) bool {
-			return s.Key == keyProfiles && (untrusted != LeaveOut || file.trusts(config.Setting{Command: s.Command, Key: s.Key, Value: fold(s.Value)}))
-		}).values(keyProfiles, m.words())
+			return s.Key == config.KeyProfiles && (untrusted != LeaveOut || file.trusts(config.Setting{Command: s.Command, Key: s.Key, Value: fold(s.Value)}))
+		}).values(config.KeyProfiles, m.words())
 	}
-	names, layers, err := m.catalog.layers(append(asked, flags.values(keyProfiles, nil)...), m.words())
+	names, layers, err := m.catalog.layers(append(asked, flags.values(config.KeyProfiles, nil)...), m.words())
 	if err != nil {
 		return err
 	}

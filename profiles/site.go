@@ -80,7 +80,7 @@ func (s *Site) Judge(file config.File) (plain, widest trust.Verdict, err error) 
 	if err != nil {
 		return plain, widest, err
 	}
-	_, usual, err := m.catalog.layers(own.values(keyProfiles, nil), nil)
+	_, usual, err := m.catalog.layers(own.values(config.KeyProfiles, nil), nil)
 	if err != nil {
 		return plain, widest, err
 	}
@@ -110,7 +110,7 @@ func (s *Site) Judge(file config.File) (plain, widest trust.Verdict, err error) 
 func profilesNamedIn(settings []config.Setting) []string {
 	var names []string
 	for _, s := range settings {
-		if s.Key == keyProfiles {
+		if s.Key == config.KeyProfiles {
 			names = append(names, s.Value)
 		}
 	}

@@ -16,15 +16,24 @@ import (
 
 // trustFlags are the flags of one run that decide whether the project's files apply.
 func trustFlags() []cli.Flag {
-	return []cli.Flag{trustOnceFlag()}
+	return []cli.Flag{trustOnceFlag(), switchFlag("locked", "refuse to run if the project differs from its paddock.lock")}
 }
 
 func trustOnceFlag() cli.Flag {
 	return switchFlag("trust", "accept what paddock.toml widens, this once")
 }
 
-// policyForRun resolves the policy for the command after the flags. It asks about an untrusted file, if it can.
+// policyForRun resolves the policy for the command after the flags.
 func policyForRun(c *cli.Context) (*profiles.Policy, error) {
+	policy, err := trustedPolicy(c)
+	if err == nil && c.Bool("locked") {
+		err = requireLocked()
+	}
+	return policy, err
+}
+
+// trustedPolicy asks about an untrusted file, if it can.
+func trustedPolicy(c *cli.Context) (*profiles.Policy, error) {
 	request := profiles.Request{Command: c.Args().Slice(), Flags: settingsFrom(c)}
 	if c.Bool("trust") {
 		request.Untrusted = profiles.AcceptOnce
@@ -49,7 +58,7 @@ func policyForRun(c *cli.Context) (*profiles.Policy, error) {
 		return nil, err
 	}
 	// What the file gained while the question was open is not covered.
-	return policyForRun(c)
+	return trustedPolicy(c)
 }
 
 func refuseUntrusted(untrusted *profiles.UntrustedError) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/configedit"
 	"paddock/internal/trust"
 	"paddock/internal/ui"
 	"paddock/profiles"
@@ -29,16 +30,6 @@ func trustCommand() *cli.Command {
 	}
 }
 
-// locateProject is for the commands that need a project.
-func locateProject() (*profiles.Site, error) {
-	site, err := profiles.Locate()
-	if err == nil && site.Project == "" {
-		return nil, ui.Hint(fmt.Errorf("%s is not a project", site.Workdir),
-			"change into one; settings for every run go in a profile: paddock profile create default FLAGS")
-	}
-	return site, err
-}
-
 type trustReport struct {
 	File    string        `json:"file"`
 	Trusted bool          `json:"trusted"`
@@ -50,7 +41,7 @@ func trustProject(c *cli.Context) error {
 	if err := wantArgs(c, 0, 0); err != nil {
 		return err
 	}
-	site, err := locateProject()
+	site, err := configedit.Project()
 	if err != nil {
 		return err
 	}
@@ -70,7 +61,7 @@ func trustProject(c *cli.Context) error {
 	if !c.Bool("json") {
 		printVerdict(file.Path, verdict)
 	}
-	accepted := len(verdict.Pending) == 0 || c.Bool("yes") || !c.Bool("json") && ui.Interactive() && confirmGrants(verdict.Pending)
+	accepted := len(verdict.Pending) == 0 || agrees(c, "yes", func() bool { return !c.Bool("json") && confirmGrants(verdict.Pending) })
 	if accepted {
 		if err := trust.Accept(site.Dirs, site.Project, verdict); err != nil {
 			return err

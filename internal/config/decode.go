@@ -55,7 +55,7 @@ func (s Schema) Decode(body Table, prefix ...string) ([]Setting, error) {
 			return nil, KeyError{Path: d.scope, Err: notShaped(`a table such as [commands."npm run format"]`)}
 		}
 		var err error
-		if d.command, err = commandWords(name); err != nil {
+		if d.command, err = CommandName(name); err != nil {
 			return nil, KeyError{Path: d.scope, Err: err}
 		}
 		if err := d.table(body, nil); err != nil {
@@ -69,8 +69,8 @@ func shorterFirst(a, b string) int {
 	return cmp.Or(len(strings.Fields(a))-len(strings.Fields(b)), strings.Compare(a, b))
 }
 
-// commandWords spells a table's name as commands are compared: one space between words, and no program's directory.
-func commandWords(name string) (string, error) {
+// CommandName spells a table's name as commands are compared: one space between words, and no program's directory.
+func CommandName(name string) (string, error) {
 	words := strings.Fields(name)
 	if len(words) == 0 || len(name) > longestCommand {
 		return "", ui.Hint(errors.New("not a command"), "name its first words, in at most %d bytes", longestCommand)

@@ -16,6 +16,19 @@ import (
 // Version is the newest format of paddock.toml and profiles.toml. A file that names none has format 1.
 const Version = 1
 
+// The keys that code names. Package profiles has the table of all keys.
+const (
+	KeyProfiles = "profiles"
+	KeyMode     = "network.mode"
+	KeyDomains  = "network.domains"
+	KeyDeny     = "network.deny"
+	KeyReadOnly = "filesystem.ro"
+	KeyWritable = "filesystem.rw"
+	KeyHide     = "filesystem.hide"
+	KeyEnvPass  = "env.pass"
+	KeyEnvSet   = "env.set"
+)
+
 // Shape is how a key's value is written in TOML.
 type Shape int
 
@@ -61,6 +74,11 @@ func (s Setting) AppliesTo(command []string) bool {
 		command = command[1:]
 	}
 	return true
+}
+
+// IsPath reports whether the value is a path.
+func (s Setting) IsPath() bool {
+	return s.Key == KeyReadOnly || s.Key == KeyWritable || s.Key == KeyHide
 }
 
 // Table names the setting's table as a file does, or is "" at the top level.
@@ -128,4 +146,17 @@ func (s Schema) unknownKey(path []string) error {
 	}
 	slices.Sort(here)
 	return ui.Hint(err, "the keys here are %s", strings.Join(slices.Compact(here), ", "))
+}
+
+// CheckProfileName refuses what cannot name a table of profiles.toml.
+func CheckProfileName(name string) error {
+	const longest = 64
+	err := fmt.Errorf("%.100q is not a profile's name", name)
+	switch {
+	case name == "" || len(name) > longest || name[0] == '-' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "":
+		return ui.Hint(err, "use lower-case letters, digits, '_' and '-'")
+	case slices.Contains([]string{"version", "profiles", "commands", "filesystem", "network", "env", "limits", "core"}, name):
+		return ui.Hint(err, "it is one of paddock's own words; a profile is [NAME], with tables such as [NAME.network]")
+	}
+	return nil
 }

@@ -31,6 +31,9 @@ type Grant struct {
 	Meaning string `json:"meaning"`
 }
 
+// WholeProject is the grant that a file makes by where it lies: above the repository that the user is in.
+func WholeProject(root string) config.Setting { return config.Setting{Key: "project", Value: root} }
+
 // Verdict is what a project's file widens and restricts.
 type Verdict struct {
 	Grants       []Grant

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/configedit"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+func init() { register("", addCommand) }
+
+func addCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "add",
+		Usage:       "give the project's runs a path",
+		ArgsUsage:   "PATH",
+		Description: "Example:\n  paddock add ~/datasets\n  paddock add ../shared-lib --mode rw",
+		Flags:       []cli.Flag{&cli.StringFlag{Name: "mode", Value: "ro", Usage: "`MODE` of access: ro or rw"}},
+		Action:      addPath,
+	}
+}
+
+func addPath(c *cli.Context) error {
+	if err := wantArgs(c, 1, 1); err != nil {
+		return err
+	}
+	mode := strings.ToLower(c.String("mode"))
+	if mode != "ro" && mode != "rw" {
+		return ui.Hint(fmt.Errorf("--mode: %q is not a mode", c.String("mode")), "use ro or rw; `paddock set --hide PATH` hides a path")
+	}
+	return reportEdit(configedit.Add([]profiles.FlagValue{{Name: mode, Value: c.Args().First()}}))
+}

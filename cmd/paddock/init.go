@@ -1,0 +1,43 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/configedit"
+	"paddock/internal/ui"
+)
+
+func init() { register("", initCommand) }
+
+func initCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "init",
+		Usage:       "write a paddock.toml for this project",
+		Description: "It names the profiles that the project's manifests call for.\n\nExample:\n  paddock init",
+		Action: func(c *cli.Context) error {
+			if err := wantArgs(c, 0, 0); err != nil {
+				return err
+			}
+			return reportEdit(configedit.Init())
+		},
+	}
+}
+
+// reportEdit says what became of a configuration file.
+func reportEdit(result configedit.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	if result.Changed {
+		ui.Say("wrote %s", result.Path)
+	} else {
+		ui.Say("%s is unchanged", result.Path)
+	}
+	for _, note := range result.Notes {
+		ui.Say("%s", note)
+	}
+	if len(result.Pending) > 0 {
+		ui.Say("it widens the sandbox, and is not trusted; `paddock trust` shows how")
+	}
+	return nil
+}

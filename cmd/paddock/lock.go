@@ -1,0 +1,143 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"paddock/internal/configedit"
+	"paddock/internal/lockfile"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+func init() {
+	register("", lockCommand)
+	register("lock", lockUpdateCommand, lockVerifyCommand)
+}
+
+func lockCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "lock",
+		Usage:       "record the project's sandbox in paddock.lock, and check it",
+		Description: "Example:\n  paddock lock update\n  paddock lock verify",
+	}
+}
+
+func lockUpdateCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "update",
+		Usage:       "write paddock.lock: the project's policy, and hashes of what it makes read-only",
+		Description: "Without --system it is the same in any checkout, and for any user.\n\nExample:\n  paddock lock update",
+		Flags:       []cli.Flag{switchFlag("system", "also record the policy on this machine, and hash every read-only mount")},
+		Action:      updateLock,
+	}
+}
+
+func lockVerifyCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "verify",
+		Usage:       "name each difference from paddock.lock, and exit 1 if there is one",
+		Description: "It runs nothing from the project, and needs no trust.\n\nExample:\n  paddock lock verify",
+		Flags:       []cli.Flag{jsonFlag()},
+		Action:      verifyLock,
+	}
+}
+
+func updateLock(c *cli.Context) error {
+	if err := wantArgs(c, 0, 0); err != nil {
+		return err
+	}
+	site, err := configedit.Project()
+	if err != nil {
+		return err
+	}
+	lock, err := lockfile.Take(site)
+	if err == nil && c.Bool("system") {
+		// The hashes get committed, so an untrusted file must not choose what is hashed.
+		lock.System, err = lockfile.TakeSystem(profiles.Refuse, progressBar())
+	}
+	if untrusted, ok := errors.AsType[*profiles.UntrustedError](err); ok {
+		return ui.Hint(untrusted, "review and accept it with `paddock trust`")
+	} else if err != nil {
+		return err
+	}
+	result := configedit.Result{Path: lockfile.Path(site)}
+	if old, err := lockfile.Read(site); err == nil && old.System != nil && lock.System == nil {
+		result.Notes = []string{"it no longer records this machine; --system does"}
+	}
+	result.Changed, err = lock.Write(site)
+	return reportEdit(result, err)
+}
+
+func verifyLock(c *cli.Context) error {
+	if err := wantArgs(c, 0, 0); err != nil {
+		return err
+	}
+	drift, err := findDrift()
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		if err := ui.JSON(os.Stdout, map[string][]lockfile.Drift{"drift": orEmpty(drift)}); err != nil {
+			return err
+		}
+	} else if len(drift) == 0 {
+		fmt.Println("The project matches its paddock.lock.")
+	} else {
+		for _, difference := range drift {
+			ui.Line(os.Stdout, "%s", difference)
+		}
+	}
+	if len(drift) > 0 {
+		return exit{exitFinding, driftError(nil)}
+	}
+	return nil
+}
+
+func findDrift() ([]lockfile.Drift, error) {
+	site, err := configedit.Project()
+	if err != nil {
+		return nil, err
+	}
+	return lockfile.Verify(site, progressBar())
+}
+
+// requireLocked is `run --locked`.
+func requireLocked() error {
+	drift, err := findDrift()
+	if err == nil && len(drift) > 0 {
+		return driftError(drift)
+	}
+	return err
+}
+
+func driftError(drift []lockfile.Drift) error {
+	err := errors.New("the project differs from its paddock.lock")
+	for _, difference := range drift[:min(mostLines, len(drift))] {
+		err = ui.Hint(err, "%s", difference)
+	}
+	if len(drift) > mostLines {
+		err = ui.Hint(err, "and %d more; `paddock lock verify` lists them", len(drift)-mostLines)
+	}
+	return ui.Hint(err, "if that is meant, run `paddock lock update` (with --system if the lock has it) and commit the result")
+}
+
+// progressBar draws on a terminal, and erases itself at the end. Elsewhere it is nil.
+func progressBar() lockfile.Progress {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return nil
+	}
+	return func(done, total int) {
+		const width = 30
+		if done >= total {
+			fmt.Fprint(os.Stderr, "\r\x1b[K")
+		} else if percent := 100 * done / total; percent != 100*(done-1)/total {
+			fmt.Fprintf(os.Stderr, "\rpaddock: hashing %d files [%-*s] %d%%", total, width, strings.Repeat("#", width*done/total), percent)
+		}
+	}
+}

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/configedit"
+)
+
+func init() { register("", removeCommand) }
+
+func removeCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "remove",
+		Usage:       "take a path out of the project's paddock.toml",
+		ArgsUsage:   "PATH",
+		Description: "It leaves each of ro, rw and hide, for every command.\n\nExample:\n  paddock remove ~/datasets",
+		Action: func(c *cli.Context) error {
+			if err := wantArgs(c, 1, 1); err != nil {
+				return err
+			}
+			return reportEdit(configedit.Remove(c.Args().First()))
+		},
+	}
+}

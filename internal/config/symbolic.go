@@ -1,0 +1,50 @@
+package config
+
+import (
+	"path/filepath"
+	"strings"
+
+	"paddock/internal/fspath"
+	"paddock/netproxy"
+)
+
+// Symbolic spells a checked setting so that it means the same in another checkout, for another user: a path in the
+// project or in home is relative to that, and a host has one spelling and no password. root may be "".
+func (s Setting) Symbolic(root, home string) Setting {
+	switch {
+	case s.IsPath():
+		s.Value = symbolicPath(s.Value, root, home)
+	case s.Key == KeyDomains || s.Key == KeyDeny:
+		rule, _ := netproxy.ParseDeny(s.Value)
+		s.Value = rule.String()
+	case s.Key == KeyProfiles:
+		s.Value = strings.ToLower(strings.TrimSpace(s.Value))
+	}
+	return s
+}
+
+func symbolicPath(path, root, home string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		if inHome := filepath.Clean("." + path[1:]); inHome != "." {
+			return "~/" + inHome
+		}
+		return "~"
+	}
+	switch path = filepath.Clean(path); {
+	case !filepath.IsAbs(path):
+		return Relative(path)
+	case fspath.Within(path, root):
+		return symbolicPath("."+strings.TrimPrefix(path, root), root, home)
+	case fspath.Within(path, home) && home != "/":
+		return "~" + strings.TrimPrefix(path, home)
+	}
+	return path
+}
+
+// Relative spells a clean relative path so that a directory named ~ is not taken for home.
+func Relative(path string) string {
+	if strings.HasPrefix(path+"/", "~/") {
+		return "./" + path
+	}
+	return path
+}

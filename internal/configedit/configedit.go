@@ -1,0 +1,131 @@
+// Package configedit makes paddock's own changes to paddock.toml and profiles.toml. They keep comments and order, wait
+// for one another, and never write a file that would be refused. They keep a trusted file trusted, and never make an
+// untrusted one trusted.
+package configedit
+
+import (
+	"errors"
+	"fmt"
+
+	"paddock/internal/config"
+	"paddock/internal/store"
+	"paddock/internal/trust"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+// Result is what became of a file.
+type Result struct {
+	Path    string
+	Changed bool
+	Pending []trust.Grant // what the project's file widens without trust
+	Notes   []string      // what the user should hear
+}
+
+// Project finds the project, and fails where there is none.
+func Project() (*profiles.Site, error) {
+	site, err := profiles.Locate()
+	if err == nil && site.Project == "" {
+		return nil, ui.Hint(fmt.Errorf("%s is not a project", site.Workdir),
+			"change into one; settings for every run go in a profile: paddock profile create default FLAGS")
+	}
+	return site, err
+}
+
+// edit is one change to the project's file, under the lock.
+type edit struct {
+	*profiles.Site
+	file  config.File
+	found bool
+	notes []string
+	// foreign marks text that the user did not write, whose grants the edit must not trust.
+	foreign bool
+}
+
+func changeProject(change func(*edit) (text string, err error)) (Result, error) {
+	site, err := Project()
+	if err != nil {
+		return Result{}, err
+	}
+	unlock, err := trust.Lock(site.Dirs)
+	if err != nil {
+		return Result{}, err
+	}
+	defer unlock()
+	e := &edit{Site: site}
+	if e.file, e.found, err = site.ProjectFile(); err != nil {
+		return Result{}, err
+	}
+	text, err := change(e)
+	if err != nil {
+		return Result{}, err
+	}
+	return e.commit(config.File{Path: e.file.Path, Text: text})
+}
+
+func (e *edit) commit(after config.File) (Result, error) {
+	result := Result{Path: after.Path, Changed: !e.found || after.Text != e.file.Text, Notes: e.notes}
+	if err := checkSize(after); err != nil {
+		return result, err
+	}
+	_, now, err := e.Judge(after)
+	if err != nil {
+		return result, err
+	}
+	plain, before, unreadable := e.Judge(e.file)
+	if result.Changed {
+		if err := store.Write(after.Path, []byte(after.Text), 0o644); err != nil {
+			return result, err
+		}
+	}
+	if wasTrusted := !e.found || unreadable == nil && len(plain.Pending) == 0; wasTrusted && result.Changed && !e.foreign {
+		if err := e.carryTrust(before, now); err != nil {
+			return result, err
+		}
+	}
+	plain, _, err = e.Judge(after)
+	result.Pending = plain.Pending
+	return result, err
+}
+
+// carryTrust trusts the grants that the edit added, and forgets those that it took out.
+func (e *edit) carryTrust(before, now trust.Verdict) error {
+	record, err := trust.Load(e.Dirs, e.Project)
+	if err != nil {
+		return err
+	}
+	had, has := trust.Settings(before.Grants), trust.Settings(now.Grants)
+	added := trust.Without(has, had)
+	if !e.found {
+		added = append(added, trust.WholeProject(e.Project))
+	}
+	record.Grants = trust.Without(record.Grants, trust.Without(had, has))
+	record.Grants = append(record.Grants, trust.Without(added, record.Grants)...)
+	record.Restrictions = now.Restrictions
+	return record.Save(e.Dirs)
+}
+
+func checkSize(file config.File) error {
+	if len(file.Text) > store.MaxConfigSize {
+		return ui.Hint(fmt.Errorf("%s would be over the limit of %d MiB", file.Path, store.MaxConfigSize>>20), "name directories, not each file")
+	}
+	return nil
+}
+
+// ErrChanged means that the file is no longer the one that a replacement was made for.
+var ErrChanged = errors.New("was changed by something else meanwhile")
+
+// Replace writes text that the user typed, in place of the text that they started from.
+func Replace(original, text string) (Result, error) { return replace(original, text, false) }
+
+// Import is Replace for text from elsewhere, whose grants stay untrusted.
+func Import(original, text string) (Result, error) { return replace(original, text, true) }
+
+func replace(original, text string, foreign bool) (Result, error) {
+	return changeProject(func(e *edit) (string, error) {
+		if e.foreign = foreign; e.file.Text != original {
+			return "", fmt.Errorf("%s %w", e.file.Path, ErrChanged)
+		}
+		return text, nil
+	})
+}

@@ -1,0 +1,155 @@
+// Package lockfile writes paddock.lock, and names each way in which a project has drifted from it. It runs nothing
+// from the project.
+package lockfile
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"paddock/internal/config"
+	"paddock/internal/fspath"
+	"paddock/internal/portable"
+	"paddock/internal/store"
+	"paddock/internal/treehash"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+// Name is the lock's name in the project's root.
+const Name = "paddock.lock"
+
+const largest = 64 << 20
+
+// Lock is the content of paddock.lock.
+type Lock struct {
+	Version int `json:"version"`
+	portable.Policy
+	Files  map[string]string `json:"files"` // digests by path in the project
+	System *System           `json:"system,omitempty"`
+}
+
+// Path returns where the project's lock lies.
+func Path(site *profiles.Site) string { return filepath.Join(site.Project, Name) }
+
+// Take describes the project as it is now, but for the system.
+func Take(site *profiles.Site) (*Lock, error) {
+	policy, err := portable.Read(site)
+	if err != nil {
+		return nil, err
+	}
+	lock := &Lock{Version: config.Version, Policy: policy, Files: map[string]string{}}
+	all := slices.Clone(policy.Settings)
+	for _, settings := range policy.Profiles {
+		all = append(all, settings...)
+		// A profile is private, and the lock is committed.
+		for i, s := range settings {
+			if name, value, _ := strings.Cut(s.Value, "="); s.Key == config.KeyEnvSet {
+				settings[i].Value = fmt.Sprintf("%s=sha256:%x", name, sha256.Sum256([]byte(value)))
+			}
+		}
+	}
+	for _, tree := range readOnlyTrees(site, all) {
+		files, err := tree.Hash(nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			// Git keeps no empty directory, so one that is missing counts the same.
+			if name, _ := filepath.Rel(site.Project, file.Path); file.Digest != treehash.Missing {
+				lock.Files[jsonSafe(name)] = jsonSafe(file.Digest)
+			}
+		}
+	}
+	return lock, nil
+}
+
+// readOnlyTrees returns the read-only paths in the project, less what is secret or differs between clones.
+func readOnlyTrees(site *profiles.Site, settings []config.Setting) []treehash.Tree {
+	readOnly, leftOut := map[string]bool{}, map[string]bool{Path(site): true}
+	for _, s := range settings {
+		// Only a relative path is in the project wherever it is checked out.
+		if path := filepath.Join(site.Project, s.Value); s.IsPath() && filepath.IsLocal(s.Value) && !strings.HasPrefix(s.Value+"/", "~/") {
+			readOnly[path] = readOnly[path] || s.Key == config.KeyReadOnly
+			leftOut[path] = leftOut[path] || s.Key == config.KeyHide && s.Command == ""
+		}
+	}
+	skip := func(path string) bool {
+		name := filepath.Base(path)
+		return leftOut[path] || name == ".git" || strings.HasPrefix(name, ".") && site.Hides(name)
+	}
+	var trees []treehash.Tree
+	for path, wanted := range readOnly {
+		for up := path; wanted && fspath.Within(up, site.Project); up = filepath.Dir(up) {
+			wanted = (up == site.Project || !skip(up)) && (up == path || !readOnly[up])
+		}
+		if wanted {
+			trees = append(trees, treehash.Tree{Path: path, Skip: skip})
+		}
+	}
+	return trees
+}
+
+// jsonSafe quotes a name that is not UTF-8, which JSON would change, and so one that looks quoted.
+func jsonSafe(name string) string {
+	if !utf8.ValidString(name) || strings.HasPrefix(name, `"`) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// Write replaces the project's lock, and reports whether it was different.
+func (l *Lock) Write(site *profiles.Site) (changed bool, err error) {
+	for name, digest := range l.Files {
+		if digest == treehash.Unreadable {
+			return false, ui.Hint(fmt.Errorf("cannot read %s to hash it", name), "make it readable, or hide it: paddock set --hide %s", ui.Quote(name))
+		}
+	}
+	var text bytes.Buffer
+	if err := ui.JSON(&text, l); err != nil {
+		return false, err
+	}
+	if text.Len() > largest {
+		return false, ui.Hint(fmt.Errorf("%s would be over the limit of %d MiB", Name, largest>>20), "make fewer files read-only")
+	}
+	if old, _ := read(site); bytes.Equal(old, text.Bytes()) {
+		return false, nil
+	}
+	return true, store.Write(Path(site), text.Bytes(), 0o644)
+}
+
+func read(site *profiles.Site) ([]byte, error) {
+	if info, err := os.Lstat(Path(site)); err == nil && info.Mode().Type() == fs.ModeSymlink {
+		return nil, fmt.Errorf("%s is a link, which could be aimed at any file", Path(site))
+	}
+	return store.Read(Path(site), largest)
+}
+
+// ErrNoLock means that the project has no lock.
+var ErrNoLock = errors.New("there is no " + Name)
+
+// Read returns the project's lock.
+func Read(site *profiles.Site) (*Lock, error) {
+	data, err := read(site)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w in %s", ErrNoLock, site.Project)
+	}
+	lock := &Lock{}
+	if err == nil {
+		if err = portable.Decode(bytes.TrimPrefix(data, []byte("\ufeff")), lock); err != nil {
+			err = fmt.Errorf("%s: %w", Path(site), err)
+		}
+	}
+	if err != nil && len(ui.Hints(err)) == 0 {
+		err = ui.Hint(err, "`paddock lock update` writes one")
+	}
+	return lock, err
+}
