@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/advice"
 	"paddock/internal/runlog"
 	"paddock/internal/trace"
 	"paddock/internal/ui"
@@ -60,6 +61,11 @@ func run(c *cli.Context, logged *runlog.Run) error {
 		return err
 	}
 	logged.Plan = plan
+	advised, err := advice.For(plan)
+	if err != nil {
+		return err
+	}
+	plan.Notices = append(plan.Notices, advised...)
 	finishReview, err := startReview(c, plan)
 	if err != nil {
 		return err
