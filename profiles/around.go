@@ -13,13 +13,11 @@ import (
 	"paddock/internal/project"
 )
 
-// projectsAround returns the directories that would be the project if a paddock.toml further down were not there.
+// projectsAround returns the directories that would be the project if a paddock.toml or .git further down were not there.
 func (m *merger) projectsAround() []string {
 	var roots []string
-	inRepository := exists(m.Project, ".git")
 	for dir := filepath.Dir(m.Project); dir != "/" && !m.unfit(dir); dir = filepath.Dir(dir) {
-		isTop := !inRepository && exists(dir, ".git")
-		if inRepository = inRepository || isTop; isTop || exists(dir, project.ConfigName) {
+		if exists(dir, ".git") || exists(dir, project.ConfigName) {
 			roots = append(roots, dir)
 		}
 	}
@@ -33,7 +31,6 @@ func exists(dir, name string) bool {
 
 // inheritDefaults keeps what a project around this one protects, since any run there can write a paddock.toml here.
 func (m *merger) inheritDefaults(root string) error {
-	m.writable = append(m.writable, root)
 	tree, err := project.Open(root)
 	if err != nil {
 		return fmt.Errorf("cannot read the project around this one: %w", err)
@@ -61,7 +58,8 @@ func (m *merger) restrictProject(path string, origin Origin) {
 	}
 }
 
-// readOuterFile returns the settings, for this run's command, of the file of a project around this one.
+// readOuterFile returns the settings, for this run's command, of the file of a project around this one, and of the
+// user's profiles that it names.
 func (m *merger) readOuterFile(root string) (*layer, error) {
 	file, err := readProjectFile(root)
 	outer := &layer{Origin: Origin{Layer: file.Path}, base: root}
@@ -74,13 +72,21 @@ func (m *merger) readOuterFile(root string) (*layer, error) {
 	check := schema.Check
 	schema.Check = func(s config.Setting) error {
 		if s.Key == config.KeyProfiles {
-			return nil // they play no part here, so this user need not have them
+			return nil // one that this user lacks tightens nothing
 		}
 		return check(s)
 	}
-	settings, err := file.Settings(schema)
-	outer.settings = lastValues(settings, m.words())
-	return outer, err
+	if outer.settings, err = file.Settings(schema); err != nil {
+		return nil, err
+	}
+	var included []config.Setting
+	for _, name := range m.catalog.expand(outer.values(config.KeyProfiles, m.words()), m.words()) {
+		if own := m.catalog[name]; own != nil && name != defaultName {
+			included = append(included, own.settings...)
+		}
+	}
+	outer.settings = lastValues(append(included, outer.settings...), m.words())
+	return outer, nil
 }
 
 // tightenFrom applies what the file of a project around this one tightens, whether or not anyone trusts it.

@@ -94,12 +94,12 @@ func (c catalog) unknown(name string) error {
 func (c catalog) checkCycles(names []string) error {
 	var trail []string
 	onTrail, done := map[string]bool{}, map[string]bool{}
-	var visit func(name string) error
-	visit = func(name string) error {
+	var visit func(name string, namedAt []string) error
+	visit = func(name string, namedAt []string) error {
 		if onTrail[name] {
 			cycle := strings.Join(append(trail[slices.Index(trail, name):], name), " -> ")
 			err := ui.Hint(fmt.Errorf("profile cycle: %.300s", cycle), "take %q out of this list", name)
-			return config.KeyError{Path: []string{trail[len(trail)-1], config.KeyProfiles}, Err: err}
+			return config.KeyError{Path: namedAt, Err: err}
 		}
 		if done[name] || c[name] == nil {
 			return nil
@@ -107,7 +107,7 @@ func (c catalog) checkCycles(names []string) error {
 		trail, onTrail[name] = append(trail, name), true
 		for _, s := range c[name].settings {
 			if s.Key == config.KeyProfiles {
-				if err := visit(fold(s.Value)); err != nil {
+				if err := visit(fold(s.Value), s.KeyPath(name)); err != nil {
 					return err
 				}
 			}
@@ -116,7 +116,7 @@ func (c catalog) checkCycles(names []string) error {
 		return nil
 	}
 	for _, name := range names {
-		if err := visit(name); err != nil {
+		if err := visit(name, nil); err != nil {
 			return err
 		}
 	}

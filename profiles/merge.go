@@ -17,6 +17,7 @@ type merger struct {
 	origin   Origin // of the setting being applied
 	resolver fspath.Resolver
 	catalog  catalog
+	around   []string // the roots of the projects around this one, nearest first
 	private  []string // real paths of secrets and of paddock's own files
 
 	registries   []string

@@ -21,6 +21,11 @@ func pathRule(access Access) func(*merger, string) error {
 		if m.layer.Builtin && strings.Contains(value, "*") {
 			paths, _ = filepath.Glob(paths[0])
 		}
+		if inProject && access == Hidden {
+			for _, root := range m.around {
+				paths = append(paths, filepath.Join(root, value))
+			}
+		}
 		// A profile serves many projects, and a shared file may hide what only some checkouts have.
 		optional := m.layer.Builtin || inProject || access == Hidden && m.layer.Layer != flagsLayer
 		for _, path := range paths {

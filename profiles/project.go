@@ -72,7 +72,7 @@ func (f *projectFile) trusts(grant config.Setting) bool {
 	return f.trusted[grant] || f.trusted[config.Setting{Key: grant.Key, Value: grant.Value}]
 }
 
-// applyProject applies the project's file, between what the projects around it protect and what their files tighten.
+// applyProject applies the project's file, then what the files of the projects around it tighten.
 func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 	before := m.Policy
 	judge := m.newJudge(file.layer, &before)
@@ -81,12 +81,6 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 		return &UntrustedError{Path: file.Layer, Verdict: verdict}
 	}
 	m.Notices = append(m.Notices, judge.lapsed(file, verdict)...)
-	around := m.projectsAround()
-	for _, root := range around {
-		if err := m.inheritDefaults(root); err != nil {
-			return err
-		}
-	}
 	firstRule, words := len(m.Paths), m.words()
 	for _, s := range file.settings {
 		grant, widens := judge.widens(s)
@@ -105,7 +99,7 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 			return err
 		}
 	}
-	for _, root := range around {
+	for _, root := range m.around {
 		if err := m.tightenFrom(root, &before, firstRule); err != nil {
 			return err
 		}

@@ -61,6 +61,11 @@ func Resolve(request Request) (*Policy, error) {
 	if err := m.applyProfiles(file, flags, request.Untrusted); err != nil {
 		return nil, err
 	}
+	for _, root := range m.around {
+		if err := m.inheritDefaults(root); err != nil {
+			return nil, err
+		}
+	}
 	if file != nil {
 		if err := m.applyProject(file, request.Untrusted); err != nil {
 			return nil, err
@@ -155,7 +160,10 @@ func (m *merger) findProject() {
 	if m.Project == "" {
 		m.Notices = append(m.Notices, fmt.Sprintf(
 			"%s is not a project, so the command gets an empty directory; change into a project, or grant paths with --ro or --rw", m.Workdir))
+		return
 	}
+	m.around = m.projectsAround()
+	m.writable = slices.Clone(m.around)
 }
 
 // finish adds what depends on all layers: the common hosts, and what the user's tools say of their registries.

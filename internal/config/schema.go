@@ -81,6 +81,14 @@ func (s Setting) IsPath() bool {
 	return s.Key == KeyReadOnly || s.Key == KeyWritable || s.Key == KeyHide
 }
 
+// KeyPath returns where the setting stands in a table at prefix.
+func (s Setting) KeyPath(prefix ...string) []string {
+	if s.Command != "" {
+		prefix = append(slices.Clip(prefix), "commands", s.Command)
+	}
+	return slices.Concat(prefix, strings.Split(s.Key, "."))
+}
+
 // Table names the setting's table as a file does, or is "" at the top level.
 func (s Setting) Table() string {
 	if s.Command == "" {
