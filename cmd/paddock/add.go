@@ -16,15 +16,22 @@ func init() { register("", addCommand) }
 func addCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "add",
-		Usage:       "give the project's runs a path",
-		ArgsUsage:   "PATH",
-		Description: "Example:\n  paddock add ~/datasets\n  paddock add ../shared-lib --mode rw",
-		Flags:       []cli.Flag{&cli.StringFlag{Name: "mode", Value: "ro", Usage: "`MODE` of access: ro or rw"}},
-		Action:      addPath,
+		Usage:       "give the project's runs a path, or what a traced command wanted",
+		ArgsUsage:   "PATH | --from-trace [FILE]",
+		Description: "Example:\n  paddock add ~/datasets\n  paddock add ../shared-lib --mode rw\n  paddock add --from-trace",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "mode", Value: "ro", Usage: "`MODE` of access: ro or rw"},
+			switchFlag("from-trace", "propose the smallest grants for the last traced run, or for the record in FILE"),
+			switchFlag("yes", "accept what --from-trace proposes without asking"),
+		},
+		Action: addPath,
 	}
 }
 
 func addPath(c *cli.Context) error {
+	if c.Bool("from-trace") {
+		return addFromTrace(c)
+	}
 	if err := wantArgs(c, 1, 1); err != nil {
 		return err
 	}

@@ -2,11 +2,9 @@ package trace
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -17,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/netproxy"
-	"paddock/profiles"
 	"paddock/sandbox"
 	"paddock/scanner/secrets"
 	"paddock/seccomp"
@@ -30,6 +27,7 @@ type Tracer struct {
 	calls    map[string][]pathArgument
 	paths    *pathJudge
 	refused  map[string]*Call
+	initPID  int
 
 	mu         sync.Mutex
 	hosts      map[netproxy.Refusal]*Host
@@ -84,7 +82,7 @@ func (t *Tracer) Serve(listener, done *os.File, initPID int) error {
 		return ignoreGone(err)
 	}
 	defer unix.Close(root)
-	t.paths.root = root
+	t.paths.root, t.initPID = root, initPID
 	fd := int(listener.Fd())
 	// From Linux 6.6 both sides then stay on one processor, which makes each call several times cheaper.
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
@@ -154,57 +152,6 @@ func (t *Tracer) noteCall(judgement seccomp.Judgement, caller process) {
 		t.refused[judgement.Call] = &Call{Call: judgement.Call, Fix: judgement.AllowedBy}
 	}
 	addProgram(&t.refused[judgement.Call].Programs, caller.name)
-}
-
-func (t *Tracer) noteConnect(caller process, address, size uint64) {
-	raw := make([]byte, unix.SizeofSockaddrUnix)
-	caller.memory(address, raw[:max(1, min(size, unix.SizeofSockaddrUnix))])
-	var ip netip.Addr
-	switch binary.NativeEndian.Uint16(raw) {
-	case unix.AF_UNIX:
-		if path := caller.absolute(unix.ByteSliceToString(raw[2:]), unix.AT_FDCWD); path != "" {
-			t.paths.judge(attempt{path: path, use: reads, caller: caller})
-		}
-		return
-	case unix.AF_INET:
-		ip = netip.AddrFrom4([4]byte(raw[4:]))
-	case unix.AF_INET6:
-		ip = netip.AddrFrom16([16]byte(raw[8:])).Unmap()
-	default:
-		return
-	}
-	t.mu.Lock()
-	t.lastCaller = caller.name()
-	t.mu.Unlock()
-	// An address that nothing listens on never reaches the proxy, so only this side sees it.
-	target := netip.AddrPortFrom(ip, binary.BigEndian.Uint16(raw[2:]))
-	if !ip.IsLoopback() && !ip.IsUnspecified() && target.Port() != 0 && !t.reachable(target) {
-		host := strings.TrimSuffix(target.String(), fmt.Sprintf(":%d", target.Port()))
-		t.Refused(netproxy.Refusal{Host: host, Port: target.Port(), Fix: "--domain " + target.String()})
-	}
-}
-
-func (t *Tracer) reachable(target netip.AddrPort) bool {
-	network := t.plan.Policy.Network
-	return network.Mode.Value == profiles.NetFull || slices.ContainsFunc(network.Allow, func(rule profiles.Entry[netproxy.Rule]) bool {
-		spelled := rule.Value.String()
-		return spelled == target.String() || strings.Trim(spelled, "[]") == target.Addr().String()
-	})
-}
-
-// Refused notes what the proxy refused. It is put down to the program that connected last.
-func (t *Tracer) Refused(refusal netproxy.Refusal) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	refusal.Reason = ""
-	if t.hosts[refusal] == nil {
-		if len(t.hosts) == mostFindings {
-			t.truncated = true
-			return
-		}
-		t.hosts[refusal] = &Host{Host: refusal.Host, Port: refusal.Port, Fix: refusal.Fix}
-	}
-	addProgram(&t.hosts[refusal].Programs, func() string { return cmp.Or(t.lastCaller, "unknown") })
 }
 
 func addProgram(programs *[]string, name func() string) {
