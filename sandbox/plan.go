@@ -2,6 +2,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"paddock/internal/fspath"
 	"paddock/internal/project"
@@ -159,11 +162,21 @@ func (p *planner) addCaches() error {
 		}
 		path := filepath.Join(p.home, relative)
 		if _, taken := p.mounts[path]; !taken && p.canMountAt(path, fs.ModeDir) {
+			if !canWrite(base) {
+				p.Notices = append(p.Notices, fmt.Sprintf("%s cannot be written, so this run keeps no cache; set XDG_CACHE_HOME", p.Policy.Dirs.Cache))
+				return nil
+			}
 			source := filepath.Join(base, strings.ReplaceAll(strings.TrimPrefix(relative, "."), "/", "-"))
 			p.add(Mount{Kind: Writable, Path: path, Source: source, Layer: cache.Layer, dir: true, private: true})
 		}
 	}
 	return nil
+}
+
+// canWrite reports whether a directory can be written in, or made.
+func canWrite(dir string) bool {
+	err := unix.Access(dir, unix.W_OK)
+	return err == nil || errors.Is(err, unix.ENOENT) && canWrite(filepath.Dir(dir))
 }
 
 // canMountAt reports whether a mount at path would go there, and leave no mount point behind on the host.

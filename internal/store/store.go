@@ -2,9 +2,12 @@
 package store
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -56,7 +59,44 @@ func Write(path string, data []byte, perm os.FileMode) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, perm, renameio.WithTempDir(dir))
+	// A file with no name vanishes with a writer that is killed. Not every file system has them.
+	file, err := os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, perm)
+	if err != nil {
+		return renameio.WriteFile(path, data, perm, renameio.WithTempDir(dir))
+	}
+	defer file.Close()
+	if old, statErr := os.Lstat(path); statErr == nil && old.Mode().IsRegular() {
+		err = file.Chmod(old.Mode().Perm())
+	}
+	if err == nil {
+		_, err = file.Write(data)
+	}
+	if err = cmp.Or(err, file.Sync()); err == nil {
+		err = publish(file, path)
+	}
+	if cause, ok := errors.AsType[unix.Errno](err); ok {
+		return &fs.PathError{Op: "write", Path: path, Err: cause}
+	}
+	return err
+}
+
+// publish names an unnamed file. The kernel cannot link over another, so that takes a second name for an instant.
+func publish(file *os.File, path string) error {
+	link := func(name string) error {
+		return unix.Linkat(unix.AT_FDCWD, fmt.Sprintf("/proc/self/fd/%d", file.Fd()), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW)
+	}
+	if err := link(path); !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	brief := filepath.Join(filepath.Dir(path), ".paddock-"+rand.Text())
+	if err := link(brief); err != nil {
+		return err
+	}
+	err := unix.Rename(brief, path)
+	if err != nil {
+		_ = os.Remove(brief)
+	}
+	return err
 }
 
 // Lock excludes other paddock processes from dir until unlock is called or this process ends. It leaves no lock file.

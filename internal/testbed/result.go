@@ -1,6 +1,8 @@
 package testbed
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -88,4 +90,16 @@ func Eventually(t testing.TB, what string, met func() bool) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+// ProcessesNaming returns the /proc directories of the processes whose command line holds text.
+func ProcessesNaming(text string) []string {
+	var found []string
+	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, file := range files {
+		if line, _ := os.ReadFile(file); strings.Contains(string(line), text) {
+			found = append(found, filepath.Dir(file))
+		}
+	}
+	return found
 }

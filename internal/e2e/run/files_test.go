@@ -197,7 +197,7 @@ func TestEnvironment(t *testing.T) {
 
 		cmd := bed.Command("paddock", "run", "--env", "DEPLOY_KEY", "--", "sh", "-c", "echo ready; exec sleep 600")
 		output := startUntilReady(t, cmd)
-		if shown := processesNaming("fake-secret"); len(shown) > 0 {
+		if shown := testbed.ProcessesNaming("fake-secret"); len(shown) > 0 {
 			t.Errorf("the secret is in the command line of %v", shown)
 		}
 		_ = cmd.Process.Signal(os.Interrupt)

@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -42,16 +41,4 @@ func finish(t *testing.T, cmd *exec.Cmd, output *bufio.Reader, code int, text st
 	if got := cmd.ProcessState.ExitCode(); got != code || !strings.Contains(rest, text) {
 		t.Errorf("exit code %d and output %q, want %d and %q", got, rest, code, text)
 	}
-}
-
-// processesNaming returns the /proc directories of the processes whose command line holds text.
-func processesNaming(text string) []string {
-	var found []string
-	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	for _, file := range files {
-		if line, _ := os.ReadFile(file); strings.Contains(string(line), text) {
-			found = append(found, filepath.Dir(file))
-		}
-	}
-	return found
 }

@@ -81,18 +81,18 @@ func TestNothingSurvivesTheRun(t *testing.T) {
 		// bwrap's command line names the project too.
 		daemon := "setsid sh -c 'trap \"\" HUP TERM; touch up; sleep 600; : " + bed.Project + "' >/dev/null 2>&1 & until rm up 2>/dev/null; do :; done; echo ready"
 		bed.Sandboxed(daemon).OK()
-		if left := processesNaming(bed.Project); len(left) > 0 {
+		if left := testbed.ProcessesNaming(bed.Project); len(left) > 0 {
 			t.Errorf("left running: %v", left)
 		}
 
 		cmd := bed.Command("paddock", "run", "--", "sh", "-c", daemon+"; sleep 600")
 		output := startUntilReady(t, cmd)
-		if running := processesNaming(bed.Project); len(running) < 4 {
+		if running := testbed.ProcessesNaming(bed.Project); len(running) < 4 {
 			t.Fatalf("want paddock, bwrap, the command and its daemon, but found %v", running)
 		}
 		_ = cmd.Process.Kill()
 		finish(t, cmd, output, -1, "")
-		testbed.Eventually(t, "every process to end", func() bool { return len(processesNaming(bed.Project)) == 0 })
+		testbed.Eventually(t, "every process to end", func() bool { return len(testbed.ProcessesNaming(bed.Project)) == 0 })
 	})
 }
 

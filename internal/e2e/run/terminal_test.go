@@ -65,7 +65,7 @@ func TestCtrlZStopsAndFgContinues(t *testing.T) {
 }
 
 func isStopped(bed *testbed.Bed) bool {
-	for _, process := range processesNaming("bash\x00./inner") {
+	for _, process := range testbed.ProcessesNaming("bash\x00./inner") {
 		dir, _ := os.Readlink(process + "/cwd")
 		if stat, _ := os.ReadFile(process + "/stat"); dir == bed.Project && strings.Contains(string(stat), "(bash) T ") {
 			return true
