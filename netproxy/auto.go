@@ -1,14 +1,9 @@
 package netproxy
 
 import (
-	"bufio"
 	"context"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -16,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"paddock/internal/listening"
 )
 
 const defaultApprovalPort = 8787
@@ -23,7 +20,7 @@ const defaultApprovalPort = 8787
 // followListeners publishes each port for as long as something inside listens on it.
 func (s *Server) followListeners() {
 	const interval, ticksToRescan = 100 * time.Millisecond, 20
-	dir := fmt.Sprintf("/proc/%d/net/", s.inside.namespace.PID())
+	pid := s.inside.namespace.PID()
 	published := map[uint16]context.CancelFunc{}
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
@@ -35,21 +32,21 @@ func (s *Server) followListeners() {
 		case <-ticker.C:
 		}
 		// Reading the tables makes the kernel walk every socket of the machine, while the counts cost nothing.
-		if counts := socketCounts(dir); counts != counted || tick%ticksToRescan == 0 {
+		if counts := socketCounts(pid); counts != counted || tick%ticksToRescan == 0 {
 			counted = counts
-			s.republish(published, listeningPorts(dir))
+			s.republish(published, listening.Ports(pid))
 		}
 	}
 }
 
-func (s *Server) republish(published map[uint16]context.CancelFunc, listening []uint16) {
+func (s *Server) republish(published map[uint16]context.CancelFunc, open []uint16) {
 	for port, withdraw := range published {
-		if !slices.Contains(listening, port) {
+		if !slices.Contains(open, port) {
 			withdraw()
 			delete(published, port)
 		}
 	}
-	for _, port := range listening {
+	for _, port := range open {
 		ours := port == proxyPort && s.config.Filtered || s.standsInOnLoopback(port) || slices.Contains(s.config.Publish, port)
 		switch {
 		case ours || published[port] != nil:
@@ -81,9 +78,9 @@ func (c Config) isApprovalPort(port uint16) bool {
 	return port == defaultApprovalPort || int(port) == chosen
 }
 
-func socketCounts(dir string) (counts string) {
+func socketCounts(pid int) (counts string) {
 	for _, name := range []string{"sockstat", "sockstat6"} {
-		content, _ := os.ReadFile(dir + name)
+		content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, name))
 		for line := range strings.Lines(string(content)) {
 			// "TCP: inuse 3 orphan 0 ...", where only the first number is the namespace's own.
 			if fields := strings.Fields(line); len(fields) > 2 && strings.HasPrefix(line, "TCP") {
@@ -92,39 +89,4 @@ func socketCounts(dir string) (counts string) {
 		}
 	}
 	return counts
-}
-
-func listeningPorts(dir string) (ports []uint16) {
-	for _, name := range []string{"tcp", "tcp6"} {
-		// A table is missing when the sandbox has ended, or the kernel has no IPv6.
-		if table, err := os.Open(dir + name); err == nil {
-			ports = append(ports, parseListeners(table)...)
-			table.Close()
-		}
-	}
-	return ports
-}
-
-// parseListeners returns the ports of a /proc/net/tcp table at which a connection to localhost would be accepted.
-func parseListeners(table io.Reader) (ports []uint16) {
-	const listenState = "0A"
-	lines := bufio.NewScanner(table)
-	lines.Scan() // the heading
-	for lines.Scan() {
-		fields := strings.Fields(lines.Text())
-		if len(fields) < 4 || fields[3] != listenState {
-			break // listeners come first
-		}
-		addrHex, portHex, _ := strings.Cut(fields[1], ":")
-		bytes, _ := hex.DecodeString(addrHex)
-		for word := range slices.Chunk(bytes[:len(bytes)&^3], 4) {
-			binary.NativeEndian.PutUint32(word, binary.BigEndian.Uint32(word))
-		}
-		addr, _ := netip.AddrFromSlice(bytes)
-		port, err := strconv.ParseUint(portHex, 16, 16)
-		if addr = addr.Unmap(); err == nil && (addr.IsUnspecified() || addr == loopback4() || addr == netip.IPv6Loopback()) {
-			ports = append(ports, uint16(port))
-		}
-	}
-	return ports
 }
