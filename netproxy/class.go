@@ -1,6 +1,7 @@
 package netproxy
 
 import (
+	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -65,4 +66,14 @@ func classify(addr netip.Addr) class {
 		return private
 	}
 	return public
+}
+
+// isOwn is true of the addresses of this machine's interfaces. A connection to one passes no outer firewall, and
+// reaches every server that listens on all addresses. They are read each time, because a laptop changes networks.
+func isOwn(addr netip.Addr) bool {
+	own, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(own, func(a net.Addr) bool {
+		network, ok := a.(*net.IPNet)
+		return ok && network.IP.Equal(addr.AsSlice())
+	})
 }

@@ -55,8 +55,11 @@ func (p policy) judgeAddress(t target, reach class, addr netip.Addr) error {
 	if t != resolved {
 		subject = fmt.Sprintf("its address %s", addr)
 	}
+	reach = max(reach, addressReach)
 	switch class := classify(addr); {
-	case class <= max(reach, addressReach):
+	case reach == public && class == public && isOwn(unwrap(addr)):
+		return refuse(t, subject+" is this machine's own, which needs an exact rule", flagFor(t))
+	case class <= reach:
 		return nil
 	case class == private:
 		return refuse(t, subject+" is private, which needs an exact rule", flagFor(t))

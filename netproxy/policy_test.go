@@ -121,3 +121,23 @@ func TestWildcardsDoNotReachLocalhost(t *testing.T) {
 	}
 	same(t, "dials", snapshot(r, &r.dials))
 }
+
+func TestWildcardsDoNotReachThisMachinesPublicAddresses(t *testing.T) {
+	wanted := target{host{name: "a.example"}, httpsPort}
+	machine := newNamespace(t)
+	judge := func(rule string, addr netip.Addr) (err error) {
+		p := newPolicy(allowing(t, rule))
+		reach, _ := p.judge(wanted)
+		machine.do(func() { err = p.judgeAddress(wanted, reach, addr) })
+		return err
+	}
+	for _, text := range []string{publicAddress, "2606:2800:220:1::1"} {
+		addr := netip.MustParseAddr(text)
+		check(t, judge("*", addr))
+		check(t, (&inside{namespace: machine}).addAddress(addr))
+		if err := judge("*", addr); err == nil || !containsAll(err.Error(), []string{"machine's own", "--domain a.example"}) {
+			t.Errorf("%s gave %v", addr, err)
+		}
+		check(t, judge("a.example", addr))
+	}
+}
