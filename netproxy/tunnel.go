@@ -46,8 +46,13 @@ func (s *Server) tunnel(c *client, r route) {
 		return
 	}
 	// No deadline yet: in many protocols the server speaks first, and a pool may open a connection long before use.
-	if len(c.ahead) == 0 {
-		if err := c.readMore(); err != nil {
+	// Empty lines tell nothing of the protocol, and may be waiting for an answer.
+	for len(bytes.TrimLeft(c.ahead, "\r\n")) == 0 {
+		_, err := l.send(int64(len(c.ahead)))
+		if err == nil {
+			err = c.readMore()
+		}
+		if err != nil {
 			l.finish(err)
 			return
 		}

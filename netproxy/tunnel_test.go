@@ -232,3 +232,12 @@ func BenchmarkServeAndClose(b *testing.B) {
 		server.Close()
 	}
 }
+
+func TestAnEmptyFirstLinePassesAndWhatFollowsIsStillChecked(t *testing.T) {
+	eachDoor(t, func(t *testing.T, enter door) {
+		r := newRig(t, allowing(t, "a.example:7"))
+		r.server(":7", echo)
+		enter(r, "a.example:7").say("\n").hears("\n").say("ping").hears("ping")
+		enter(r, "a.example:7").say("\r\n").hears("\r\n").get("/", "other.example").is(http.StatusForbidden, "Host header")
+	})
+}
