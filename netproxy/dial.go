@@ -16,6 +16,7 @@ type route struct {
 	net.Conn
 	target target
 	proxy  *upstream // set when the other end is a proxy that expects plain HTTP requests, and not the target itself
+	secure bool      // paddock itself speaks TLS to the target
 }
 
 // connect judges a target and opens a connection to it. plainHTTP promises that only HTTP requests will follow.

@@ -74,9 +74,19 @@ func (s *Server) records(question dnsmessage.Question) ([]dnsmessage.Resource, d
 	if err != nil || h.name == "" || strings.HasSuffix(h.name, ".in-addr.arpa") || strings.HasSuffix(h.name, ".ip6.arpa") {
 		return nil, dnsmessage.RCodeNameError
 	}
-	if !h.isLocalhost() && len(s.policy.ports(h)) == 0 {
-		_, refusal := s.policy.judge(target{host: h})
-		s.report.failure(refusal)
+	allowed := h.isLocalhost() || len(s.policy.ports(h)) > 0
+	switch question.Type {
+	case dnsmessage.TypeSRV, dnsmessage.TypeTXT, dnsmessage.TypeMX:
+		// No rule would help, so none is offered.
+		kind := strings.TrimPrefix(question.Type.String(), "Type")
+		s.report.failure(refuse(target{host: h}, "only addresses can be looked up, not "+kind+" records", ""))
+	default:
+		if !allowed {
+			_, refusal := s.policy.judge(target{host: h})
+			s.report.failure(refusal)
+		}
+	}
+	if !allowed {
 		return nil, dnsmessage.RCodeNameError
 	}
 	if question.Type != dnsmessage.TypeA {

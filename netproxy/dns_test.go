@@ -53,6 +53,33 @@ func TestWithTheNetworkOffANameIsStillReported(t *testing.T) {
 	}
 }
 
+func TestOtherRecordsAreReportedWithNoFlag(t *testing.T) {
+	r := newRig(t, allowing(t, "a.example"))
+	for _, question := range []dnsmessage.Question{
+		{Name: dnsmessage.MustNewName("_mongodb._tcp.a.example."), Type: dnsmessage.TypeSRV},
+		{Name: dnsmessage.MustNewName("a.example."), Type: dnsmessage.TypeTXT},
+		{Name: dnsmessage.MustNewName("a.example."), Type: dnsmessage.TypeAAAA},
+	} {
+		if answers, _ := r.records(question); len(answers) > 0 {
+			t.Errorf("%v got %v", question, answers)
+		}
+	}
+	same(t, "refusals", snapshot(r, &r.refusals),
+		Refusal{"_mongodb._tcp.a.example", 0, "only addresses can be looked up, not SRV records", ""},
+		Refusal{"a.example", 0, "only addresses can be looked up, not TXT records", ""})
+}
+
+func TestAnAddressWithNoRuleIsReported(t *testing.T) {
+	quiet, r := newRig(t, Config{}), newRig(t, Config{})
+	if _, err := r.sandbox.dial(t.Context(), netip.MustParseAddrPort("192.0.2.9:5432")); !errors.Is(err, unix.ENETUNREACH) {
+		t.Fatalf("got %v", err)
+	}
+	r.Close()
+	r.reports("--domain ADDRESS:PORT", "--trace")
+	quiet.Close()
+	same(t, "notices", snapshot(quiet, &quiet.notices))
+}
+
 func TestSSHToAWebHostNamesThePort(t *testing.T) {
 	r := newRig(t, allowing(t, "a.example"))
 	r.server(":22", echo)

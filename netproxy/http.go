@@ -104,12 +104,16 @@ func (e *exchange) route(r request) error {
 	if err != nil {
 		return err
 	}
+	secure := e.pinned == nil && r.URL.Scheme == "https"
 	// Responses are not read, so the answer to an upgrade can be told only when it is the server's first.
-	if e.link != nil && (e.link.target != t || r.upgrades() && e.link.requests > 0) {
+	if e.link != nil && (e.link.target != t || e.link.secure != secure || r.upgrades() && e.link.requests > 0) {
 		e.detach()
 	}
 	if e.link == nil {
-		opened, err := e.server.connect(t, true)
+		opened, err := e.server.connect(t, !secure)
+		if err == nil && secure {
+			opened, err = e.server.startTLS(opened)
+		}
 		if err != nil {
 			return err
 		}
@@ -127,8 +131,10 @@ func (e *exchange) destination(r request) (target, error) {
 		return *e.pinned, nil
 	case e.pinned != nil:
 		return *e.pinned, e.server.policy.judgeName(*e.pinned, "Host header", r.target.host)
+	case r.URL.Scheme == "https" && r.URL.Host != "":
+		return target{r.target.host, cmp.Or(r.target.port, httpsPort)}, nil
 	case r.URL.Scheme != "http" || r.URL.Host == "":
-		return target{}, fmt.Errorf("%w: this is paddock's proxy, which takes CONNECT or a whole http:// URL", errMalformed)
+		return target{}, fmt.Errorf("%w: this is paddock's proxy, which takes CONNECT or a whole http:// or https:// URL", errMalformed)
 	}
 	return target{r.target.host, cmp.Or(r.target.port, httpPort)}, nil
 }

@@ -3,13 +3,18 @@ package netproxy
 import (
 	"bufio"
 	"bytes"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"paddock/internal/netlab"
 )
 
 func TestARefusalNamesTheHostAndTheFlag(t *testing.T) {
@@ -193,4 +198,38 @@ func FuzzRequest(f *testing.F) {
 			t.Fatalf("%q became %q", head, forwarded)
 		}
 	})
+}
+
+func TestAWholeHTTPSURLIsFetchedOverVerifiedTLS(t *testing.T) {
+	certificate, bundle := netlab.Certificate(t)
+	listener := tls.NewListener(netlab.Listen(t, "127.0.0.1:0"), certificate)
+	netlab.ServeHTTP(listener, func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		fmt.Fprint(w, request.TLS.ServerName, request.RequestURI, string(body))
+	})
+	start := func(environ ...string) *rig {
+		config := allowing(t, netlab.Allowed, "uncertified.example")
+		config.Environ = environ
+		r := newRig(t, config)
+		r.at(":443", listener.Addr().String())
+		return r
+	}
+	const url = "https://" + netlab.Allowed
+	start().proxy().get(url, netlab.Allowed).is(http.StatusBadGateway, "unknown authority")
+
+	path := filepath.Join(t.TempDir(), "bundle.pem")
+	check(t, os.WriteFile(path, []byte(bundle), 0o600))
+	r := start("NODE_EXTRA_CA_CERTS=" + path)
+	p := r.proxy()
+	p.get(url+"/1", netlab.Other).is(http.StatusOK, netlab.Allowed+"/1")
+	p.say("POST "+url+"/2 HTTP/1.1\r\nContent-Length: 4\r\n\r\nbody").answer("POST").is(http.StatusOK, "/2body")
+	same(t, "dials", snapshot(r, &r.dials), publicAddress+":443")
+	p.get("https://"+netlab.Other, netlab.Allowed).is(http.StatusForbidden, "--domain "+netlab.Other)
+	r.proxy().get("https://uncertified.example", "").is(http.StatusBadGateway, "not uncertified.example")
+
+	// A plain connection to the same port must not carry what was meant to be encrypted.
+	r.web(":443")
+	p = r.proxy()
+	p.get("http://"+netlab.Allowed+":443/", "").is(http.StatusOK)
+	p.get(url, "").is(http.StatusBadGateway, "TLS")
 }

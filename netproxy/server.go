@@ -4,11 +4,13 @@ package netproxy
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -40,7 +42,11 @@ func (c Config) Env() []string {
 		return nil
 	}
 	proxy := fmt.Sprintf("http://127.0.0.1:%d", proxyPort)
-	const own = "localhost,127.0.0.1,::1,0.0.0.0"
+	own := "localhost,127.0.0.1,::1,0.0.0.0"
+	// The sandbox's /etc/hosts gives this name to its own loopback.
+	if name, _ := os.Hostname(); name != "" {
+		own += "," + name
+	}
 	return []string{
 		"HTTP_PROXY=" + proxy, "HTTPS_PROXY=" + proxy, "NO_PROXY=" + own,
 		"http_proxy=" + proxy, "https_proxy=" + proxy, "no_proxy=" + own,
@@ -70,9 +76,11 @@ type Server struct {
 	inside *inside
 	names  nameTable
 	pipes  pipePool
+	snmp   counters
 
 	lookup           func(ctx context.Context, network, name string) ([]netip.Addr, error)
 	dial             func(ctx context.Context, network, address string) (net.Conn, error)
+	authorities      func() *x509.CertPool
 	handshakeTimeout time.Duration
 	flushTimeout     time.Duration
 
@@ -96,7 +104,7 @@ func Serve(config Config, namespace Namespace) (*Server, error) {
 func newServer(config Config, namespace Namespace) *Server {
 	s := &Server{
 		config: config, policy: newPolicy(config), report: newReporter(config), inside: &inside{namespace: namespace},
-		lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext,
+		lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, authorities: sync.OnceValue(config.authorities),
 		handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout,
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
@@ -107,6 +115,7 @@ func (s *Server) open() error {
 	if err := s.checkPorts(); err != nil {
 		return err
 	}
+	s.watchForUnknownAddress()
 	if s.config.Filtered {
 		listener, err := s.inside.listen(netip.AddrPortFrom(loopback4(), proxyPort))
 		if err != nil {
@@ -130,6 +139,7 @@ func (s *Server) Close() error {
 	s.stop()
 	s.tasks.Wait()
 	s.pipes.close()
+	s.snmp.Close()
 	return nil
 }
 

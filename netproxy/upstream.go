@@ -123,7 +123,7 @@ func (u *upstream) handshake(conn net.Conn, t target, plainHTTP bool) (route, er
 	}
 	if plainHTTP {
 		// Many proxies allow CONNECT to port 443 alone.
-		return route{conn, t, u}, nil
+		return route{Conn: conn, target: t, proxy: u}, nil
 	}
 	return route{Conn: conn, target: t}, u.askForTunnel(conn, t)
 }

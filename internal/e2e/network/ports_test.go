@@ -111,9 +111,10 @@ func TestAServerInsideReachesItself(t *testing.T) {
 	}
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("self.js", `require("http").createServer((_, response) => response.end("me ")).listen(8080, () =>
-			require("child_process").spawn("curl", ["-fsS", "localhost:8080", "127.0.0.1:8080", "[::1]:8080", "0.0.0.0:8080"],
+			require("child_process").spawn("curl", ["-fsS", "localhost:8080", "127.0.0.1:8080", "[::1]:8080", "0.0.0.0:8080",
+				require("os").hostname() + ":8080"],
 				{stdio: "inherit"}).on("exit", process.exit))`)
-		bed.Sandboxed("node self.js", "--domain", allowed+":8080").Prints("me me me me ").Silent()
+		bed.Sandboxed("node self.js", "--domain", allowed+":8080").Prints("me me me me me ").Silent()
 	})
 }
 

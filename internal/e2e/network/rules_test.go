@@ -30,7 +30,7 @@ func TestModesAndRules(t *testing.T) {
 		bed.Sandboxed("echo ran", "--domain", "two words").Exits(125).Prints("").Says("malformed host")
 
 		const byAddress = withoutProxy + "curl -fsS http://" + netlab.Address
-		bed.Sandboxed(byAddress, "--domain", allowed).Fails()
+		bed.Sandboxed(byAddress, "--domain", allowed).Fails().Says("--domain ADDRESS:PORT")
 		bed.Sandboxed(byAddress, "--domain", netlab.Address).Prints(netlab.Address + "\n").Silent()
 		bed.Sandboxed(withoutProxy+fetch+":8443", "--domain", allowed).Fails().Says("--domain " + allowed + ":PORT")
 	})
