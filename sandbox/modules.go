@@ -137,10 +137,10 @@ func (p *planner) addBrowserDir() {
 func (p *Plan) startModules() (stop func(), err error) {
 	stop = func() {}
 	for i := range p.Mounts {
-		switch m := &p.Mounts[i]; {
-		case m.Path == optional.CookiePath:
+		switch m := &p.Mounts[i]; m.Path {
+		case optional.CookiePath:
 			m.content = p.modules.display.Cookie(p.Policy.Dirs.Home)
-		case m.Path == optional.BusPath:
+		case optional.BusPath:
 			m.Kind = ReadOnly
 			if m.Source, stop, err = p.modules.bus.Start(fspath.Real(filepath.Join(p.Policy.Dirs.State, "buses"))); err != nil {
 				return nil, fmt.Errorf("--optional dbus_session: %w", err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"paddock/internal/host"
 	"paddock/internal/ui"
 )
 
@@ -24,8 +25,10 @@ type bwrapFacts struct {
 func (s *System) Bwrap() (Bwrap, error) {
 	path, found := s.search.Find("bwrap")
 	if !found {
-		return Bwrap{}, ui.Hint(errors.New("bubblewrap (bwrap) is not installed, or not on PATH"),
-			"install it: sudo apt install bubblewrap, sudo dnf install bubblewrap or sudo pacman -S bubblewrap")
+		return Bwrap{}, ui.Hint(errors.New("bubblewrap (bwrap) is not installed, or not on PATH"), "%s", host.This().Install("bubblewrap"))
+	}
+	if err := host.This().CheckSetuid(path); err != nil {
+		return Bwrap{}, err
 	}
 	if current := stamp([]string{path}); s.known.Bwrap.Stamp != current {
 		version, err := s.ask(path, []string{"--version"})
@@ -36,6 +39,9 @@ func (s *System) Bwrap() (Bwrap, error) {
 		help, err := s.ask(path, []string{"--help"})
 		if err != nil {
 			return Bwrap{}, err
+		}
+		if !strings.Contains(string(help), "--perms") {
+			return Bwrap{}, host.This().TooOld(path)
 		}
 		s.known.Bwrap, s.changed = bwrapFacts{Stamp: current, Bwrap: Bwrap{
 			Version: strings.TrimSpace(strings.TrimPrefix(string(version), "bubblewrap")),

@@ -12,6 +12,7 @@ import (
 
 	"paddock/internal/fspath"
 	"paddock/internal/store"
+	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )
 
@@ -20,12 +21,16 @@ const FileName = "system.toml"
 
 const formatVersion = 1
 
+// surveyMark begins the part of the file that no run needs, and so none parses.
+const surveyMark = "\n# The survey of `paddock scan`.\n"
+
 // System answers questions about this machine. Each answer is kept with a stamp of what it was learned from, and is
 // learned again when the stamp no longer holds.
 type System struct {
 	dirs    xdg.Dirs
 	search  fspath.Search
 	known   facts
+	survey  string
 	changed bool
 }
 
@@ -39,6 +44,7 @@ type facts struct {
 func Load(dirs xdg.Dirs, search fspath.Search) *System {
 	s := &System{dirs: dirs, search: search}
 	text, _ := store.ReadText(s.path())
+	text, s.survey, _ = strings.Cut(text, surveyMark)
 	if _, err := toml.Decode(text, &s.known); err != nil || s.known.Version != formatVersion {
 		s.known = facts{Version: max(s.known.Version, formatVersion)}
 	}
@@ -49,6 +55,20 @@ func Load(dirs xdg.Dirs, search fspath.Search) *System {
 }
 
 func (s *System) path() string { return filepath.Join(s.dirs.Config, FileName) }
+
+// Forget drops every answer, so that each is learned again.
+func (s *System) Forget() {
+	s.known, s.changed = facts{Version: s.known.Version, Registries: map[string]registryFacts{}}, true
+}
+
+// SetSurvey gives the TOML tables that Save writes after the answers. A newer paddock's file takes none.
+func (s *System) SetSurvey(tables string) error {
+	if s.known.Version > formatVersion {
+		return ui.Hint(fmt.Errorf("%s was written by a newer paddock", s.path()), "update paddock, or delete that file")
+	}
+	s.survey, s.changed = tables, s.changed || tables != s.survey
+	return nil
+}
 
 // Save keeps what was learned since Load. It leaves a newer paddock's file alone.
 func (s *System) Save() error {
@@ -61,6 +81,9 @@ func (s *System) Save() error {
 	encoder.Indent = ""
 	if err := encoder.Encode(s.known); err != nil {
 		return err
+	}
+	if s.survey != "" {
+		text.WriteString(surveyMark + s.survey)
 	}
 	s.changed = false
 	return store.Write(s.path(), []byte(text.String()), 0o600)

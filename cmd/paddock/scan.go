@@ -1,15 +1,63 @@
 package main
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/urfave/cli/v2"
+
+	"paddock/internal/survey"
+	"paddock/internal/ui"
 )
 
-func init() { register("", scanCommand) }
+func init() { register("", scanCommand, statusCommand) }
 
 func scanCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "scan",
-		Usage:       "learn what this machine has, or look for secrets",
+		Usage:       "learn again what this machine has, and rebuild system.toml",
 		Description: "Example:\n  paddock scan\n  paddock scan secrets",
+		Flags:       []cli.Flag{jsonFlag()},
+		Action: func(c *cli.Context) error {
+			if c.Args().Present() {
+				return unknownCommand(c, "scan")
+			}
+			return showSurvey(c, true)
+		},
 	}
+}
+
+func statusCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "status",
+		Usage:       "show what this machine has: bwrap, kernel, toolchains and optional modules",
+		Description: "Example:\n  paddock status",
+		Flags:       []cli.Flag{jsonFlag()},
+		Action: func(c *cli.Context) error {
+			if err := wantArgs(c, 0, 0); err != nil {
+				return err
+			}
+			return showSurvey(c, false)
+		},
+	}
+}
+
+func showSurvey(c *cli.Context, rebuild bool) error {
+	machine, err := survey.Open()
+	if err != nil {
+		return err
+	}
+	if rebuild {
+		machine.System.Forget()
+	}
+	found := machine.Survey()
+	// Only scan promises the file.
+	if err := machine.Save(found); err != nil && rebuild {
+		return fmt.Errorf("cannot save the scan: %w", err)
+	}
+	if c.Bool("json") {
+		return ui.JSON(os.Stdout, found)
+	}
+	found.Print(os.Stdout)
+	return nil
 }

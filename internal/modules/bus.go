@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"paddock/internal/fspath"
+	"paddock/internal/host"
 	"paddock/internal/ui"
 )
 
@@ -28,7 +29,7 @@ func NewBusProxy(search fspath.Search, address string, rules []string) (*BusProx
 	program, found := search.Find("xdg-dbus-proxy")
 	if !found {
 		return nil, ui.Hint(errors.New("xdg-dbus-proxy, which filters the bus, is not installed, or not on PATH"),
-			"install your distribution's package xdg-dbus-proxy")
+			"%s", host.This().Install("xdg-dbus-proxy"))
 	}
 	return &BusProxy{program, address, rules}, nil
 }

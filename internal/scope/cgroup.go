@@ -28,13 +28,13 @@ func (h Host) adopt(dir string, pid int, limits Limits) (*Scope, error) {
 	}
 	switch {
 	case limits.Memory > 0 && !s.atMost("memory.max", float64(limits.Memory)):
-		return nil, h.NotInForce("memory")
+		return nil, h.notInForce("memory")
 	case limits.Memory > 0 && !s.atMost("memory.swap.max", 0) && h.hasSwap():
 		return nil, ui.Hint(errors.New("the kernel does not limit swap"), "boot with the kernel option swapaccount=1")
 	case limits.Cores > 0 && !s.atMost("cpu.max", limits.Cores+0.001): // systemd rounds
-		return nil, h.NotInForce("cpu")
+		return nil, h.notInForce("cpu")
 	case limits.Tasks > 0 && !s.atMost("pids.max", float64(limits.Tasks)):
-		return nil, h.NotInForce("pids")
+		return nil, h.notInForce("pids")
 	}
 	if limits.Memory > 0 {
 		// Then it does not matter which process the kernel picks. Before systemd 253 a scope has no property for this.
@@ -46,10 +46,8 @@ func (h Host) adopt(dir string, pid int, limits Limits) (*Scope, error) {
 	return s, nil
 }
 
-func (h Host) hasSwap() bool {
-	table, _ := os.ReadFile(filepath.Join(h.Root, "/proc/swaps"))
-	return strings.Count(string(table), "\n") > 1
-}
+// hasSwap looks for a line under the table's heading.
+func (h Host) hasSwap() bool { return strings.Contains(h.Read("/proc/swaps"), "\n") }
 
 func (s *Scope) fields(file string) []string {
 	text, _ := os.ReadFile(filepath.Join(s.dir, file))

@@ -11,28 +11,23 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
 
+	"paddock/internal/host"
 	"paddock/internal/ui"
 )
 
 // Host is where a user's limits come from.
 type Host struct {
-	Root       string // of the file system: "/" but in tests
-	UID        int
+	host.Host
 	RuntimeDir string
 }
 
 // ThisHost describes the running process. MCP clients and cron leave XDG_RUNTIME_DIR out.
 func ThisHost() Host {
-	host := Host{Root: "/", UID: os.Getuid(), RuntimeDir: os.Getenv("XDG_RUNTIME_DIR")}
-	if !filepath.IsAbs(host.RuntimeDir) || !host.has(host.RuntimeDir+"/systemd") {
-		host.RuntimeDir = "/run/user/" + strconv.Itoa(host.UID)
+	h := Host{host.This(), os.Getenv("XDG_RUNTIME_DIR")}
+	if !filepath.IsAbs(h.RuntimeDir) || !h.Has(h.RuntimeDir+"/systemd") {
+		h.RuntimeDir = "/run/user/" + strconv.Itoa(h.UID)
 	}
-	return host
-}
-
-func (h Host) has(path string) bool {
-	_, err := os.Stat(filepath.Join(h.Root, path))
-	return err == nil
+	return h
 }
 
 // sockets lead to the user's manager, or for root the system's. DBUS_SESSION_BUS_ADDRESS may be a bus without one.
@@ -48,24 +43,26 @@ func (h Host) Usable() error {
 	_, direct := h.sockets()
 	var err error
 	switch {
-	case !h.has("/run/systemd/system"):
+	case !h.Has("/run/systemd/system"):
 		err = errors.New("this machine does not run systemd")
-		if h.has("/proc/sys/fs/binfmt_misc/WSLInterop") || h.has("/run/WSL") {
-			err = ui.Hint(err, "in WSL2, put systemd=true under [boot] in /etc/wsl.conf, then run `wsl --shutdown` in Windows")
-		} else if h.has("/.dockerenv") || h.has("/run/.containerenv") {
+		if h.InContainer() {
 			err = ui.Hint(err, "limit the container instead, with its --memory, --cpus and --pids-limit")
+		} else if h.Is(host.WSL2) {
+			err = ui.Hint(err, "put systemd=true under [boot] in /etc/wsl.conf, then run `wsl --shutdown` in Windows")
 		}
-	case !h.has(cgroupRoot + "/cgroup.controllers"):
+	case !h.Has(cgroupRoot+"/cgroup.controllers") && h.Is(host.WSL2):
+		err = ui.Hint(errors.New("this machine uses cgroup v1"), "in Windows, put kernelCommandLine=cgroup_no_v1=all under [wsl2] in .wslconfig")
+	case !h.Has(cgroupRoot + "/cgroup.controllers"):
 		err = ui.Hint(errors.New("this machine uses cgroup v1"), "boot with the kernel option systemd.unified_cgroup_hierarchy=1")
-	case !h.has(direct):
+	case !h.Has(direct):
 		err = ui.Hint(fmt.Errorf("no systemd manager runs for user %d", h.UID),
 			"log in as that user and not through su, or start one: sudo loginctl enable-linger %d", h.UID)
 	}
 	return err
 }
 
-// NotInForce is the error for a controller that systemd accepted a limit for, and did not apply.
-func (h Host) NotInForce(controller string) error {
+// notInForce is the error for a controller that systemd accepted a limit for, and did not apply.
+func (h Host) notInForce(controller string) error {
 	if h.UID == 0 {
 		return ui.Hint(fmt.Errorf("the kernel's %s controller is not available", controller),
 			"boot with the kernel option cgroup_enable=%s, and no cgroup_disable", controller)
@@ -79,7 +76,7 @@ func (h Host) NotInForce(controller string) error {
 // connect dials by itself, since the library's own user connection may start dbus-launch.
 func (h Host) connect(ctx context.Context) (*systemd.Conn, error) {
 	socket, direct := h.sockets()
-	if !h.has(socket) {
+	if !h.Has(socket) {
 		socket = direct
 	}
 	manager, err := systemd.NewConnection(func() (*dbus.Conn, error) {

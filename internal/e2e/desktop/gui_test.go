@@ -76,6 +76,7 @@ func TestXProgramDrawsOnlyWithGUI(t *testing.T) {
 	testbed.Need(t, "xlogo")
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		x := startX(bed)
+		bed.Paddock("check").OK().Shows("works with --gui")
 		bed.Paddock("run", "--", "xlogo").Fails().Says("open display")
 		bed.Paddock("run", "--env", "DISPLAY", "--", "xlogo").Fails().Says("open display")
 		x.drawnBy(bed.Command("paddock", "run", "--gui", "--", "xlogo", "-bg", colour, "-geometry", "300x300")).stop(syscall.SIGKILL)

@@ -22,6 +22,7 @@ func TestSSHAgentSignsAndKeepsItsKey(t *testing.T) {
 		bed.Sandboxed("ssh-add -T key.pub", "--env", "SSH_AUTH_SOCK").Fails()
 		bed.Sandboxed("ssh-add -T key.pub && ssh-add -l && ls ~/.ssh $XDG_RUNTIME_DIR", "--optional", "ssh_agent").
 			OK().Shows("the-key", "known_hosts").Lacks("id_ed25519", "other")
+		bed.Paddock("check").OK().Shows("works with --optional ssh_agent")
 
 		bed.Link(socket, "agent")
 		bed.Setenv("SSH_AUTH_SOCK", bed.Path("agent"))
@@ -69,6 +70,7 @@ func TestSessionBusIsFiltered(t *testing.T) {
 		for _, allowed := range []string{notify, call(portal, "/org/freedesktop/portal/desktop", "org.freedesktop.portal.Settings.Read")} {
 			bed.Sandboxed(allowed, "--gui", "--optional", "dbus_session").OK().Shows("method return")
 		}
+		bed.Paddock("check").OK().Shows("works with --optional dbus_session")
 		for _, refused := range []string{
 			call("org.freedesktop.secrets", "/org/freedesktop/secrets", "org.freedesktop.Secret.Service.SearchItems"),
 			call("org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager.StartTransientUnit"),
@@ -114,6 +116,7 @@ func TestBusStaysClosedWithoutItsProxy(t *testing.T) {
 	}
 	bed.Write("~/bin/xdg-dbus-proxy", "#!/bin/sh\necho broken >&2")
 	bed.Paddock("run", "--optional", "dbus_session", "--", "/bin/true").Exits(125).Says("did not start: broken")
+	bed.Paddock("check").OK().Shows("warn  dbus_session", "did not start: broken")
 }
 
 func TestAudioServers(t *testing.T) {

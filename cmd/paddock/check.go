@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"paddock/internal/checkup"
+	"paddock/internal/survey"
+	"paddock/internal/ui"
+)
+
+func init() { register("", checkCommand, doctorCommand, probeCommand) }
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "check",
+		Usage:       "start a sandbox and try each protection",
+		Description: "Exits 1 if one fails.\n\nExample:\n  paddock check",
+		Flags:       []cli.Flag{jsonFlag()},
+		Action:      examine(checkup.Check),
+	}
+}
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "doctor",
+		Usage:       "examine this machine and your set-up, and print the fix for each problem",
+		Description: "Exits 1 if something fails. A warning is about something that only some runs need.\n\nExample:\n  paddock doctor",
+		Flags:       []cli.Flag{jsonFlag()},
+		Action:      examine(checkup.Doctor),
+	}
+}
+
+func probeCommand() *cli.Command {
+	return &cli.Command{
+		Name:   checkup.ProbeCommand,
+		Hidden: true,
+		Action: func(*cli.Context) error { return checkup.Probe(os.Stdin, os.Stdout) },
+	}
+}
+
+func examine(examiner func(context.Context, survey.Machine) checkup.Report) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if err := wantArgs(c, 0, 0); err != nil {
+			return err
+		}
+		machine, err := survey.Open()
+		if err != nil {
+			return err
+		}
+		report := examiner(c.Context, machine)
+		if c.Bool("json") {
+			err = ui.JSON(os.Stdout, report)
+		} else {
+			report.Print(os.Stdout)
+		}
+		if err == nil && !report.OK {
+			return exit{code: exitFinding}
+		}
+		return err
+	}
+}
