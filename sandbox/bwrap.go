@@ -54,6 +54,9 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 		}
 		argv = append(argv, o.args...)
 	}
+	if err := makeRoomFor(len(files)); err != nil {
+		return nil, err
+	}
 	argv = append(argv, "--", SelfPath, stage.Argument)
 
 	// bwrap gives the terminal on its stdout a name inside, which tty(1) and ttyname(3) need.
@@ -80,6 +83,20 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 		return nil, fmt.Errorf("cannot start %s: %w", p.bwrap.Path, err)
 	}
 	return started, nil
+}
+
+// makeRoomFor lets bwrap have that many descriptors. The Go runtime has raised its own limit, but gives a child the
+// one that it started with, usually 1,024, unless the limit is set again.
+func makeRoomFor(descriptors int) error {
+	const plenty = 900
+	if descriptors < plenty {
+		return nil
+	}
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
 }
 
 func (in input) open() (int, error) {

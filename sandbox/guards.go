@@ -2,16 +2,11 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 
 	"paddock/internal/fspath"
-	"paddock/internal/project"
-	"paddock/profiles"
 )
 
 // guard takes access away from whatever path leads to, if the run would see that and the user did not name it.
@@ -32,98 +27,6 @@ func (p *planner) guard(kind Kind, path string) {
 		p.add(hiddenMount(target, "core"))
 	case at.Kind == Writable:
 		p.add(readOnlyGuard(target, "core"))
-	}
-}
-
-// guardProject applies the project's defaults, and notes its run-later files for the sweep after the run.
-func (p *planner) guardProject() error {
-	root, defaults := p.Policy.Project, p.Policy.Defaults
-	if root == "" {
-		return nil
-	}
-	tree, err := project.Open(root)
-	if err != nil {
-		return fmt.Errorf("cannot read the project: %w", err)
-	}
-	defer tree.Close()
-	workdir, err := filepath.Rel(root, p.Policy.Workdir)
-	if err != nil {
-		return err
-	}
-	if git, found := tree.OutsideGit(); found {
-		p.showOutsideGit(git)
-	}
-	guarded := slices.Compact(slices.Sorted(slices.Values(append(tree.Guarded(workdir), p.Policy.Guarded...))))
-	for _, dir := range guarded {
-		if err := tree.Readable(dir); err != nil {
-			return err
-		}
-		names := tree.Match(dir, slices.Concat(defaults.ReadOnly, defaults.RunLater))
-		if hooks := tree.HooksPath(dir); hooks != "" {
-			names = append(names, hooks)
-		}
-		for _, name := range names {
-			if name := filepath.Join(root, name); defaults.OpenGit && filepath.Base(name) == ".git" {
-				p.guardOpenGit(name)
-			} else {
-				p.guard(ReadOnly, name)
-			}
-		}
-		p.hideEnvFiles(tree, root, dir)
-	}
-	later := project.Later{Reported: defaults.RunLater, Quarantined: defaults.Quarantine}
-	p.baselines = append(p.baselines, tree.Baseline(workdir, guarded, later))
-	return nil
-}
-
-func (p *planner) hideEnvFiles(tree *project.Tree, root, dir string) {
-	for _, name := range tree.Match(dir, p.Policy.Defaults.Hidden) {
-		isExample := slices.ContainsFunc(p.Policy.Defaults.Visible, func(pattern string) bool {
-			matched, _ := path.Match(pattern, path.Base(name))
-			return matched
-		})
-		// A Python environment is often called .env.
-		_, err := os.Lstat(filepath.Join(root, name, "pyvenv.cfg"))
-		if isVenv := err == nil; !isExample && !isVenv {
-			p.guard(Hidden, filepath.Join(root, name))
-		}
-	}
-}
-
-// showOutsideGit mounts the repository of a worktree or a submodule.
-func (p *planner) showOutsideGit(git project.GitDirs) {
-	common, err := p.resolver.Resolve(git.Common)
-	if err != nil || p.Policy.TooBroad(common.Path) {
-		return
-	}
-	if !p.Policy.Defaults.OpenGit {
-		p.show(ReadOnly, common, profiles.Origin{Layer: "core", Builtin: true})
-		return
-	}
-	// Only what a commit writes: the rest also belongs to the other worktrees.
-	origin := profiles.Origin{Layer: "profile git", Builtin: true}
-	p.show(ReadOnly, common, origin)
-	for _, dir := range []string{git.Own, git.Common + "/objects", git.Common + "/refs", git.Common + "/logs"} {
-		if target, err := p.resolver.Resolve(dir); err == nil && target.Path == dir {
-			p.add(Mount{Kind: Writable, Path: dir, Source: dir, Layer: origin.Layer, dir: true})
-		}
-	}
-	p.guardOpenGit(git.Own)
-	if tree, err := project.Open(git.Own); err == nil {
-		later := project.Later{Quarantined: []string{"commondir", "config.worktree", "hooks/*"}}
-		p.baselines = append(p.baselines, tree.Baseline(".", []string{"."}, later))
-		tree.Close()
-	}
-}
-
-// guardOpenGit keeps read-only what would make git run a program, in a repository that is otherwise writable.
-func (p *planner) guardOpenGit(dir string) {
-	if target, err := p.resolver.Resolve(dir); err != nil || !target.Info.IsDir() {
-		p.guard(ReadOnly, dir) // a pointer
-		return
-	}
-	for _, name := range []string{"hooks", "config", "config.worktree", "commondir", "gitdir", "modules", "worktrees"} {
-		p.guard(ReadOnly, filepath.Join(dir, name))
 	}
 }
 

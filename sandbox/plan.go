@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +18,7 @@ import (
 	"paddock/internal/fspath"
 	"paddock/internal/project"
 	"paddock/internal/ui"
+	"paddock/netproxy"
 	"paddock/profiles"
 	"paddock/scanner"
 )
@@ -23,8 +26,9 @@ import (
 // SelfPath is paddock's own binary inside every sandbox.
 const SelfPath = "/run/paddock/paddock"
 
-// mostMounts keeps bwrap's argv under its limit of 9,000 words.
-const mostMounts = 2000
+// mostMounts keeps bwrap's argv under its limit of 9,000 words. bwrap reads its whole mount table for each
+// mount, so that a run with more would also take many seconds to start.
+const mostMounts = 1000
 
 // Plan is all that a run will see. Making one changes nothing.
 type Plan struct {
@@ -54,6 +58,9 @@ type planner struct {
 func NewPlan(policy *profiles.Policy) (*Plan, error) {
 	bwrap, err := policy.System.Bwrap()
 	if err != nil {
+		if path, lookErr := exec.LookPath("bwrap"); lookErr == nil && fspath.WithinAny(fspath.Real(path), policy.Search().Avoid) {
+			err = ui.Hint(err, "%s does not count: this run could write there", path)
+		}
 		return nil, err
 	}
 	p := planner{hides: mounts{}, restricts: mounts{}, Plan: &Plan{
@@ -76,6 +83,7 @@ func NewPlan(policy *profiles.Policy) (*Plan, error) {
 	p.Mounts = p.mounts.ordered()
 	p.chooseWorkdir()
 	p.finishEnv()
+	p.noteSurprises()
 	return p.Plan, nil
 }
 
@@ -203,6 +211,22 @@ func (p *planner) prune() {
 		case m.Kind == Link && above.private:
 			m.private = true
 			p.add(m)
+		}
+	}
+}
+
+// noteSurprises tells of what the command line seems to ask for, and will not get.
+func (p *planner) noteSurprises() {
+	network := p.Policy.Network
+	if network.Mode.Value == profiles.NetFull && slices.ContainsFunc(network.Allow, func(rule profiles.Entry[netproxy.Rule]) bool {
+		return rule.Layer == network.Mode.Layer
+	}) {
+		p.Notices = append(p.Notices, "the network mode is full, so every host is allowed, and not only those listed")
+	}
+	for _, argument := range p.Policy.Command {
+		_, number, _ := strings.Cut(argument, "/dev/fd/")
+		if fd, err := strconv.Atoi(number); err == nil && fd > unix.Stderr {
+			p.Notices = append(p.Notices, fmt.Sprintf("/dev/fd/%d does not exist inside, where only stdin, stdout and stderr go; use a pipe or a file", fd))
 		}
 	}
 }

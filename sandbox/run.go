@@ -110,6 +110,9 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 	message := bwrap.wait()
 	r.stopListening()
 	stopServing()
+	if err == nil {
+		r.sweep() // while Ctrl-C is still caught
+	}
 	if r.job != nil {
 		if interrupt := r.job.Close(); r.outcome.Interrupt != nil {
 			r.outcome.Interrupt = interrupt
@@ -121,7 +124,6 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 		return Outcome{}, err
 	}
 	r.outcome.Refusals = r.refusals
-	r.sweep()
 	return r.outcome, nil
 }
 

@@ -29,6 +29,8 @@ func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet, traced boo
 		switch name := nearby(plan, file.Path); {
 		case file.Error != "":
 			ui.Say("warning: %s is new, would run outside the sandbox, and could not be quarantined: %s", name, file.Error)
+		case file.Unguarded:
+			moved = append(moved, fmt.Sprintf("warning: %s is no longer a declared workspace or submodule, so the next run will not protect its files", name))
 		case file.MovedTo != "":
 			moved = append(moved, fmt.Sprintf("%s is new and would run unasked outside the sandbox: renamed to %s; rename it back if you trust it",
 				name, nearby(plan, file.MovedTo)))
@@ -38,6 +40,10 @@ func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet, traced boo
 	}
 	sayAtMost(mostLines, moved)
 	sayAtMost(mostLines, reported)
+	const notFound = 127 // also the dynamic loader's code
+	if outcome.Reason == nil && outcome.Code == notFound && !quiet && !traced && plan.At("/etc/ld.so.cache").Kind == "" {
+		ui.Say("if a shared library was not found, add --optional ld_so_cache")
+	}
 	const interrupted, brokenPipe, terminated = 130, 141, 143
 	failed := outcome.Reason == nil && !slices.Contains([]int{0, interrupted, brokenPipe, terminated}, outcome.Code)
 	if line := protectionsLine(plan); failed && !quiet && !traced && line != "" {

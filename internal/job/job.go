@@ -30,7 +30,8 @@ type Job struct {
 	suspended bool // the command was asked to stop
 }
 
-// New starts catching signals. One that paddock inherited as ignored stays ignored, also for the command.
+// New starts catching signals. An inherited ignoring of SIGHUP, SIGINT or a stop signal holds for the command too;
+// the Go runtime forgets that of any other.
 func New(line *stage.Line) *Job {
 	j := &Job{Signals: make(chan os.Signal, 16), line: line}
 	j.tty, _ = unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC, 0)

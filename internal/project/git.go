@@ -39,17 +39,40 @@ func (t *Tree) OutsideGit() (dirs GitDirs, found bool) {
 	return GitDirs{Own: own, Common: own}, worktree != "" && follow(worktree, own) == root
 }
 
-// HooksPath returns the directory that core.hooksPath of the repository at dir names inside the project, or "".
-func (t *Tree) HooksPath(dir string) string {
+// GitReferences returns the places in the project that the configuration of the repository at dir makes git run or
+// obey: its hooks directory and the files that it includes. They need not exist.
+func (t *Tree) GitReferences(dir string) []string {
+	if !t.has(dir, ".git") {
+		return nil
+	}
 	config, _ := t.read(path.Join(dir, ".git/config"))
-	hooks := gitSetting(config, "core.hookspath")
-	if relative, err := filepath.Rel(t.root.Name(), hooks); err == nil {
-		dir, hooks = ".", relative
+	var names []string
+	for _, entry := range gitEntries(config) {
+		base, refers := map[string]string{"core.hookspath": ".", "include.path": ".git", "includeif.path": ".git"}[entry.key]
+		if !refers || strings.HasPrefix(entry.value, "~") {
+			continue
+		}
+		target := fspath.Abs(entry.value, filepath.Join(t.root.Name(), dir, base), "")
+		if name, err := filepath.Rel(t.root.Name(), target); err == nil && name != dir && filepath.IsLocal(name) {
+			names = append(names, name)
+		}
 	}
-	if hooks = path.Join(dir, hooks); hooks == dir || !filepath.IsLocal(hooks) {
-		return ""
+	return names
+}
+
+// submodules returns their directories, at any depth: `git status` at the root obeys the .git in each.
+func (t *Tree) submodules() []string {
+	if !t.has(".", ".gitmodules") {
+		return nil
 	}
-	return hooks
+	text, _ := t.read(".gitmodules")
+	var dirs []string
+	for _, entry := range gitEntries(text) {
+		if entry.key == "submodule.path" && filepath.IsLocal(entry.value) {
+			dirs = append(dirs, t.directories(".", path.Clean(entry.value), 0)...)
+		}
+	}
+	return dirs
 }
 
 type gitEntry struct{ key, value string }
@@ -103,6 +126,8 @@ func (t *Tree) inert(name string) bool {
 		return whole && !slices.ContainsFunc(gitEntries(config), func(entry gitEntry) bool {
 			return !slices.Contains(inertGitKeys, entry.key) || strings.Contains(entry.value, "::") // a remote helper
 		})
+	case "HEAD": // with these beside it, git takes the directory for a repository
+		return !t.has(path.Dir(name), "objects") && !t.has(path.Dir(name), "commondir")
 	case "commondir":
 		pointer, _ := t.read(name)
 		return pointer == "../..\n" && path.Base(path.Dir(path.Dir(name))) == "worktrees"

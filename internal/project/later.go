@@ -17,6 +17,7 @@ import (
 type Later struct {
 	Reported    []string
 	Quarantined []string // an editor, agent or git would act on these unasked
+	Exact       []string // like Quarantined, but paths from the root
 }
 
 // Planted is a file of the run-later kind that a run made or changed.
@@ -24,11 +25,14 @@ type Planted struct {
 	Path    string `json:"path"`
 	MovedTo string `json:"moved_to,omitempty"`
 	Error   string `json:"error,omitempty"` // why it could not be quarantined
+	// Unguarded marks a directory that the run struck from a manifest, so that the next run would not protect it.
+	Unguarded bool `json:"unguarded,omitempty"`
 }
 
 // Baseline is the run-later files of a project before a run.
 type Baseline struct {
-	root, workdir string
+	root          string
+	alwaysGuarded []string
 	later         Later
 	guarded       []string
 	stamps        map[string]stamp
@@ -41,14 +45,17 @@ type stamp struct {
 }
 
 // Baseline notes the run-later files under the guarded directories.
-func (t *Tree) Baseline(workdir string, guarded []string, later Later) *Baseline {
-	b := &Baseline{root: t.root.Name(), workdir: workdir, later: later, guarded: guarded, stamps: map[string]stamp{}}
+func (t *Tree) Baseline(alwaysGuarded, guarded []string, later Later) *Baseline {
+	b := &Baseline{root: t.root.Name(), alwaysGuarded: alwaysGuarded, later: later, guarded: guarded, stamps: map[string]stamp{}}
 	// File times come from the coarse clock.
 	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &b.taken)
 	for _, dir := range guarded {
 		for _, name := range t.Match(dir, slices.Concat(later.Reported, later.Quarantined)) {
 			b.stamps[name], _ = t.stamp(name)
 		}
+	}
+	for _, name := range later.Exact {
+		b.stamps[name], _ = t.stamp(name)
 	}
 	return b
 }
@@ -86,41 +93,56 @@ func (b *Baseline) Sweep(exposure func(absolute string) Exposure) ([]Planted, er
 	}
 	defer tree.Close()
 	tree.unlock = true
-	var planted []Planted
-	dirs := append(tree.Guarded(b.workdir), b.guarded...) // a run can strike a workspace from its manifest
-	slices.Sort(dirs)
-	for _, dir := range slices.Compact(dirs) {
+	sweep := sweep{Baseline: b, tree: tree, exposure: exposure}
+	now := tree.Guarded(b.alwaysGuarded...)
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(now, b.guarded)))) {
+		_, wasGuarded := slices.BinarySearch(b.guarded, dir)
+		if _, isGuarded := slices.BinarySearch(now, dir); !isGuarded && len(tree.list(dir)) > 0 {
+			sweep.planted = append(sweep.planted, Planted{Path: filepath.Join(b.root, dir), Unguarded: true})
+		}
 		urgent := tree.Match(dir, b.later.Quarantined)
 		for _, name := range tree.Match(dir, slices.Concat(b.later.Reported, b.later.Quarantined)) {
-			absolute := filepath.Join(b.root, name)
-			access := exposure(absolute)
-			now, info := tree.stamp(name)
-			if access == Protected || info == nil || !b.isNew(dir, name, now, info) {
-				continue
-			}
-			// A directory that holds quarantined kinds is judged by what is in it.
-			if info.IsDir() && path.Base(name) == ".git" || info.Mode().IsRegular() && tree.inert(name) {
-				continue
-			}
-			found := Planted{Path: absolute}
-			if access == Exposed && slices.Contains(urgent, name) {
-				if suffix, err := tree.quarantine(name); err != nil {
-					found.Error = err.Error()
-				} else {
-					found.MovedTo = absolute + suffix
-				}
-			}
-			planted = append(planted, found)
+			sweep.check(name, wasGuarded, slices.Contains(urgent, name))
 		}
 	}
-	return planted, nil
+	for _, name := range b.later.Exact {
+		sweep.check(name, true, true)
+	}
+	return sweep.planted, nil
 }
 
-func (b *Baseline) isNew(dir, name string, now stamp, info fs.FileInfo) bool {
-	if _, wasGuarded := slices.BinarySearch(b.guarded, dir); wasGuarded {
-		return b.stamps[name] != now
+type sweep struct {
+	*Baseline
+	tree     *Tree
+	exposure func(absolute string) Exposure
+	planted  []Planted
+}
+
+// check judges one file. Where the baseline has no stamps, its time says whether it is new.
+func (s *sweep) check(name string, stamped, urgent bool) {
+	found := Planted{Path: filepath.Join(s.root, name)}
+	access := s.exposure(found.Path)
+	if access == Protected {
+		return
 	}
-	return info.Sys().(*syscall.Stat_t).Ctim.Nano() >= b.taken.Nano()
+	now, info := s.tree.stamp(name)
+	switch {
+	case info == nil, stamped && s.stamps[name] == now:
+		return
+	case !stamped && info.Sys().(*syscall.Stat_t).Ctim.Nano() < s.taken.Nano():
+		return
+	case info.IsDir() && path.Base(name) == ".git": // judged by what is in it
+		return
+	case info.Mode().IsRegular() && s.tree.inert(name):
+		return
+	case access == Exposed && urgent:
+		if suffix, err := s.tree.quarantine(name); err != nil {
+			found.Error = err.Error()
+		} else {
+			found.MovedTo = found.Path + suffix
+		}
+	}
+	s.planted = append(s.planted, found)
 }
 
 // quarantine renames a file without replacing another, and returns what it added to the name.

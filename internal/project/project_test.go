@@ -3,6 +3,7 @@ package project
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -68,7 +69,7 @@ func TestOnlyWhatGitCloneWritesIsInert(t *testing.T) {
 
 func TestHooksPathStaysInTheProject(t *testing.T) {
 	for value, want := range map[string]string{"tools/hooks": "tools/hooks", `"a b"`: "a b", "../outside": "", "/etc": "", ".": ""} {
-		if got := treeOf(t, map[string]string{".git/config": "[core]\n\thooksPath = " + value}).HooksPath("."); got != want {
+		if got := treeOf(t, map[string]string{".git/config": "[core]\n\thooksPath = " + value}).GitReferences("."); strings.Join(got, "") != want {
 			t.Errorf("%s: got %q, want %q", value, got, want)
 		}
 	}

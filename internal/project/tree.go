@@ -70,6 +70,10 @@ func (t *Tree) grant(dir string, bits fs.FileMode) {
 // Match returns what patterns name under dir. A pattern has slashes and the wildcards of path.Match.
 // A link in the middle of a pattern is returned in place of whatever lies behind it.
 func (t *Tree) Match(dir string, patterns []string) []string {
+	return t.match(dir, patterns, func(fs.DirEntry) bool { return true })
+}
+
+func (t *Tree) match(dir string, patterns []string, keep func(fs.DirEntry) bool) []string {
 	var found []string
 	for _, pattern := range patterns {
 		first, rest, deeper := strings.Cut(pattern, "/")
@@ -83,15 +87,24 @@ func (t *Tree) Match(dir string, patterns []string) []string {
 				continue
 			}
 			name := path.Join(dir, entry.Name())
-			if !deeper || entry.Type() == fs.ModeSymlink {
+			if deeper && entry.IsDir() {
+				found = append(found, t.match(name, []string{rest}, keep)...)
+			} else if (!deeper || entry.Type() == fs.ModeSymlink) && keep(entry) {
 				found = append(found, name)
-			} else if entry.IsDir() {
-				found = append(found, t.Match(name, []string{rest})...)
 			}
 		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
+}
+
+// Links returns the links among the run-later files under dir, and directly in the run-later directories.
+func (t *Tree) Links(dir string, later Later) []string {
+	patterns := slices.Concat(later.Reported, later.Quarantined)
+	for _, pattern := range later.Reported {
+		patterns = append(patterns, pattern+"/*")
+	}
+	return t.match(dir, patterns, func(entry fs.DirEntry) bool { return entry.Type() == fs.ModeSymlink })
 }
 
 func (t *Tree) has(dir, name string) bool {
@@ -113,10 +126,10 @@ func (t *Tree) read(name string) (text string, whole bool) {
 	return string(data), err == nil && len(data) < limit
 }
 
-// Guarded returns the directories that get the project's defaults: the root, workdir, the declared workspaces,
-// and repositories directly below the root.
-func (t *Tree) Guarded(workdir string) []string {
-	dirs := append([]string{".", workdir}, t.workspaces()...)
+// Guarded returns the directories that get the project's defaults: the root, the declared workspaces and
+// submodules, repositories directly below the root, and also those given.
+func (t *Tree) Guarded(also ...string) []string {
+	dirs := slices.Concat([]string{"."}, also, t.workspaces(), t.submodules())
 	for _, entry := range t.list(".") {
 		if entry.IsDir() && t.isRepository(entry.Name()) {
 			dirs = append(dirs, entry.Name())

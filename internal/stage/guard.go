@@ -26,10 +26,15 @@ func loadFilter(filter []unix.SockFilter, listen bool) error {
 	// Before Linux 5.16 a filter also turns on a Spectre mitigation that slows the command and guards only itself.
 	var flags uintptr = unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
 	if listen {
-		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
+		// The second flag keeps a signal from interrupting a call that the listener has taken up.
+		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	if errno == unix.EINVAL && listen { // Linux before 5.19
+		flags &^= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+		listener, _, errno = unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	}
 	if errno != 0 {
 		return errno
 	}

@@ -47,3 +47,8 @@ func (j *pathJudge) isNoise(spelled string, finding Path) bool {
 	}
 	return false
 }
+
+func isPackageManager(program string) bool {
+	return slices.ContainsFunc([]string{"npm", "npx", "yarn", "corepack", "bun", "pip", "uv", "poetry", "cargo", "gem", "java"},
+		func(name string) bool { return strings.Contains(program, name) })
+}

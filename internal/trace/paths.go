@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"io/fs"
 	"maps"
 	"os"
@@ -40,8 +41,9 @@ type pathJudge struct {
 	searchDirs []string
 
 	secret, other map[string]*Path
-	searched      map[string]bool // findings that may be one miss of a search
-	found         map[string]bool // names that a search found in the end
+	searched      map[string]bool   // findings that may be one miss of a search
+	found         map[string]bool   // names that a search found in the end
+	missed        map[string]string // libraries that a search did not find at first, and for whom
 	truncated     bool
 }
 
@@ -49,6 +51,7 @@ func newPathJudge(plan *sandbox.Plan) *pathJudge {
 	return &pathJudge{
 		plan: plan, secrets: newSecretPlaces(plan.Policy), searchDirs: filepath.SplitList(plan.Env["PATH"].Value),
 		secret: map[string]*Path{}, other: map[string]*Path{}, searched: map[string]bool{}, found: map[string]bool{},
+		missed: map[string]string{},
 	}
 }
 
@@ -80,6 +83,8 @@ func (j *pathJudge) judge(a attempt) {
 	if err := j.inside(a.path, true); granted && err != unix.ELOOP { //nolint:errorlint // a bare errno
 		if err == nil {
 			j.noteFound(spelled)
+		} else if isLibrary(spelled) && len(j.missed) < mostFindings && j.missed[filepath.Base(spelled)] == "" {
+			j.missed[filepath.Base(spelled)] = a.caller.name()
 		}
 		return
 	}
@@ -134,6 +139,9 @@ func (j *pathJudge) compare(a attempt) (finding Path, refused bool) {
 		if existsInside && finding.Want == Look {
 			return finding, false
 		}
+	case at.Kind == sandbox.Generated && exists && finding.Want == Read && j.secrets.hold(target.Path):
+		// It has the settings less their credentials, which is all that their own tool came for.
+		return finding, !isPackageManager(a.caller.name()) && holdsCredential(target.Path)
 	case at.Kind == sandbox.Generated, at.Kind == sandbox.Writable && !exists, existsInside && finding.Want != Write:
 		return finding, false
 	}
@@ -167,7 +175,22 @@ func resolve(a attempt) (target fspath.Resolved, exists bool) {
 
 // isSearch reports whether a path is one of several that a loader or a shell tries for the same name.
 func (j *pathJudge) isSearch(path string) bool {
-	return strings.HasSuffix(path, ".so") || strings.Contains(path, ".so.") || slices.Contains(j.searchDirs, filepath.Dir(path))
+	return isLibrary(path) || slices.Contains(j.searchDirs, filepath.Dir(path))
+}
+
+func isLibrary(path string) bool {
+	return strings.HasSuffix(path, ".so") || strings.Contains(path, ".so.")
+}
+
+// noteLoaderCache reports the loader's cache, which is otherwise noise, if it lists a library that was never found.
+func (j *pathJudge) noteLoaderCache() {
+	const path = "/etc/ld.so.cache"
+	cache, _ := os.ReadFile(path)
+	for name, program := range j.missed {
+		if !j.found[name] && j.plan.At(path).Kind == "" && bytes.Contains(cache, []byte("/"+name+"\x00")) {
+			j.other[path] = &Path{Path: path, Want: Read, Programs: []string{program}}
+		}
+	}
 }
 
 func (j *pathJudge) noteFound(path string) {
@@ -203,5 +226,6 @@ func (j *pathJudge) findings() (secret, other []Path) {
 		}
 		return j.searched[path] && j.found[filepath.Base(name)]
 	})
+	j.noteLoaderCache()
 	return sorted(j.secret), sorted(j.other)
 }

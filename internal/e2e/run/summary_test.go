@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"testing"
 
 	"paddock/internal/stage"
@@ -90,4 +91,38 @@ func TestFullNetworkClosesAbstractSockets(t *testing.T) {
 			bed.Sandboxed(connect, "--net=full").OK() // the stated limit of a kernel before 6.12
 		}
 	})
+}
+
+func TestWhatRunLaterFilesLeadToIsProtected(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Write(".git/config", "[include]\n\tpath = ../shared.gitconfig\n[core]\n\thooksPath = tools/hooks\n")
+		bed.Write(".gitmodules", "[submodule \"lib\"]\n\tpath = vendor/lib\n")
+		bed.Link("../../scripts/pre-commit", ".git/hooks/pre-commit")
+		bed.Link("../settings/mcp.json", ".vscode/mcp.json")
+		bed.Link("generated/mcp.json", ".mcp.json")
+		protected := []string{"scripts/pre-commit", "settings/mcp.json", "shared.gitconfig", "vendor/lib/.git", "~/lib/.git/config"}
+		for _, name := range protected {
+			refused(bed, []string{"--rw", bed.Mkdir("~/lib")}, "echo planted > "+bed.Write(name, ""))
+		}
+		bed.Sandboxed("mkdir -p tools/hooks generated objects; echo planted | tee tools/hooks/pre-commit generated/mcp.json HEAD").OK().
+			Says("tools/hooks.quarantined", "generated/mcp.json.quarantined", "HEAD.quarantined")
+	})
+}
+
+func TestDroppedWorkspaceIsReported(t *testing.T) {
+	bed := testbed.New(t)
+	bed.Write("package.json", `{"workspaces": ["packages/*"]}`)
+	bed.Write("packages/a/.env", "text")
+	bed.Sandboxed("echo {} > package.json").OK().Says("packages/a is no longer a declared workspace")
+}
+
+func TestRootIsToldOfAnotherUsersProject(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("needs root")
+	}
+	bed := testbed.New(t)
+	bed.UID = 0
+	bed.Sandboxed("touch made").Exits(125).Says("is another user's", "as that user")
+	bed.Sh("chmod o+x " + bed.Root).OK()
+	bed.Sandboxed("touch made").Fails().Says("cannot write there", "chown")
 }

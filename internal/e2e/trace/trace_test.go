@@ -66,6 +66,8 @@ func TestTraceKeepsEveryProtection(t *testing.T) {
 		bed.Write(".env", "text")
 		bed.Write("~/.aws/credentials", "text")
 		bed.Link("../.aws/credentials", "innocent")
+		bed.Write("~/.npmrc", "//registry.example.test/:_authToken=npm_"+strings.Repeat("a1B2c3", 6))
+		bed.Sandboxed("cat ~/.npmrc", "--trace", "--profile", "node").OK().Says("~/.npmrc  read  by cat").Lacks("a1B2c3")
 		for script, report := range map[string]string{
 			"unshare -U true":    "unshare  --optional userns  by unshare",
 			"cd src && touch a":  "though read-only:\n  ~/project/src/\n    a  write  by touch",
