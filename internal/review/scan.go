@@ -1,0 +1,141 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// deepest bounds the nesting of directories, each level of which holds descriptors open.
+const deepest = 256
+
+// node is a path that the run touched, or a directory on the way to one.
+type node struct {
+	Name     []byte  `json:"name"` // need not be UTF-8
+	Old      stamp   `json:"old,omitzero"`
+	New      stamp   `json:"new,omitzero"`
+	Target   []byte  `json:"target,omitempty"` // of a new link
+	Same     bool    `json:"same,omitempty"`   // only its times or its other names differ
+	Stale    bool    `json:"stale,omitempty"`  // the user changed it while the command ran
+	Children []*node `json:"children,omitempty"`
+}
+
+// changed reports whether the path itself, and not just what is under it, differs.
+func (n *node) changed() bool { return !n.Same }
+
+func (n *node) differs() bool { return n.changed() || slices.ContainsFunc(n.Children, (*node).differs) }
+
+// scanner compares the upper layer with the project. It looks only at those parts of the project that were written.
+type scanner struct {
+	*Stage
+	modes   map[uint64]uint32 // by inode, the modes that unlock replaced
+	journal *os.File
+}
+
+// position is what a path inherits from the directories above it.
+type position struct {
+	path     string
+	depth    int
+	replaced bool // what the project has here shows only if the layer has it too
+	moved    bool // the user moved a directory here while the command ran
+}
+
+func (s *Stage) scan() (*node, error) {
+	scan := scanner{Stage: s, modes: map[uint64]uint32{}}
+	if err := scan.openJournal(); err != nil {
+		return nil, err
+	}
+	defer scan.journal.Close()
+	if err := scan.joinLayers(); err != nil {
+		return nil, err
+	}
+	return scan.compare(place{unix.AT_FDCWD, s.root}, place{unix.AT_FDCWD, s.path(upperDir)}, position{path: "."})
+}
+
+func (s *scanner) compare(original, staged place, at position) (*node, error) {
+	n := &node{Name: []byte(path.Base(at.path))}
+	var errOld, errNew error
+	n.Old, errOld = original.stat()
+	n.New, errNew = s.unlock(staged)
+	if err := cmp.Or(errOld, errNew); err != nil {
+		return nil, failedAt(at.path, err)
+	}
+	if n.New.kind() == unix.S_IFCHR { // a whiteout: no sandbox can make a real device
+		n.New = stamp{}
+	}
+	touched := n.Old.Changed > s.run.Started.UnixNano()
+	if n.Old.isDir() {
+		// A new entry moves both times of a directory. A rename or a chmod moves only one.
+		touched = touched && n.Old.Changed != n.Old.Modified
+	}
+	n.Stale = n.Old.exists() && (touched || at.moved)
+	if n.New.isLink() {
+		target, err := staged.readlink()
+		if err != nil {
+			return nil, failedAt(at.path, err)
+		}
+		n.Target = []byte(target)
+	}
+	if !n.Old.isDir() && !n.New.isDir() {
+		n.Same = alike(original, n.Old, staged, n.New)
+		return n, nil
+	}
+	n.Same = n.Old.Mode == n.New.Mode
+	return n, failedAt(at.path, s.compareEntries(n, original, staged, at))
+}
+
+func (s *scanner) compareEntries(n *node, original, staged place, at position) error {
+	if at.depth > deepest {
+		return &fs.PathError{Op: "read", Path: fmt.Sprintf("%.60s...", at.path), Err: fmt.Errorf("directories nest deeper than the limit of %d", deepest)}
+	}
+	lower, leaveLower, err := original.enter(n.Old, 0o500)
+	if err != nil {
+		return err
+	}
+	defer leaveLower(n.Old.perm()) //nolint:errcheck // it only takes back what enter could add
+	upper, leaveUpper, err := staged.enter(n.New, 0)
+	if err != nil {
+		return err
+	}
+	defer leaveUpper(n.New.perm()) //nolint:errcheck // it only closes
+	names, err := list(upper)
+	if err != nil {
+		return err
+	}
+	if at.replaced = at.replaced || upper == nowhere; !at.replaced && lower != nowhere {
+		if at.replaced, err = isOpaque(upper); err != nil {
+			return err
+		}
+	}
+	if at.replaced {
+		hidden, err := list(lower)
+		if err != nil {
+			return err
+		}
+		names = slices.Compact(slices.Sorted(slices.Values(append(names, hidden...))))
+	}
+	for _, name := range names {
+		below := position{path.Join(at.path, name), at.depth + 1, at.replaced, at.replaced && n.Stale}
+		child, err := s.compare(place{lower, name}, place{upper, name}, below)
+		if err != nil {
+			return err
+		}
+		if child.Old.exists() || child.New.exists() {
+			n.Children = append(n.Children, child)
+		}
+	}
+	return nil
+}
+
+// failedAt names the path of an error, unless a deeper one already is.
+func failedAt(path string, err error) error {
+	if errno, bare := err.(unix.Errno); bare { //nolint:errorlint // a wrapped one has its path
+		return fmt.Errorf("%s: %w", path, errno)
+	}
+	return err
+}
