@@ -107,7 +107,7 @@ func (m *merger) tightenFrom(root string, before *Policy, firstRule int) error {
 			readOnly = append(readOnly, recorded.Value)
 			continue
 		}
-		if looseness := keysByName()[s.Key].looseness; looseness != nil {
+		if looseness := keyOf(s).looseness; looseness != nil {
 			if now := looseness(&m.Policy); now < judge.looseness(s) {
 				continue
 			} else if now > judge.looseness(s) && now != looseness(before) {
@@ -156,7 +156,7 @@ func lastValues(settings []config.Setting, command []string) []config.Setting {
 	replaced := map[string]bool{}
 	for _, s := range slices.Backward(settings) {
 		if s.AppliesTo(command) && !replaced[s.Key] {
-			kept, replaced[s.Key] = append(kept, s), !keysByName()[s.Key].shape.IsList()
+			kept, replaced[s.Key] = append(kept, s), !keyOf(s).shape.IsList()
 		}
 	}
 	slices.Reverse(kept)

@@ -44,7 +44,7 @@ func builtinLayer(name string) (*layer, error) {
 	var document config.Table
 	_, err := toml.Decode(builtinText(name), &document)
 	if err == nil {
-		result.settings, err = schema(true).Decode(document)
+		result.settings, err = keys().builtinSchema.Decode(document)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("built-in %s.toml: %w", name, err)

@@ -69,7 +69,7 @@ func checkProfileTable(name string, body any) error {
 
 // schema checks a user's settings by trying each one.
 func (m *merger) schema(profiles catalog) config.Schema {
-	result, scratch, nowhere, builtin := schema(false), m.scratch(), &layer{}, builtinNames()
+	result, scratch, nowhere, builtin := keys().userSchema, m.scratch(), &layer{}, builtinNames()
 	result.Check = func(s config.Setting) error {
 		if s.Key != config.KeyProfiles {
 			return scratch.applySetting(nowhere, s)

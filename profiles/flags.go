@@ -21,7 +21,7 @@ type Flag struct {
 // Flags lists the policy flags.
 func Flags() []Flag {
 	var flags []Flag
-	for _, key := range userKeys() {
+	for _, key := range keys().user {
 		if key.flag != "" {
 			flags = append(flags, Flag{key.flag, key.usage, key.shape == config.Toggle, key.shape.IsList()})
 		}
@@ -37,12 +37,12 @@ func layerOfFlags(flags []FlagValue, workdir string) (*layer, error) {
 	if len(flags) == 0 {
 		return result, nil
 	}
-	keyOf := map[string]string{}
-	for _, key := range userKeys() {
-		keyOf[key.flag] = key.name
+	byFlag := map[string]string{}
+	for _, key := range keys().user {
+		byFlag[key.flag] = key.name
 	}
 	for _, flag := range flags {
-		key := keyOf[flag.Name]
+		key := byFlag[flag.Name]
 		if key == "" || flag.Name == "" {
 			return nil, fmt.Errorf("unknown flag --%s", flag.Name)
 		}
@@ -55,5 +55,5 @@ func layerOfFlags(flags []FlagValue, workdir string) (*layer, error) {
 }
 
 func flagError(s config.Setting, err error) error {
-	return fmt.Errorf("--%s: %w", cmp.Or(keysByName()[s.Key].flag, "env"), err)
+	return fmt.Errorf("--%s: %w", cmp.Or(keyOf(s).flag, "env"), err)
 }

@@ -11,7 +11,6 @@ import (
 	"paddock/internal/fspath"
 	"paddock/internal/trust"
 	"paddock/netproxy"
-	"paddock/scanner/secrets"
 )
 
 // UntrustedError says that a project's file widens the sandbox, and that nobody has agreed.
@@ -29,6 +28,8 @@ type judge struct {
 	before *Policy
 	trial  *merger
 	hidden pathSet
+
+	explainAll bool // also the grants that are trusted, which a run never shows
 }
 
 func (m *merger) newJudge(file *layer, before *Policy) *judge {
@@ -59,12 +60,12 @@ func (j *judge) written(s config.Setting) string {
 
 func (j *judge) looseness(s config.Setting) float64 {
 	_ = j.trial.applySetting(j.file, s) // it was checked when it was read
-	return keysByName()[s.Key].looseness(&j.trial.Policy)
+	return keyOf(s).looseness(&j.trial.Policy)
 }
 
 // widens judges one setting, and returns it as trust records it.
 func (j *judge) widens(s config.Setting) (recorded config.Setting, widens bool) {
-	key := keysByName()[s.Key]
+	key := keyOf(s)
 	recorded = s
 	switch s.Key {
 	case config.KeyReadOnly, config.KeyWritable, config.KeyHide:
@@ -111,9 +112,11 @@ func (j *judge) verdict(file *projectFile) trust.Verdict {
 		recorded, widens := j.widens(s)
 		switch {
 		case seen[recorded]:
+		case widens && file.trusts(recorded) && !j.explainAll:
+			v.Grants = append(v.Grants, trust.Grant{Setting: recorded})
 		case widens:
 			v.Grants = append(v.Grants, trust.Grant{Setting: recorded, Meaning: j.meaning(s, recorded.Value)})
-		case keysByName()[s.Key].looseness == nil || s.Key == config.KeyMode && recorded.Value == string(NetOff):
+		case keyOf(s).looseness == nil || s.Key == config.KeyMode && recorded.Value == string(NetOff):
 			v.Restrictions = append(v.Restrictions, recorded)
 		}
 		seen[recorded] = true
@@ -169,34 +172,4 @@ func (j *judge) lapsed(file *projectFile, v trust.Verdict) []string {
 		what += fmt.Sprintf(" and %d more", len(gone)-1)
 	}
 	return []string{fmt.Sprintf("%s no longer has %s; if that is meant, `paddock trust` ends this notice", file.Layer, what)}
-}
-
-// meaning says in plain words what a grant lets a command do.
-func (j *judge) meaning(s config.Setting, value string) string {
-	words := keysByName()[s.Key].grants
-	switch isPath := s.Key == config.KeyReadOnly || s.Key == config.KeyWritable; {
-	case isPath && fspath.Within(j.real(j.Dirs.Home), value):
-		words += ", and so your whole home directory"
-	case isPath && (j.isPrivate(value) || j.Defaults.hides(filepath.Base(value))):
-		words += ", which is hidden because it holds secrets"
-	case isPath && value != j.written(s):
-		value += " (where " + s.Value + " leads)"
-	case s.Key == config.KeyMode && value == string(NetFull):
-		words = "use the whole network, servers on this machine included"
-	case s.Key == config.KeyMode:
-		words = "connect to the listed hosts; with no profile's hosts, to the common registries and GitHub too"
-	case s.Key == config.KeyDomains && strings.HasPrefix(value+":", "*:"):
-		value = "any public host (" + value + ")"
-	case s.Key == config.KeyEnvPass && strings.HasSuffix(value, "*"):
-		words = "read each of your variables that matches VALUE"
-	case s.Key == "network.publish" && fold(value) == "auto":
-		words = "serve on any of this machine's ports"
-	case s.Key == config.KeyEnvSet:
-		value = secrets.Mask(value)
-	}
-	words = strings.Replace(words, "VALUE", value, 1)
-	if s.Command != "" {
-		words += " (only `" + s.Command + "`)"
-	}
-	return words
 }

@@ -60,7 +60,7 @@ func userKeys() []key {
 			looseness: func(p *Policy) float64 { return rank(p.Seccomp.Value, seccomp.Strict, seccomp.Basic, seccomp.None) },
 			apply:     func(m *merger, v string) error { return set(m, &m.Seccomp, seccomp.ParsePreset, v) }},
 		{name: "gui", flag: "gui", shape: config.Toggle, usage: "let it open windows (Wayland, X11)",
-			grants:    "open windows, and under X11 watch and type into yours",
+			grants:    "open windows",
 			looseness: func(p *Policy) float64 { return rank(p.GUI.Value, false, true) },
 			apply:     func(m *merger, v string) error { return set(m, &m.GUI, parseToggle, v) }},
 		{name: "optional", flag: "optional", shape: config.TextList, usage: "add an optional `MODULE`; `paddock status` lists them",
@@ -97,26 +97,24 @@ func builtinKeys() []key {
 	}
 }
 
-var keysByName = sync.OnceValue(func() map[string]*key {
-	all := slices.Concat(userKeys(), builtinKeys(), toolKeys())
-	byName := make(map[string]*key, len(all))
-	for i := range all {
-		byName[all[i].name] = &all[i]
+// keyTable is the keys, indexed once.
+type keyTable struct {
+	user                      []key
+	byName                    map[string]*key
+	userSchema, builtinSchema config.Schema // what a user's file, and a built-in one, may hold
+}
+
+var keys = sync.OnceValue(func() *keyTable {
+	user := userKeys()
+	all := slices.Concat(user, builtinKeys(), toolKeys())
+	byName, shapes := make(map[string]*key, len(all)), make([]config.Key, len(all))
+	for i, k := range all {
+		byName[k.name], shapes[i] = &all[i], config.Key{Name: k.name, Shape: k.shape}
 	}
-	return byName
+	return &keyTable{user, byName, config.Schema{Keys: shapes[:len(user)]}, config.Schema{Keys: shapes}}
 })
 
-func schema(builtin bool) config.Schema {
-	all := userKeys()
-	if builtin {
-		all = slices.Concat(all, builtinKeys(), toolKeys())
-	}
-	result := config.Schema{Keys: make([]config.Key, len(all))}
-	for i, k := range all {
-		result.Keys[i] = config.Key{Name: k.name, Shape: k.shape}
-	}
-	return result
-}
+func keyOf(s config.Setting) *key { return keys().byName[s.Key] }
 
 func rank[T comparable](value T, tightestFirst ...T) float64 {
 	return float64(slices.Index(tightestFirst, value))

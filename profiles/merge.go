@@ -54,12 +54,15 @@ func (m *merger) apply(layers ...*layer) error {
 
 func (m *merger) applySetting(l *layer, s config.Setting) error {
 	m.layer, m.origin = l, l.originOf(s)
-	return keysByName()[s.Key].apply(m, s.Value)
+	return keyOf(s).apply(m, s.Value)
 }
 
 // scratch returns a merger in which settings can be tried.
 func (m *merger) scratch() *merger {
-	return &merger{Policy: Policy{Dirs: m.Dirs, Workdir: m.Workdir, Project: m.Project, Env: map[string]Entry[string]{}}}
+	return &merger{Policy: Policy{
+		Dirs: m.Dirs, Workdir: m.Workdir, Project: m.Project,
+		Seccomp: m.Seccomp, Network: Network{Mode: m.Network.Mode}, Env: map[string]Entry[string]{},
+	}}
 }
 
 func (m *merger) setNetMode(value string) error {

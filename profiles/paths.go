@@ -13,6 +13,9 @@ func pathRule(access Access) func(*merger, string) error {
 		if err := checkPath(value); err != nil {
 			return err
 		}
+		if err := checkLiteral(value); err != nil && !m.layer.Builtin && m.layer.Layer != flagsLayer {
+			return err
+		}
 		inProject := m.layer.base == "" && !filepath.IsAbs(value) && value != "~" && !strings.HasPrefix(value, "~/")
 		if inProject && m.Project == "" {
 			return nil

@@ -84,26 +84,31 @@ func (s *Site) Judge(file config.File) (plain, widest trust.Verdict, err error) 
 	if err != nil {
 		return plain, widest, err
 	}
-	_, all, err := m.catalog.layers(slices.Concat(profilesNamedIn(own.settings), slices.Sorted(maps.Keys(m.catalog))), nil)
-	if err != nil {
-		return plain, widest, err
-	}
 	before := m.scratch()
-	before.Network.Mode, before.Seccomp = m.Network.Mode, m.Seccomp
-	tightest := *before
 	if err := before.apply(usual...); err != nil {
 		return plain, widest, err
 	}
-	trial := m.newJudge(&layer{}, nil)
-	for _, profile := range all {
-		for _, setting := range profile.settings {
-			key := keysByName()[setting.Key]
-			if key.tightens || key.looseness != nil && trial.looseness(setting) < key.looseness(&tightest.Policy) {
-				_ = tightest.applySetting(profile, setting) // it was checked when it was read
+	tightest, err := m.tightest(slices.Concat(profilesNamedIn(own.settings), slices.Sorted(maps.Keys(m.catalog))))
+	if err != nil {
+		return plain, widest, err
+	}
+	judge := m.newJudge(own.layer, tightest)
+	judge.explainAll = true
+	return m.newJudge(own.layer, &before.Policy).verdict(own), judge.verdict(own), nil
+}
+
+// tightest returns the tightest value that any of the profiles gives each key, for any command.
+func (m *merger) tightest(names []string) (*Policy, error) {
+	_, layers, err := m.catalog.layers(names, nil)
+	result, judge := m.scratch(), m.newJudge(&layer{}, nil)
+	for _, profile := range layers {
+		for _, s := range profile.settings {
+			if key := keyOf(s); key.tightens || key.looseness != nil && judge.looseness(s) < key.looseness(&result.Policy) {
+				_ = result.applySetting(profile, s) // it was checked when it was read
 			}
 		}
 	}
-	return m.newJudge(own.layer, &before.Policy).verdict(own), m.newJudge(own.layer, &tightest.Policy).verdict(own), nil
+	return &result.Policy, err
 }
 
 // profilesNamedIn returns the profiles that settings name, for whichever command.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"paddock/internal/modules"
 	"paddock/internal/ui"
 )
 
@@ -47,13 +48,25 @@ func parseName(value string) (string, error) {
 }
 
 func parseModule(value string) (string, error) {
-	return parseName(strings.ReplaceAll(fold(value), "-", "_"))
+	name := strings.ReplaceAll(fold(value), "-", "_")
+	return name, modules.Check(name)
 }
 
 func checkPath(value string) error {
 	const longest = 4096
 	if value == "" || len(value) > longest || strings.Contains(value, "\x00") {
 		return notA("a path", value, "name a file or a directory")
+	}
+	return nil
+}
+
+// checkLiteral refuses what only a shell would expand. Taken literally it would name nothing, and protect nothing.
+func checkLiteral(path string) error {
+	switch {
+	case strings.Contains(path, "*"):
+		return notA("a path", path, "there are no wildcards: name each file, or their directory")
+	case path[0] == '$' || path[0] == '~' && path != "~" && path[1] != '/':
+		return notA("a path", path, "only ~/ is expanded; if the name really starts so, put ./ in front")
 	}
 	return nil
 }

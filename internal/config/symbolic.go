@@ -41,9 +41,9 @@ func symbolicPath(path, root, home string) string {
 	return path
 }
 
-// Relative spells a clean relative path so that a directory named ~ is not taken for home.
+// Relative spells a clean relative path so that its start is not taken for home, or for a variable.
 func Relative(path string) string {
-	if strings.HasPrefix(path+"/", "~/") {
+	if strings.HasPrefix(path, "~") || strings.HasPrefix(path, "$") {
 		return "./" + path
 	}
 	return path
