@@ -73,23 +73,25 @@ func (e *edit) commit(after config.File) (Result, error) {
 		return result, err
 	}
 	plain, before, unreadable := e.Judge(e.file)
-	if result.Changed {
-		if err := store.Write(after.Path, []byte(after.Text), 0o644); err != nil {
-			return result, err
-		}
+	write := func() error { return store.Write(after.Path, []byte(after.Text), 0o644) }
+	switch wasTrusted := !e.found || unreadable == nil && len(plain.Pending) == 0; {
+	case !result.Changed:
+	case wasTrusted && !e.foreign:
+		err = e.carryTrust(before, now, write)
+	default:
+		err = write()
 	}
-	if wasTrusted := !e.found || unreadable == nil && len(plain.Pending) == 0; wasTrusted && result.Changed && !e.foreign {
-		if err := e.carryTrust(before, now); err != nil {
-			return result, err
-		}
+	if err != nil {
+		return result, err
 	}
 	plain, _, err = e.Judge(after)
 	result.Pending = plain.Pending
 	return result, err
 }
 
-// carryTrust trusts the grants that the edit added, and forgets those that it took out.
-func (e *edit) carryTrust(before, now trust.Verdict) error {
+// carryTrust trusts the grants that the edit added, and forgets those that it took out. While write runs, the
+// record covers both the old file and the new, so that a crash leaves neither untrusted.
+func (e *edit) carryTrust(before, now trust.Verdict, write func() error) error {
 	record, err := trust.Load(e.Dirs, e.Project)
 	if err != nil {
 		return err
@@ -99,8 +101,15 @@ func (e *edit) carryTrust(before, now trust.Verdict) error {
 	if !e.found {
 		added = append(added, trust.WholeProject(e.Project))
 	}
-	record.Grants = trust.Without(record.Grants, trust.Without(had, has))
 	record.Grants = append(record.Grants, trust.Without(added, record.Grants)...)
+	record.Restrictions = trust.Without(record.Restrictions, trust.Without(record.Restrictions, now.Restrictions))
+	if err := record.Save(e.Dirs); err != nil {
+		return err
+	}
+	if err := write(); err != nil {
+		return err
+	}
+	record.Grants = trust.Without(record.Grants, trust.Without(had, has))
 	record.Restrictions = now.Restrictions
 	return record.Save(e.Dirs)
 }
