@@ -152,6 +152,8 @@ func (p *proposer) proposeHost(host Host) {
 	switch {
 	case grant.Name != "domain" && grant.Name != "forward" || strings.Contains(value, "*"):
 		p.withhold(host.name(), "no grant for this one host would allow it")
+	case strings.HasSuffix(value, ":PORT"):
+		p.withhold(host.name(), "its port is not known; add it yourself: paddock set "+host.Fix)
 	case address.IsLinkLocalUnicast():
 		p.withhold(host.name(), "a link-local address, where clouds serve credentials")
 	case !slices.Contains(p.Grants, grant):

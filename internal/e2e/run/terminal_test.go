@@ -142,6 +142,7 @@ func TestPagerKeepsTheTerminal(t *testing.T) {
 		term.Expect("second?")
 		term.Type("two\n")
 		term.Expect("got one two")
+		expectStatus(term, "0")
 	})
 }
 
@@ -155,6 +156,7 @@ func TestBackgroundJobStopsForInput(t *testing.T) {
 		testbed.Eventually(t, "the command to run again", func() bool { return !isStopped(bed) })
 		term.Type("input\n")
 		term.Expect("got input")
+		expectStatus(term, "0")
 	})
 }
 
