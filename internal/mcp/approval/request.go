@@ -78,7 +78,7 @@ func (c Call) fingerprint() ([]byte, error) {
 
 func (r Request) record(decision audit.Decision, reason string) audit.Record {
 	return audit.Record{
-		Call: r.ID, Server: r.Server, Method: r.Method, Tool: r.Tool,
+		Call: r.ID, Server: r.Server, Instance: audit.InstanceOf(r.Scope), Method: r.Method, Tool: r.Tool,
 		Decision: decision, Rule: r.Rule, Reason: reason, Args: r.Args,
 	}
 }

@@ -198,3 +198,19 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 		t.Errorf("database: %v", err)
 	}
 }
+
+func TestTwoServersOfOneNameAreToldApart(t *testing.T) {
+	dir := t.TempDir()
+	log, index := openLog(t, dir), openIndex(t, dir)
+	for _, scope := range []string{"site", "shop"} {
+		check(t, log.Write(
+			Record{Call: scope, Server: "files", Instance: InstanceOf(scope), Decision: Allow},
+			Record{Call: scope, Server: "files", Outcome: OK}))
+	}
+	if both := list(t, index, Filter{Server: "files"}); len(both) != 2 {
+		t.Fatal(both)
+	}
+	if own := list(t, index, Filter{Server: "files", Instance: InstanceOf("site")}); len(own) != 1 || own[0].Call != "site" || own[0].Outcome != OK {
+		t.Fatal(own)
+	}
+}

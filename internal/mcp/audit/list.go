@@ -15,13 +15,15 @@ type Filter struct {
 	Since, Until time.Time // Since is included and Until is not
 	Server       string
 	Decision     Decision
+	Instance     string // only List heeds it
 	Search       string // words that a record must all have; only List heeds it
 }
 
 // covers judges the record itself, since the index knows times only to the minute, and someone may have edited the log.
 func (f Filter) covers(r Record) bool {
 	return !r.Time.Before(f.Since) && (f.Until.IsZero() || r.Time.Before(f.Until)) &&
-		(f.Server == "" || f.Server == r.Server) && (f.Decision == "" || f.Decision == r.Decision)
+		(f.Server == "" || f.Server == r.Server) && (f.Instance == "" || f.Instance == r.Instance) &&
+		(f.Decision == "" || f.Decision == r.Decision)
 }
 
 // Page is a run of decisions, newest first, each with its outcome if that is known.

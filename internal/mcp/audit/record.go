@@ -2,6 +2,8 @@
 package audit
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -64,6 +66,7 @@ type Record struct {
 	Time     time.Time       `json:"time"`
 	Call     string          `json:"call,omitempty"`
 	Server   string          `json:"server"`
+	Instance string          `json:"instance,omitempty"` // see InstanceOf
 	Method   string          `json:"method,omitempty"`
 	Tool     string          `json:"tool,omitempty"`
 	Decision Decision        `json:"decision,omitempty"`
@@ -74,6 +77,12 @@ type Record struct {
 	Args     json.RawMessage `json:"args,omitempty"`
 }
 
+// InstanceOf digests what tells two servers of one name apart. The scope must already have its secrets masked.
+func InstanceOf(scope string) string {
+	sum := sha256.Sum256([]byte(scope))
+	return hex.EncodeToString(sum[:6])
+}
+
 // appendLine spells the record by hand: it is written twice for each call, and reflection would cost more than the write.
 func (r *Record) appendLine(line []byte) []byte {
 	line = strconv.AppendInt(append(line, `{"v":`...), formatVersion, 10)
@@ -81,6 +90,9 @@ func (r *Record) appendLine(line []byte) []byte {
 	line = append(line, '"')
 	line = appendLabel(line, `,"call":`, r.Call)
 	line = appendString(append(line, `,"server":`...), r.Server)
+	if r.Decision != "" {
+		line = appendLabel(line, `,"instance":`, r.Instance)
+	}
 	line = appendText(line, `,"method":`, r.Method)
 	line = appendText(line, `,"tool":`, r.Tool)
 	line = appendLabel(line, `,"decision":`, string(r.Decision))

@@ -20,6 +20,7 @@ func label(field, value string) string { return labelMark + field + hex.EncodeTo
 
 func serverLabel(server string) string       { return label("s", server) }
 func decisionLabel(decision Decision) string { return label("d", string(decision)) }
+func instanceLabel(instance string) string   { return label("i", instance) }
 func outcomeLabel(call string) string        { return label("o", call) }
 
 // subject is what a record is counted under: its tool, or the method of a request that has none.
@@ -31,7 +32,7 @@ func wordsOf(r *Record) string {
 		return outcomeLabel(r.Call)
 	}
 	words := make([]byte, 0, 128+len(r.Args))
-	words = append(words, everyDecision+" "+serverLabel(r.Server)+" "+decisionLabel(r.Decision)...)
+	words = append(words, everyDecision+" "+serverLabel(r.Server)+" "+instanceLabel(r.Instance)+" "+decisionLabel(r.Decision)...)
 	for _, text := range []string{r.Call, r.Server, r.subject(), string(r.Decision), r.Rule, r.Reason} {
 		words = appendWords(words, text)
 	}
@@ -75,6 +76,9 @@ func (f Filter) query() (q query) {
 	}
 	if f.Server != "" {
 		words = append(words, serverLabel(f.Server))
+	}
+	if f.Instance != "" {
+		words = append(words, instanceLabel(f.Instance))
 	}
 	if f.Decision != "" {
 		words = append(words, decisionLabel(f.Decision))
