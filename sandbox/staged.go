@@ -3,23 +3,35 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/fspath"
+	"paddock/internal/project"
 	"paddock/internal/ui"
 )
 
 // Stage changes the plan so that no write reaches the project. layer is asked where to keep the writes to each
 // directory that needs an overlay, outer ones first. The directories that it names must exist when the run starts.
-func (p *Plan) Stage(layer func(dir string) (upper, work string)) error {
-	root := p.Policy.Project
-	if root == "" {
-		return ui.Hint(fmt.Errorf("--review needs a project, and %s is not one", p.Policy.Workdir), "change into one")
+//
+// The project is then not swept after the run, which could only unlock its directories. What the sweep would have
+// looked for is returned.
+func (p *Plan) Stage(layer func(dir string) (upper, work string)) (project.Later, error) {
+	own := slices.IndexFunc(p.baselines, func(b *project.Baseline) bool { return b.Root() == p.Policy.Project })
+	if own < 0 {
+		return project.Later{}, ui.Hint(fmt.Errorf("--review needs a project, and %s is not one", p.Policy.Workdir), "change into one")
 	}
 	if err := p.checkOverlays(); err != nil {
-		return err
+		return project.Later{}, err
 	}
+	later := p.baselines[own].Later()
+	p.baselines = slices.Delete(p.baselines, own, own+1)
+	return later, p.stageMounts(layer)
+}
+
+func (p *Plan) stageMounts(layer func(dir string) (upper, work string)) error {
+	root := p.Policy.Project
 	if at := p.At(root); at.Kind == Writable && at.showsHost() && at.Path != root {
 		p.mounts[root] = Mount{Kind: Writable, Path: root, Source: root, Layer: "core", dir: true}
 	}
@@ -40,8 +52,6 @@ func (p *Plan) Stage(layer func(dir string) (upper, work string)) error {
 		}
 	}
 	p.Mounts = p.mounts.ordered()
-	// The project's own baseline is the last. Its sweep would find nothing, and would unlock directories to look.
-	p.baselines = p.baselines[:len(p.baselines)-1]
 	return nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/project"
 	"paddock/internal/review"
 	"paddock/internal/ui"
 	"paddock/sandbox"
@@ -23,10 +22,10 @@ func startReview(c *cli.Context, plan *sandbox.Plan) (finish func(sandbox.Outcom
 	}
 	policy := plan.Policy
 	stage := review.New(policy.Dirs.State, policy.Project)
-	if err := plan.Stage(stage.Layer); err != nil || c.Bool("dry-run") {
+	later, err := plan.Stage(stage.Layer)
+	if err != nil || c.Bool("dry-run") {
 		return finish, err
 	}
-	later := project.Later{Reported: policy.Defaults.RunLater, Quarantined: policy.Defaults.Quarantine}
 	if err := stage.Begin(secrets.MaskArgs(policy.Command), later); err != nil {
 		return nil, err
 	}

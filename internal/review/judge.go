@@ -63,6 +63,10 @@ func newJudge(s *Stage) *judge {
 			j.patterns = append(j.patterns, pattern{strings.Split(text, "/"), urgency(level)})
 		}
 	}
+	for _, name := range s.run.Later.Exact {
+		// Only the root is called ".", which ties the pattern to it.
+		j.patterns = append(j.patterns, pattern{strings.Split("./"+name, "/"), runsUnasked})
+	}
 	j.index(s.tree, s.root)
 	return j
 }
@@ -94,6 +98,7 @@ func (j *judge) descend(above surroundings, n *node, name string) surroundings {
 				here.open = append(here.open, pattern{p.parts[1:], p.urgency})
 			case base == ".git" && n.New.isDir(): // a repository is judged by what is in it
 			case strings.HasSuffix(base, ".sample"): // git runs none of these
+			case base == "HEAD" && !j.isBareRepository(path.Dir(name)):
 			case !here.later || p.urgency < here.urgency:
 				here.later, here.urgency = true, p.urgency
 			}
@@ -103,11 +108,26 @@ func (j *judge) descend(above surroundings, n *node, name string) surroundings {
 }
 
 func matches(pattern, name string) bool {
-	if !strings.Contains(pattern, "*") {
+	if pattern == name || !strings.Contains(pattern, "*") {
 		return pattern == name
 	}
 	matched, _ := path.Match(pattern, name)
 	return matched
+}
+
+// isBareRepository reports whether git will take a directory that has a HEAD for a repository, and obey its config.
+func (j *judge) isBareRepository(dir string) bool {
+	if path.Base(dir) == ".git" || strings.Contains("/"+dir, "/.git/") {
+		return false // other patterns judge what is in there
+	}
+	return slices.ContainsFunc([]string{"objects", "commondir"}, func(name string) bool {
+		absolute := path.Join(j.root, dir, name)
+		if n, touched := j.nodes[absolute]; touched {
+			return n.New.exists()
+		}
+		_, err := os.Lstat(absolute)
+		return err == nil
+	})
 }
 
 // warning says how a change takes effect later, outside the sandbox, if it does.

@@ -92,8 +92,8 @@ func TestApplyThatWasKilledCanBeRunAgain(t *testing.T) {
 			for _, reached := range []string{"1/0", "3/0", "5/7/twin"} {
 				cmd := bed.Command("paddock", "review", "apply")
 				check(t, cmd.Start())
-				ended := make(chan error, 1)
-				go func() { ended <- cmd.Wait() }()
+				ended := make(chan bool, 1)
+				go func() { ended <- cmd.Wait() == nil }()
 				for len(ended) == 0 && !bed.Exists(filepath.Join(bed.Dir, reached)) {
 				}
 				_ = cmd.Process.Kill()

@@ -67,6 +67,20 @@ func TestWhatRunsLaterIsNamedEvenInFoldedDirectories(t *testing.T) {
 	})
 }
 
+func TestWhatGitWouldObeyIsNamed(t *testing.T) {
+	testbed.Need(t, "git")
+	each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Sh("git init -q && git config include.path ../conf/git && git config core.hooksPath tools/hooks").OK()
+		const unasked = ": an editor, agent or git acts on it unasked"
+		bed.Sandboxed(`mkdir -p conf tools/hooks bare/objects other/conf; touch conf/git tools/hooks/pre-push bare/HEAD other/HEAD other/conf/git
+			git commit -q --allow-empty -m one`, "--review", "--profile", "git").OK().
+			Says("  conf/git"+unasked, "tools/hooks/pre-push"+unasked, "bare/HEAD"+unasked).Lacks("other/HEAD:", "other/conf/git:", ".git/logs")
+		bed.Sh("git rev-parse HEAD").Fails()
+		bed.Paddock("review", "apply").OK()
+		bed.Sh("git log --format=%s").Prints("one\n")
+	})
+}
+
 func TestHostileNamesAndTextCannotDriveTheTerminal(t *testing.T) {
 	each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("~/secret", "fake-secret")
@@ -104,7 +118,8 @@ func TestTerminalIsAsked(t *testing.T) {
 
 func TestWithoutOverlaysNothingRuns(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		bed.Write("~/old/bwrap", "#!/bin/sh\necho bubblewrap 0.8.0\n")
+		bed.Write("~/old/bwrap", "#!/bin/sh\n"+bed.Sh("printf %s $(command -v bwrap)").Stdout+
+			` "$@" | sed '/overlay/d; s/^bubblewrap .*/bubblewrap 0.8.0/'`)
 		bed.Sh("PATH=~/old:$PATH paddock run --review -- touch file").Exits(125).Says("bubblewrap 0.8.0 lacks", "0.11 or later")
 		wantNoStage(t, bed)
 	})
