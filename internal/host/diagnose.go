@@ -57,7 +57,7 @@ func (h Host) CheckSetuid(bwrap string) error {
 	if h.like("debian", "ubuntu") {
 		err = ui.Hint(err, "if `dpkg-statoverride --list` names it, run: sudo dpkg-statoverride --remove %s", ui.Quote(bwrap))
 	}
-	return ui.Hint(err, "run: sudo chmod u-s %s, or put a plain copy first on PATH", ui.Quote(bwrap))
+	return ui.Hint(ui.Hint(err, "run: sudo chmod u-s %s", ui.Quote(bwrap)), "or put a plain copy of it first on PATH")
 }
 
 func (h Host) coveredProc() error {
