@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"paddock/internal/fspath"
@@ -127,6 +128,8 @@ func (p *planner) installDirs(program string) []string {
 	switch name := filepath.Base(dir); {
 	case name != "bin" && name != "sbin" && prefix == p.home && p.isPersonal(name):
 		return nil
+	case name != "bin" && name != "sbin" && holdsProjects(dir):
+		return nil
 	case name != "bin" && name != "sbin":
 		return []string{dir}
 	case prefix == filepath.Join(p.home, ".local"):
@@ -151,6 +154,18 @@ func (p *planner) isPersonal(name string) bool {
 		return true
 	}
 	return fspath.WithinAny(filepath.Join(p.Policy.Dirs.Home, name), p.Policy.Secrets)
+}
+
+// holdsProjects reports whether a script's directory is where the user keeps other work, as in ~/code/build.sh.
+func holdsProjects(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		if !entry.IsDir() {
+			return false
+		}
+		_, err := os.Lstat(filepath.Join(dir, entry.Name(), ".git"))
+		return err == nil || isFile(filepath.Join(dir, entry.Name(), ".env"))
+	})
 }
 
 func isFile(path string) bool {

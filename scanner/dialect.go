@@ -19,7 +19,7 @@ type dialect struct {
 	registries []string // URLs to allow, or directories to show
 	reads      []string // files to show
 	hostOnly   []string // credentials with harmless names, and places that the sandbox does not have
-	only       []string // if any: the beginnings of the only keys that go in
+	only       []string // if any: the beginnings of the only keys that go in; "$" marks a whole key
 }
 
 // settingsFile is where a tool looks inside the sandbox, and the user's files that make it up. Later ones win.
@@ -54,7 +54,7 @@ func (f *filter) setting(path []string, value string) (safe string, keep bool) {
 	is := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(key, name) })
 	}
-	if len(f.only) > 0 && !slices.ContainsFunc(f.only, func(start string) bool { return strings.HasPrefix(key, start) }) {
+	if len(f.only) > 0 && !slices.ContainsFunc(f.only, func(start string) bool { return strings.HasPrefix(key+"$", start) }) {
 		return "", false
 	}
 	if variable, isReference := referenceIn(value); isReference {

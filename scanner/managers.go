@@ -97,7 +97,8 @@ func (s *System) dialectOf(tool string) (d dialect, known bool) {
 		// Its credentials are keys named after hosts, so only known keys go in.
 		return dialect{
 			prefix: "BUNDLE_", files: []settingsFile{{".bundle/config", []string{home + "/.bundle/config"}, yamlFormat}},
-			registries: []string{"/", "-all"}, only: withPrefix("bundle-", "mirror--", "jobs", "retry", "without", "frozen", "deployment"),
+			registries: []string{"/", "-all"},
+			only:       withPrefix("bundle-", "mirror--http:", "mirror--https:", "mirror--all$", "jobs$", "without$", "frozen$"),
 		}, true
 	case "mise":
 		source := cmp.Or(named("MISE_GLOBAL_CONFIG_FILE"), cmp.Or(named("MISE_CONFIG_DIR"), config+"/mise")+"/config.toml")
