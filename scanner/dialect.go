@@ -16,7 +16,7 @@ import (
 type dialect struct {
 	prefix     string // of the tool's variables
 	files      []settingsFile
-	registries []string // URLs to allow, or directories to show
+	registries []string // URLs to allow, or directories to show; "TABLE-*" is each key of a table
 	reads      []string // files to show
 	hostOnly   []string // credentials with harmless names, and places that the sandbox does not have
 	only       []string // if any: the beginnings of the only keys that go in; "$" marks a whole key
@@ -60,7 +60,7 @@ func (f *filter) setting(path []string, value string) (safe string, keep bool) {
 	if variable, isReference := referenceIn(value); isReference {
 		return value, f.passed(variable)
 	}
-	isRegistry := is(f.registries...)
+	isRegistry := is(f.registries...) || len(path) > 1 && slices.Contains(f.registries, path[len(path)-2]+"-*")
 	switch {
 	case is(f.hostOnly...) || is("username", "cache-dir"):
 		return "", false

@@ -81,7 +81,7 @@ func (s *System) dialectOf(tool string) (d dialect, known bool) {
 	case "bun":
 		return dialect{
 			prefix: "BUN_CONFIG_", files: []settingsFile{{".bunfig.toml", []string{home + "/.bunfig.toml", config + "/.bunfig.toml"}, tomlFormat}},
-			registries: []string{"registry", "url"}, reads: []string{"cafile"}, hostOnly: []string{"dir"},
+			registries: []string{"registry", "url", "scopes-*"}, reads: []string{"cafile"}, hostOnly: []string{"dir"},
 		}, true
 	case "maven":
 		return dialect{

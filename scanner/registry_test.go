@@ -35,7 +35,7 @@ func TestSettingsKeepTheirRegistryAndLoseTheirCredentials(t *testing.T) {
 	for _, c := range []struct{ tool, file, content, kept string }{
 		{"npm", ".npmrc", "registry=" + url + "\n//a/:_authToken=8675309\n;_auth=8675309\n//b/:_authToken=${PASSED}\n", "${PASSED}"},
 		{"pip", ".pip/pip.conf", "[install]\n# 8675309\nExtra_Index_URL:\n  https://other.test\n  " + url + "/simple\nclient-cert = /8675309\n", "other.test"},
-		{"pip", ".config/pip/pip.conf", "[global]\nindex-url = https://me:86/8675309@mirror.test/simple\ntimeout = 7\n", "timeout = 7"},
+		{"pip", ".config/pip/pip.conf", "[global]\nindex-url = https://me:x/8675309@mirror.test/simple\ntimeout = 7\n", "timeout = 7"},
 		{"uv", ".config/uv/uv.toml", "native-tls = true\n[[index]]\nname = 'work'\nurl = '" + url + "'\n", "native-tls = true"},
 		{"cargo", ".cargo/config", "[env]\nDB = '8675309'\n[registries.work]\nindex = 'sparse+" + url + "/'\ntoken = '8675309'\n", "sparse+https://mirror"},
 		{"yarn", ".yarnrc", "registry \"" + url + "\"\n\"//mirror.test/:_authToken\" \"8675309\"\n", `registry "https://mirror.test"`},
