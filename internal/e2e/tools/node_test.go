@@ -123,11 +123,11 @@ func TestADayWithViteFromRegistry(t *testing.T) {
 		bed.Dir = bed.Path("~/code/site")
 		bed.Sh("git init -q && npm install -D husky@9 prettier@3 vitest@3").OK().Lacks("paddock:")
 		bed.Sh("npm pkg set scripts.test='vitest run' scripts.format='prettier --write src'").OK()
-		follow := func(result testbed.Result) testbed.Result {
+		follow := func(result testbed.Result) {
 			t.Helper()
 			_, remedy, _ := strings.Cut(result.Says("if you trust it: PADDOCK_FLAGS=").Stderr, "if you trust it: ")
 			remedy, _, _ = strings.Cut(remedy, "\n")
-			return bed.Sh(remedy).OK()
+			bed.Sh(remedy).OK()
 		}
 
 		follow(bed.Sh("npx husky init"))
