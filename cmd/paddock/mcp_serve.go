@@ -25,7 +25,7 @@ func mcpServeCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "serve",
 		Usage: "serve the files of one directory over MCP, in a sandbox, behind a tool policy",
-		Description: "By default reading is allowed, a change under safe/ waits for your approval, and any other is denied.\n\n" +
+		Description: "By default all but .env files can be read, a change under safe/ waits for your approval, and any other is denied.\n\n" +
 			"Example:\n  paddock mcp serve --root ~/code/site",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "root", Usage: "serve the files under `DIR`", TakesFile: true},

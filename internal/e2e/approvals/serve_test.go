@@ -55,8 +55,32 @@ func TestTheDefaultPolicy(t *testing.T) {
 	}
 }
 
+func TestEnvFilesAreNotRead(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		u := newUser(t, bed)
+		agent := u.serve()
+		closed := []string{".env", ".env.local", "apps/.web/.env.production"}
+		for _, path := range append(closed, ".env.example", "apps/.env.local.sample", ".envrc") {
+			u.Write(path, "content")
+		}
+		u.Link(".env", "notes.txt")
+		u.Link(".env", ".env.sample")
+		for _, path := range append(closed, "notes.txt", ".env.sample", "./apps/../.env", ".env/", u.Path(".env")) {
+			agent.call("read_file", args{"path": path}).has(t, "error: Denied", "holds secrets")
+		}
+		for _, path := range []string{".env.example", "apps/.env.local.sample", ".envrc"} {
+			agent.call("read_file", args{"path": path}).has(t, "ok: content")
+		}
+		u.serve("--policy", u.Write("~/open.toml", `default = "allow"`)).call("read_file", args{"path": ".env"}).has(t, "ok: content")
+	})
+}
+
 func TestTheTokenIsShownToNoAgentAndNoSandbox(t *testing.T) {
-	u := newUser(t, testbed.New(t))
+	testbed.Each(t, theTokenIsShownToNoAgentAndNoSandbox)
+}
+
+func theTokenIsShownToNoAgentAndNoSandbox(t *testing.T, bed *testbed.Bed) {
+	u := newUser(t, bed)
 	u.Setenv("PADDOCK_DATA_DIR", u.Path("data")) // the worst place for it: inside the root that is served
 	agent := u.serve("--confirm-wait", "0")
 	_, token, _ := strings.Cut(u.link(), "token=")
