@@ -18,9 +18,6 @@ const notifications = "org.freedesktop.Notifications"
 // notify shows a desktop notification until withdraw is called. With no bus, or no one on it to show it, nothing happens.
 func notify(request Request) (withdraw func()) {
 	address := sessionBus()
-	if address == "" {
-		return func() {}
-	}
 	decided := make(chan struct{})
 	go func() {
 		ctx, cancel := context.WithTimeout(context.Background(), lifetime+time.Minute)
@@ -48,13 +45,14 @@ func notificationBody(request Request) string {
 	return html.EscapeString(ui.Escape(call)) + "\nTo decide, run: paddock mcp ui"
 }
 
-// sessionBus returns the bus's address, or "". The library's own search would start a bus where there is none.
+// sessionBus returns the bus's address. The library's own search would start a bus where there is none.
 func sessionBus() string {
 	if address := os.Getenv("DBUS_SESSION_BUS_ADDRESS"); address != "" {
 		return address
 	}
-	if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
-		return "unix:path=" + dbus.EscapeBusAddressValue(filepath.Join(dir, "bus"))
+	dir := os.Getenv("XDG_RUNTIME_DIR")
+	if !filepath.IsAbs(dir) {
+		dir = fmt.Sprintf("/run/user/%d", os.Getuid()) // the official SDKs start a server with neither variable
 	}
-	return ""
+	return "unix:path=" + dbus.EscapeBusAddressValue(filepath.Join(dir, "bus"))
 }

@@ -3,6 +3,7 @@ package approval
 import (
 	"bufio"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -50,5 +51,12 @@ func TestANotificationComesAndGoes(t *testing.T) {
 	check(t, ticket.Cancel())
 	if got := <-shown; got != "closed 7" {
 		t.Error(got)
+	}
+}
+
+func TestTheBusIsFoundInAnEnvironmentThatAClientEmptied(t *testing.T) {
+	t.Setenv("XDG_RUNTIME_DIR", "")
+	if got, want := sessionBus(), fmt.Sprintf("unix:path=/run/user/%d/bus", os.Getuid()); got != want {
+		t.Fatalf("%s, want %s", got, want)
 	}
 }

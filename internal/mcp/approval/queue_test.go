@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) {
 	// The tests must not reach the desktop of whoever runs them.
 	os.Unsetenv("DBUS_SESSION_BUS_ADDRESS")
-	os.Unsetenv("XDG_RUNTIME_DIR")
+	os.Setenv("XDG_RUNTIME_DIR", os.DevNull)
 	os.Exit(m.Run())
 }
 
