@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"paddock/internal/mcp/audit"
@@ -102,8 +103,11 @@ func (h *Host) signInLink() (string, error) {
 }
 
 func unavailable(err error) error {
-	return ui.Hint(fmt.Errorf("the approval page cannot be served: %w", err),
-		"set PADDOCK_APPROVE_PORT to a free port, or decide in a terminal with `paddock mcp pending`")
+	fix := "PADDOCK_APPROVE_HOST to an address of this machine"
+	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, syscall.EACCES) {
+		fix = "PADDOCK_APPROVE_PORT to a free port above 1023"
+	}
+	return ui.Hint(fmt.Errorf("the approval page cannot be served: %w", err), "set %s, or decide in a terminal with `paddock mcp pending`", fix)
 }
 
 // Close stops hosting. A process that stands by then takes over.

@@ -6,12 +6,14 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"paddock/internal/mcp/approval"
 	"paddock/internal/mcp/audit"
 	"paddock/internal/testbed"
+	"paddock/internal/ui"
 )
 
 func check(t *testing.T, err error) {
@@ -160,6 +162,14 @@ func TestAStrangerOnThePortGetsNoToken(t *testing.T) {
 	testbed.Eventually(t, "the port", host.Serving)
 	if status, _ := s.send("GET /api/pending", bearer(exposed)); status != 401 {
 		t.Fatal(status)
+	}
+}
+
+func TestTheHintNamesTheSettingAtFault(t *testing.T) {
+	for cause, want := range map[error]string{syscall.EADDRINUSE: "_PORT", syscall.EACCES: "_PORT", syscall.EADDRNOTAVAIL: "_HOST"} {
+		if hint := ui.Hints(unavailable(&net.OpError{Op: "listen", Err: cause}))[0]; !strings.Contains(hint, want) {
+			t.Errorf("%v: %s", cause, hint)
+		}
 	}
 }
 
