@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"paddock/internal/ui"
 )
@@ -26,14 +27,14 @@ func (r Request) Describe(w io.Writer, whole bool) {
 	if r.State == Pending {
 		status = max(0, time.Until(r.Expires).Round(time.Second)).String() + " left"
 	}
-	ui.Line(w, "%s  %s  (%s)", r.ID, spellInvisible(r.Title()), status)
+	ui.Line(w, "%s  %s  (%s)", r.ID, spellDeceptive(r.Title()), status)
 	for _, fact := range [][2]string{{"server", r.Scope}, {"rule", r.Rule}, {"note", r.Note}} {
 		if fact[1] != "" {
 			ui.Line(w, "  %-7s%s", fact[0], fact[1])
 		}
 	}
 	for _, field := range r.Fields() {
-		switch value := spellInvisible(field.Value); {
+		switch value := spellDeceptive(field.Value); {
 		case field.Long:
 			ui.Line(w, "  > %s:", field.Name)
 			r.describeLong(w, value, whole)
@@ -59,15 +60,27 @@ func (r Request) describeLong(w io.Writer, text string, whole bool) {
 	}
 }
 
-// spellInvisible spells the letters and marks that draw nothing, which Unicode counts as printable.
-func spellInvisible(text string) string {
+// spellDeceptive spells what Unicode counts as printable, but a reader would miss or mistake.
+func spellDeceptive(text string) string {
 	var out strings.Builder
-	for _, r := range text {
-		if r == '\u2800' || r > unicode.MaxASCII && unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+	for i, r := range text {
+		if r > unicode.MaxASCII && (drawsNothing(r) || passesForLatin(r, text, i)) {
 			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
 		} else {
 			out.WriteRune(r)
 		}
 	}
 	return out.String()
+}
+
+func drawsNothing(r rune) bool {
+	return r == '\u2800' || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// passesForLatin reports whether r, at that place in text, is a Cyrillic or Greek letter next to a Latin one.
+func passesForLatin(r rune, text string, at int) bool {
+	latin := func(i int) bool {
+		return i >= 0 && i < len(text) && text[i] < utf8.RuneSelf && unicode.IsLetter(rune(text[i]))
+	}
+	return (latin(at-1) || latin(at+utf8.RuneLen(r))) && unicode.In(r, unicode.Cyrillic, unicode.Greek)
 }

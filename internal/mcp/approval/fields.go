@@ -24,7 +24,7 @@ type Field struct {
 	Name  string `json:"name"`  // such as edits[0].newText
 	Value string `json:"value"` // not escaped: it is hostile
 	Text  bool   `json:"text"`  // whether Value was a string; otherwise it is JSON
-	Long  bool   `json:"long"`  // whether Value needs lines of its own
+	Long  bool   `json:"long"`  // whether it needs lines of its own
 }
 
 // Fields flattens a call's arguments and leaves none out. Short ones come first, so that a long one cannot bury them.
@@ -59,7 +59,7 @@ func flatten(fields []Field, name string, value json.RawMessage, depth int, room
 	if field.Text {
 		_ = json.Unmarshal(value, &field.Value)
 	}
-	field.Long = len(field.Value) > 120 || strings.Contains(field.Value, "\n")
+	field.Long = max(len(field.Name), len(field.Value)) > 120 || strings.Contains(field.Value, "\n")
 	return append(fields, field)
 }
 

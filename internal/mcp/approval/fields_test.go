@@ -46,3 +46,20 @@ func TestDescribeCannotDriveATerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestALongNameCannotBuryThePath(t *testing.T) {
+	if first := write(`{"` + strings.Repeat("a", 10_000) + `":1,"path":"x"}`).Fields()[0]; first.Name != "path" {
+		t.Fatalf("%.20s comes first", first.Name)
+	}
+}
+
+func TestOnlyALetterThatPassesForLatinIsSpelt(t *testing.T) {
+	for text, want := range map[string]string{
+		"p\u0430ypal": `p\u0430ypal`, "\u03bfk": `\u03bfk`, "saf\u0435": `saf\u0435`,
+		"Привет, naïve 日本go": "Привет, naïve 日本go",
+	} {
+		if got := spellDeceptive(text); got != want {
+			t.Errorf("%s, want %s", got, want)
+		}
+	}
+}

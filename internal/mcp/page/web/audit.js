@@ -91,6 +91,7 @@ function turnTo(pages) {
 
 offer(filters.elements.decision, series.flatMap(({ decisions }) => decisions));
 filters.oninput = () => turnTo([]);
+filters.onkeydown = (event) => event.key === "Escape" && event.target.blur();
 filters.onsubmit = (event) => event.preventDefault();
 $("#older").onclick = () => next && turnTo([...trail, next]);
 $("#newer").onclick = () => turnTo(trail.slice(0, -1));

@@ -1,5 +1,5 @@
 import { get, post } from "./api.js";
-import { $, el, fieldList, hasInvisible, oneLine } from "./text.js";
+import { $, el, fieldList, isDeceptive, oneLine } from "./text.js";
 
 // An agent can withdraw one call to slide another under the pointer or the selection. So a card that is no longer
 // waiting keeps its place for a moment, and once it has gone no approval counts for a moment more.
@@ -24,10 +24,13 @@ function tick(card) {
   $("time", card).style.setProperty("--left", (seconds * 1000) / (card.expires - card.created));
 }
 
-function settle(card, state, text) {
+async function settle(card, state, text) {
   if (card.classList.contains("settled")) return;
   card.classList.add("settled", state);
   $(".verdict", card).textContent = text;
+  // A reason that is being typed keeps its box, or its next "a" would approve another call.
+  const reason = $(".reason", card);
+  if (reason === document.activeElement) await new Promise((resume) => (reason.onblur = resume));
   setTimeout(() => {
     cards.delete(card.dataset.id);
     card.remove();
@@ -66,8 +69,8 @@ function newCard(call) {
   $(".tool", card).append(oneLine(call.tool || call.method));
   if (call.note) $(".why", card).append(oneLine(call.note));
   if (call.rule) $(".why", card).append(el("span", "faint", oneLine(call.rule)));
-  if (call.fields.some((field) => hasInvisible(field.value))) {
-    $(".arguments", card).append(el("p", "warning", "These arguments contain invisible characters, spelt out below."));
+  if (call.fields.some((field) => isDeceptive(field.value))) {
+    $(".arguments", card).append(el("p", "warning", "These arguments contain lookalike or invisible characters, spelt out below."));
   }
   $(".arguments", card).append(fieldList(call.fields));
   $(".origin", card).append(el("code", "", call.id), " ", oneLine(call.scope));
@@ -75,8 +78,9 @@ function newCard(call) {
   $(".approve", card).onclick = () => decide(card, "approve");
   $(".reject", card).onclick = () => decide(card, "reject");
   $(".reason", card).onkeydown = (event) => {
-    if (event.key === "Enter" && !event.isComposing) decide(card, "reject");
-    if (event.key === "Escape") card.focus();
+    if (event.isComposing) return;
+    if (event.key === "Enter" || event.key === "Escape") card.focus();
+    if (event.key === "Enter") decide(card, "reject");
   };
   card.addEventListener("focusin", () => select(card));
   tick(card);

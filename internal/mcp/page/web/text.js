@@ -1,7 +1,11 @@
 // Everything that an agent or a server wrote reaches the page through this file, and only as text nodes.
 
 // What draws nothing, passes for a plain space, or reorders its neighbours.
-const invisible = /((?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,500})/u;
+const invisible = /(?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,500}| $/u;
+// Cyrillic and Greek have letters that pass for Latin ones.
+const lookalike = /(?<=[A-Za-z])[\p{sc=Cyrillic}\p{sc=Greek}]|[\p{sc=Cyrillic}\p{sc=Greek}](?=[A-Za-z])/u;
+const deceptive = new RegExp(`(${invisible.source}|${lookalike.source})`, "u");
+const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 const maxMarks = 2000;
 const firstShown = 50_000;
 
@@ -18,9 +22,12 @@ export function el(tag, className, ...children) {
 const spell = (run) =>
   [...run].map((c) => (c === "\r" ? "CR" : `U+${c.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`)).join(" ");
 
-// visible returns text with each invisible character spelt out.
+// inOrder keeps right-to-left words from swapping the parts of a path, with a left-to-right mark at each punctuation.
+const inOrder = (text) => (rightToLeft.test(text) ? text.replace(/[!-/:-@[-`{-~]/g, "\u200e$&") : text);
+
+// visible returns text with each deceptive character spelt out.
 export function visible(text = "") {
-  const parts = text.split(invisible);
+  const parts = text.split(deceptive).map((part, i) => (i % 2 ? part : inOrder(part)));
   const node = el("bdi");
   parts.slice(0, 2 * maxMarks).forEach((part, i) => node.append(i % 2 ? el("mark", "", spell(part)) : part));
   node.append(parts.slice(2 * maxMarks).map((part, i) => (i % 2 ? `⟦${spell(part)}⟧` : part)).join(""));
@@ -30,7 +37,7 @@ export function visible(text = "") {
 // oneLine is visible for a label, where a line break must not start a line.
 export const oneLine = (text = "") => visible(text.replaceAll("\n", "↵"));
 
-export const hasInvisible = (text) => invisible.test(text.replaceAll("\r\n", "\n"));
+export const isDeceptive = (text) => deceptive.test(text.replaceAll("\r\n", "\n"));
 
 function block(value) {
   const text = el("pre", "", visible(value.slice(0, firstShown)));
