@@ -69,7 +69,12 @@ func (r *Report) warningLines() []string {
 	}
 	slices.SortStableFunc(warned, func(a, b Change) int { return cmp.Compare(a.urgency, b.urgency) })
 	var lines []string
-	for _, c := range warned {
+	for i, c := range warned {
+		// Many packages ship their workflows, and a warning that always fills the screen is soon not read.
+		if more := len(warned) - i - 1; c.urgency == inDependency && c.FoldedIn != "" && more > 0 {
+			return append(lines, fmt.Sprintf("%s: %s (and %d more in folded directories; `paddock review show .` lists them)",
+				c.label(), c.Warning, more))
+		}
 		lines = append(lines, c.label()+": "+c.Warning)
 	}
 	return lines

@@ -67,6 +67,14 @@ func TestWhatRunsLaterIsNamedEvenInFoldedDirectories(t *testing.T) {
 	})
 }
 
+func TestWorkflowsOfDependenciesShareOneLine(t *testing.T) {
+	each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Sandboxed("for p in a b c; do d=node_modules/$p/.github/workflows; mkdir -p $d; touch $d/ci.yml; done", "--review").OK().
+			Says("node_modules/a/.github/workflows/ci.yml: ", "and 2 more").Lacks("node_modules/c")
+		bed.Paddock("review", "show", ".").OK().Shows("node_modules/c/.github/workflows/ci.yml: ")
+	})
+}
+
 func TestWhatGitWouldObeyIsNamed(t *testing.T) {
 	testbed.Need(t, "git")
 	each(t, func(t *testing.T, bed *testbed.Bed) {
