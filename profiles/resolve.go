@@ -123,9 +123,9 @@ func newMerger(request Request) (*merger, error) {
 		Command: request.Command, Dirs: dirs, Workdir: workdir,
 		Env: map[string]Entry[string]{}, Files: map[string]Entry[string]{},
 	}}
-	m.Shared = []string{fspath.Real(dirs.Home)}
+	m.Shared = []string{m.real(dirs.Home)}
 	if runtime := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(runtime) {
-		m.Shared = append(m.Shared, fspath.Real(runtime))
+		m.Shared = append(m.Shared, m.real(runtime))
 	}
 	core, err := builtinLayer(coreName)
 	if err != nil {
@@ -134,6 +134,11 @@ func newMerger(request Request) (*merger, error) {
 	m.Network.Mode = Entry[NetMode]{NetOff, core.Origin}
 	if err := m.apply(core); err != nil {
 		return nil, err
+	}
+	for _, secret := range m.Secrets {
+		if target := m.real(secret); target != secret {
+			m.Secrets = append(m.Secrets, target)
+		}
 	}
 	if !request.NoProject {
 		m.findProject()
@@ -152,8 +157,8 @@ func (m *merger) isPrivate(path string) bool { return fspath.WithinAny(path, m.p
 func (m *merger) unfit(dir string) bool { return m.TooBroad(dir) || m.isPrivate(dir) }
 
 func (m *merger) findProject() {
-	m.private = []string{"/proc", "/sys", "/dev/pts"}
-	for _, path := range slices.Concat(m.Dirs.Own(), m.Secrets) {
+	m.private = append([]string{"/proc", "/sys", "/dev/pts"}, m.Secrets...)
+	for _, path := range m.Dirs.Own() {
 		m.private = append(m.private, m.real(path))
 	}
 	m.Project = project.Find(m.Workdir, m.unfit)

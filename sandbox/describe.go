@@ -20,9 +20,11 @@ func (p *Plan) Describe(w io.Writer) {
 	ui.Line(w, "# profiles: %s", orNone(strings.Join(p.Policy.Profiles, ", ")))
 	ui.Line(w, "# network: %s", p.describeNetwork())
 	ui.Line(w, "# seccomp: %s", p.Policy.Seccomp.Value)
-	if timeout := p.Policy.Limits.Timeout.Value; timeout > 0 {
-		ui.Line(w, "# timeout: %v", timeout)
-	}
+	limits := p.Policy.Limits
+	describeLimit(w, "memory in bytes", limits.Memory.Value)
+	describeLimit(w, "cores", limits.CPU.Value)
+	describeLimit(w, "processes and threads", limits.Pids.Value)
+	describeLimit(w, "timeout", limits.Timeout.Value)
 	fmt.Fprintln(w, "# In a real run, paddock's own pid 1 sets the environment, opens the proxy and loads the filter.")
 	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
 	fmt.Fprintf(w, "%s \\\n", ui.Quote(p.bwrap.Path))
@@ -46,6 +48,12 @@ func (p *Plan) Describe(w io.Writer) {
 		line("--setenv", ui.Quote(name, p.ShownValue(name)))
 	}
 	fmt.Fprintf(w, "  -- %s\n", ui.Quote(secrets.MaskArgs(p.Policy.Command)...))
+}
+
+func describeLimit[T ~int64 | float64](w io.Writer, name string, limit T) {
+	if limit > 0 {
+		ui.Line(w, "# %s: %v", name, limit)
+	}
 }
 
 // ShownValue is a variable's value as a report may print it. What the user passes by name may be anything, and is masked.

@@ -32,7 +32,9 @@ func (p *planner) guard(kind Kind, path string) {
 
 func (p *planner) guardSecrets() error {
 	for _, secret := range p.Policy.Secrets {
-		p.guard(Hidden, secret)
+		if p.At(secret).showsHost() { // the list also has where each link leads
+			p.guard(Hidden, secret)
+		}
 	}
 	return nil
 }

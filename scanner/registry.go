@@ -93,8 +93,18 @@ func (s *System) learned(tool string, settings []string, learn func(program stri
 		return registryFacts{}, nil
 	}
 	stampOf := func(known registryFacts) string { return stamp(append([]string{program}, known.Files...), settings...) }
-	if known := s.known.Registries[tool]; known.Stamp == stampOf(known) {
-		return known, nil
+	fresh := false
+	adopt := func(from facts) bool {
+		if known := from.Registries[tool]; known.Stamp == stampOf(known) {
+			s.known.Registries[tool], fresh = known, true
+		}
+		return fresh
+	}
+	if !adopt(s.known) {
+		s.awaitTurn(adopt)
+	}
+	if fresh {
+		return s.known.Registries[tool], nil
 	}
 	known, err := learn(program)
 	if err != nil {

@@ -32,6 +32,7 @@ type System struct {
 	known   facts
 	survey  string
 	changed bool
+	turn    *os.File // held from asking a tool until Save
 }
 
 type facts struct {
@@ -72,6 +73,7 @@ func (s *System) SetSurvey(tables string) error {
 
 // Save keeps what was learned since Load. It leaves a newer paddock's file alone.
 func (s *System) Save() error {
+	defer s.endTurn()
 	if !s.changed || s.known.Version > formatVersion {
 		return nil
 	}

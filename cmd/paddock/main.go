@@ -1,3 +1,8 @@
+// Naming each memory mapping and following the cgroup's processor limit would cost time at every start.
+//go:debug decoratemappings=0
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+
 // Command paddock runs a command, or an MCP server, that its user does not trust.
 package main
 

@@ -145,7 +145,7 @@ func suspend(wholeGroup bool) {
 // Close takes the terminal back from a sandbox that has ended, and stops catching signals.
 // It returns what a caller must do last if the command died of SIGINT.
 func (j *Job) Close() (interrupt func()) {
-	signal.Stop(j.Signals)
+	go signal.Stop(j.Signals) // half a millisecond that most runs end before
 	if !j.HasTerminal() {
 		return func() {}
 	}

@@ -18,8 +18,8 @@ type secretPlaces struct {
 }
 
 func newSecretPlaces(policy *profiles.Policy) secretPlaces {
-	places := secretPlaces{defaults: policy.Defaults}
-	for _, path := range slices.Concat(policy.Secrets, policy.Dirs.Own()) {
+	places := secretPlaces{dirs: slices.Clone(policy.Secrets), defaults: policy.Defaults}
+	for _, path := range policy.Dirs.Own() {
 		places.dirs = append(places.dirs, path, fspath.Real(path))
 	}
 	return places

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"paddock/internal/fspath"
 	"paddock/internal/ui"
 )
 
@@ -16,6 +17,8 @@ type Dirs struct {
 	Data   string // trust, shims, private homes, audit
 	State  string // logs, staged reviews
 	Cache  string // each project's private caches
+
+	usualData string // what Data would be without PADDOCK_DATA_DIR, and is for the user's other processes
 }
 
 // Find reads the directories from the environment.
@@ -38,15 +41,24 @@ func Find() (Dirs, error) {
 		State:  under("XDG_STATE_HOME", ".local/state"),
 		Cache:  under("XDG_CACHE_HOME", ".cache"),
 	}
-	var err error
-	if data := os.Getenv("PADDOCK_DATA_DIR"); data != "" {
-		dirs.Data, err = filepath.Abs(data)
+	data := os.Getenv("PADDOCK_DATA_DIR")
+	if data == "" {
+		return dirs, nil
 	}
+	// No shell expands "~" in a client's configuration.
+	workdir, err := os.Getwd()
+	dirs.usualData, dirs.Data = dirs.Data, fspath.Abs(data, workdir, home)
 	return dirs, err
 }
 
 // Own lists paddock's own directories.
-func (d Dirs) Own() []string { return []string{d.Config, d.Data, d.State, d.Cache} }
+func (d Dirs) Own() []string {
+	own := []string{d.Config, d.Data, d.State, d.Cache}
+	if d.usualData != "" {
+		own = append(own, d.usualData)
+	}
+	return own
+}
 
 // Shims is where `paddock wrap` puts its shims.
 func (d Dirs) Shims() string { return filepath.Join(d.Data, "shims") }
