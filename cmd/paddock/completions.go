@@ -44,7 +44,9 @@ func completionsCommand() *cli.Command {
 func completionValues() map[string]manual.Values {
 	var moduleNames []string
 	for _, module := range modules.All() {
-		moduleNames = append(moduleNames, module.Name)
+		if modules.Check(module.Name) == nil { // gui has a flag of its own
+			moduleNames = append(moduleNames, module.Name)
+		}
 	}
 	presets := manual.Choices(seccomp.None, seccomp.Basic, seccomp.Strict)
 	return map[string]manual.Values{

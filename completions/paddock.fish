@@ -1,0 +1,622 @@
+# Generated from paddock's command definitions by `go generate ./...`; do not edit.
+
+# Describes a place on the command line. Each word has four fields: itself, the next place, its value, a description.
+function __paddock_place --no-scope-shadowing
+	switch $argv[1]
+	case 'the program'
+		set argument '<programs>'
+		set after_argument 'its arguments'
+		set known
+	case 'its arguments'
+		set argument '<files>'
+		set after_argument 'its arguments'
+		set known
+	case 'paddock'
+		set argument '<text>'
+		set after_argument 'paddock'
+		set known \
+			add 'paddock add' '' 'give the project\'s runs a path, or what a traced command wanted' \
+			check 'paddock check' '' 'start a sandbox and try each protection' \
+			clean 'paddock clean' '' 'remove this project\'s private caches, and what pip and gem installed there' \
+			completions 'paddock completions' '' 'print the completion script for a shell' \
+			doctor 'paddock doctor' '' 'examine this machine and your set-up, and print the fix for each problem' \
+			edit 'paddock edit' '' 'open the project\'s paddock.toml in your editor, and check it' \
+			export 'paddock export' '' 'print the project\'s settings as JSON, for `paddock import` elsewhere' \
+			import 'paddock import' '' 'make an export the project\'s paddock.toml, and show what it widens' \
+			init 'paddock init' '' 'write a paddock.toml for this project' \
+			list 'paddock list' '' 'show each mount, host and variable of the next run, and its layer' \
+			lock 'paddock lock' '' 'record the project\'s sandbox in paddock.lock, and check it' \
+			log 'paddock log' '' 'show the last run: how it ended, what it was refused and what was mounted' \
+			man 'paddock man' '' 'print the manual page' \
+			mcp 'paddock mcp' '' 'run MCP servers in a sandbox, behind a tool policy' \
+			profile 'paddock profile' '' 'make, show and delete named sets of flags' \
+			remove 'paddock remove' '' 'take a path out of the project\'s paddock.toml' \
+			review 'paddock review' '' 'show, apply or discard what `run --review` staged' \
+			run 'paddock run' '' 'run a command in a sandbox' \
+			scan 'paddock scan' '' 'learn again what this machine has, and rebuild system.toml' \
+			set 'paddock set' '' 'keep flags in the project\'s paddock.toml' \
+			status 'paddock status' '' 'show what this machine has: bwrap, kernel, toolchains and optional modules' \
+			syscalls 'paddock syscalls' '' 'list the system calls that a seccomp preset refuses and allows' \
+			trust 'paddock trust' '' 'show what the project\'s paddock.toml widens, and accept it' \
+			unwrap 'paddock unwrap' '' 'let wrapped commands run with no sandbox again' \
+			version 'paddock version' '' 'print paddock\'s version' \
+			wrap 'paddock wrap' '' 'make commands always run in a sandbox' \
+			--version 'paddock' '' 'print the version' \
+			--help 'paddock' '' 'show help'
+	case 'paddock add'
+		set argument '<files>'
+		set after_argument 'paddock add'
+		set known \
+			--mode 'paddock add' 'ro rw' 'MODE of access: ro or rw' \
+			--from-trace 'paddock add' '' 'propose the smallest grants for the last traced run, or for the record in FILE' \
+			--yes 'paddock add' '' 'accept what --from-trace proposes without asking' \
+			--help 'paddock add' '' 'show help'
+	case 'paddock check'
+		set argument '<text>'
+		set after_argument 'paddock check'
+		set known \
+			--json 'paddock check' '' 'print the report as JSON' \
+			--help 'paddock check' '' 'show help'
+	case 'paddock clean'
+		set argument '<text>'
+		set after_argument 'paddock clean'
+		set known \
+			--all 'paddock clean' '' 'remove the caches of every project' \
+			--dry-run 'paddock clean' '' 'show what would be removed' \
+			--json 'paddock clean' '' 'print the report as JSON' \
+			--help 'paddock clean' '' 'show help'
+	case 'paddock completions'
+		set argument 'bash zsh fish'
+		set after_argument 'paddock completions'
+		set known \
+			--help 'paddock completions' '' 'show help'
+	case 'paddock doctor'
+		set argument '<text>'
+		set after_argument 'paddock doctor'
+		set known \
+			--json 'paddock doctor' '' 'print the report as JSON' \
+			--help 'paddock doctor' '' 'show help'
+	case 'paddock edit'
+		set argument '<text>'
+		set after_argument 'paddock edit'
+		set known \
+			--help 'paddock edit' '' 'show help'
+	case 'paddock export'
+		set argument '<text>'
+		set after_argument 'paddock export'
+		set known \
+			--json 'paddock export' '' 'print the report as JSON' \
+			--help 'paddock export' '' 'show help'
+	case 'paddock import'
+		set argument '<files>'
+		set after_argument 'paddock import'
+		set known \
+			--force 'paddock import' '' 'replace an existing paddock.toml without asking' \
+			--yes 'paddock import' '' 'trust what it widens without asking' \
+			--help 'paddock import' '' 'show help'
+	case 'paddock init'
+		set argument '<text>'
+		set after_argument 'paddock init'
+		set known \
+			--help 'paddock init' '' 'show help'
+	case 'paddock list'
+		set argument '<programs>'
+		set after_argument 'its arguments'
+		set known \
+			--profile 'paddock list' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock list' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock list' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock list' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock list' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock list' '<files>' 'show PATH, read-only' \
+			--rw 'paddock list' '<files>' 'show PATH, writable' \
+			--hide 'paddock list' '<files>' 'hide PATH and all under it' \
+			--home 'paddock list' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock list' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock list' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock list' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock list' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock list' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock list' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock list' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock list' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--trust 'paddock list' '' 'accept what paddock.toml widens, this once' \
+			--json 'paddock list' '' 'print the report as JSON' \
+			--help 'paddock list' '' 'show help' \
+			-- 'the program' '' 'the command follows'
+	case 'paddock lock'
+		set argument '<text>'
+		set after_argument 'paddock lock'
+		set known \
+			update 'paddock lock update' '' 'write paddock.lock: the project\'s policy, and hashes of what it makes read-only' \
+			verify 'paddock lock verify' '' 'name each difference from paddock.lock, and exit 1 if there is one' \
+			--help 'paddock lock' '' 'show help'
+	case 'paddock lock update'
+		set argument '<text>'
+		set after_argument 'paddock lock update'
+		set known \
+			--system 'paddock lock update' '' 'also record the policy on this machine, and hash every read-only mount' \
+			--help 'paddock lock update' '' 'show help'
+	case 'paddock lock verify'
+		set argument '<text>'
+		set after_argument 'paddock lock verify'
+		set known \
+			--json 'paddock lock verify' '' 'print the report as JSON' \
+			--help 'paddock lock verify' '' 'show help'
+	case 'paddock log'
+		set argument '<text>'
+		set after_argument 'paddock log'
+		set known \
+			--errors 'paddock log' '' 'show only what went wrong' \
+			--runs 'paddock log' '<text>' 'look at the last COUNT runs' \
+			--json 'paddock log' '' 'print the report as JSON' \
+			--help 'paddock log' '' 'show help'
+	case 'paddock man'
+		set argument '<text>'
+		set after_argument 'paddock man'
+		set known \
+			--help 'paddock man' '' 'show help'
+	case 'paddock mcp'
+		set argument '<text>'
+		set after_argument 'paddock mcp'
+		set known \
+			approve 'paddock mcp approve' '' 'let a waiting call run, once' \
+			demo 'paddock mcp demo' '' 'show one allowed, one denied and one waiting call, with the approval page up' \
+			init 'paddock mcp init' '' 'write a starter policy, or draft one from a server\'s tools' \
+			install 'paddock mcp install' '' 'make MCP clients start their servers through paddock' \
+			pending 'paddock mcp pending' '' 'list the calls that wait for approval, or show one in full' \
+			pin 'paddock mcp pin' '' 'review the tools whose definitions have changed, and accept them' \
+			reject 'paddock mcp reject' '' 'refuse a waiting call' \
+			report 'paddock mcp report' '' 'sum up the audit by server, tool and decision' \
+			run 'paddock mcp run' '' 'run an MCP server in a sandbox, behind a tool policy' \
+			serve 'paddock mcp serve' '' 'serve the files of one directory over MCP, in a sandbox, behind a tool policy' \
+			ui 'paddock mcp ui' '' 'open the approval page, and print its sign-in link' \
+			uninstall 'paddock mcp uninstall' '' 'undo `paddock mcp install`' \
+			--help 'paddock mcp' '' 'show help'
+	case 'paddock mcp approve'
+		set argument '<text>'
+		set after_argument 'paddock mcp approve'
+		set known \
+			--json 'paddock mcp approve' '' 'print the report as JSON' \
+			--help 'paddock mcp approve' '' 'show help'
+	case 'paddock mcp demo'
+		set argument '<text>'
+		set after_argument 'paddock mcp demo'
+		set known \
+			--no-open 'paddock mcp demo' '' 'do not open a browser' \
+			--help 'paddock mcp demo' '' 'show help'
+	case 'paddock mcp init'
+		set argument '<programs>'
+		set after_argument 'its arguments'
+		set known \
+			--policy 'paddock mcp init' '<files>' 'write to FILE, or - for stdout, and not to the default policy' \
+			--name 'paddock mcp init' '<text>' 'the server\'s NAME, as for mcp run' \
+			--force 'paddock mcp init' '' 'replace a policy that is there' \
+			--wait 'paddock mcp init' '<text>' 'give a server this DURATION to download, start and answer' \
+			--profile 'paddock mcp init' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock mcp init' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock mcp init' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock mcp init' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock mcp init' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock mcp init' '<files>' 'show PATH, read-only' \
+			--rw 'paddock mcp init' '<files>' 'show PATH, writable' \
+			--hide 'paddock mcp init' '<files>' 'hide PATH and all under it' \
+			--home 'paddock mcp init' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock mcp init' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock mcp init' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock mcp init' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock mcp init' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock mcp init' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock mcp init' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock mcp init' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock mcp init' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--help 'paddock mcp init' '' 'show help' \
+			-- 'the program' '' 'the command follows'
+	case 'paddock mcp install'
+		set argument '<files>'
+		set after_argument 'paddock mcp install'
+		set known \
+			--server 'paddock mcp install' '<text>' 'change only the server with this NAME in the client\'s file' \
+			--dry-run 'paddock mcp install' '' 'show the change; start nothing and write nothing' \
+			--json 'paddock mcp install' '' 'print the report as JSON' \
+			--trust 'paddock mcp install' '' 'grant what a project\'s file asks for outside the project' \
+			--force 'paddock mcp install' '' 'also rewrite a server that fails when it is tried' \
+			--wait 'paddock mcp install' '<text>' 'give a server this DURATION to download, start and answer' \
+			--profile 'paddock mcp install' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock mcp install' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock mcp install' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock mcp install' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock mcp install' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock mcp install' '<files>' 'show PATH, read-only' \
+			--rw 'paddock mcp install' '<files>' 'show PATH, writable' \
+			--hide 'paddock mcp install' '<files>' 'hide PATH and all under it' \
+			--home 'paddock mcp install' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock mcp install' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock mcp install' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock mcp install' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock mcp install' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock mcp install' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock mcp install' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock mcp install' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock mcp install' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--help 'paddock mcp install' '' 'show help'
+	case 'paddock mcp pending'
+		set argument '<text>'
+		set after_argument 'paddock mcp pending'
+		set known \
+			--json 'paddock mcp pending' '' 'print the report as JSON' \
+			--help 'paddock mcp pending' '' 'show help'
+	case 'paddock mcp pin'
+		set argument '<text>'
+		set after_argument 'paddock mcp pin'
+		set known \
+			--yes 'paddock mcp pin' '' 'accept the changes without asking' \
+			--json 'paddock mcp pin' '' 'print the report as JSON' \
+			--help 'paddock mcp pin' '' 'show help'
+	case 'paddock mcp reject'
+		set argument '<text>'
+		set after_argument 'paddock mcp reject'
+		set known \
+			--reason 'paddock mcp reject' '<text>' 'tell the agent why, in TEXT' \
+			--json 'paddock mcp reject' '' 'print the report as JSON' \
+			--help 'paddock mcp reject' '' 'show help'
+	case 'paddock mcp report'
+		set argument '<text>'
+		set after_argument 'paddock mcp report'
+		set known \
+			--since 'paddock mcp report' '<text>' 'count only from TIME on' \
+			--until 'paddock mcp report' '<text>' 'count only before TIME' \
+			--server 'paddock mcp report' '<text>' 'count only the server NAME' \
+			--decision 'paddock mcp report' 'allow deny confirm approved rejected blocked' 'count only one DECISION, such as allow, deny, confirm or blocked' \
+			--json 'paddock mcp report' '' 'print the report as JSON' \
+			--help 'paddock mcp report' '' 'show help'
+	case 'paddock mcp run'
+		set argument '<programs>'
+		set after_argument 'its arguments'
+		set known \
+			--policy 'paddock mcp run' '<files>' 'judge calls by FILE, in TOML or YAML' \
+			--name 'paddock mcp run' '<text>' 'call the server NAME in rules and in the audit' \
+			--confirm-wait 'paddock mcp run' '<text>' 'hold a call that needs approval for TIME, then tell the agent that it is pending' \
+			--gateway-tools 'paddock mcp run' '' 'add the tools gateway_status, list_pending, get_pending and list_audit' \
+			--dry-run 'paddock mcp run' '' 'check the policy, print both bwrap commands, and start nothing' \
+			--profile 'paddock mcp run' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock mcp run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock mcp run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock mcp run' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock mcp run' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock mcp run' '<files>' 'show PATH, read-only' \
+			--rw 'paddock mcp run' '<files>' 'show PATH, writable' \
+			--hide 'paddock mcp run' '<files>' 'hide PATH and all under it' \
+			--home 'paddock mcp run' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock mcp run' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock mcp run' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock mcp run' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock mcp run' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock mcp run' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock mcp run' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock mcp run' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock mcp run' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--help 'paddock mcp run' '' 'show help' \
+			-- 'the program' '' 'the command follows'
+	case 'paddock mcp serve'
+		set argument '<text>'
+		set after_argument 'paddock mcp serve'
+		set known \
+			--root 'paddock mcp serve' '<directories>' 'serve the files under DIR' \
+			--policy 'paddock mcp serve' '<files>' 'judge calls by FILE, in TOML or YAML' \
+			--name 'paddock mcp serve' '<text>' 'call the server NAME in rules and in the audit' \
+			--confirm-wait 'paddock mcp serve' '<text>' 'hold a call that needs approval for TIME, then tell the agent that it is pending' \
+			--profile 'paddock mcp serve' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock mcp serve' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock mcp serve' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock mcp serve' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock mcp serve' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock mcp serve' '<files>' 'show PATH, read-only' \
+			--rw 'paddock mcp serve' '<files>' 'show PATH, writable' \
+			--hide 'paddock mcp serve' '<files>' 'hide PATH and all under it' \
+			--home 'paddock mcp serve' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock mcp serve' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock mcp serve' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock mcp serve' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock mcp serve' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock mcp serve' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock mcp serve' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock mcp serve' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock mcp serve' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--help 'paddock mcp serve' '' 'show help'
+	case 'paddock mcp ui'
+		set argument '<text>'
+		set after_argument 'paddock mcp ui'
+		set known \
+			--no-open 'paddock mcp ui' '' 'do not open a browser' \
+			--help 'paddock mcp ui' '' 'show help'
+	case 'paddock mcp uninstall'
+		set argument '<files>'
+		set after_argument 'paddock mcp uninstall'
+		set known \
+			--server 'paddock mcp uninstall' '<text>' 'change only the server with this NAME in the client\'s file' \
+			--dry-run 'paddock mcp uninstall' '' 'show the change; start nothing and write nothing' \
+			--json 'paddock mcp uninstall' '' 'print the report as JSON' \
+			--help 'paddock mcp uninstall' '' 'show help'
+	case 'paddock profile'
+		set argument '<text>'
+		set after_argument 'paddock profile'
+		set known \
+			create 'paddock profile create' '' 'keep flags under a name; the profile named default applies to every run' \
+			delete 'paddock profile delete' '' 'delete one of your profiles' \
+			list 'paddock profile list' '' 'list the built-in profiles and your own' \
+			show 'paddock profile show' '' 'print a profile as TOML, with secrets masked' \
+			--help 'paddock profile' '' 'show help'
+	case 'paddock profile create'
+		set argument '<text>'
+		set after_argument 'paddock profile create'
+		set known \
+			--profile 'paddock profile create' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock profile create' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock profile create' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock profile create' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock profile create' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock profile create' '<files>' 'show PATH, read-only' \
+			--rw 'paddock profile create' '<files>' 'show PATH, writable' \
+			--hide 'paddock profile create' '<files>' 'hide PATH and all under it' \
+			--home 'paddock profile create' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock profile create' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock profile create' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock profile create' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock profile create' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock profile create' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock profile create' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock profile create' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock profile create' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--help 'paddock profile create' '' 'show help'
+	case 'paddock profile delete'
+		set argument '<profiles>'
+		set after_argument 'paddock profile delete'
+		set known \
+			--help 'paddock profile delete' '' 'show help'
+	case 'paddock profile list'
+		set argument '<text>'
+		set after_argument 'paddock profile list'
+		set known \
+			--json 'paddock profile list' '' 'print the report as JSON' \
+			--help 'paddock profile list' '' 'show help'
+	case 'paddock profile show'
+		set argument '<profiles>'
+		set after_argument 'paddock profile show'
+		set known \
+			--json 'paddock profile show' '' 'print the report as JSON' \
+			--help 'paddock profile show' '' 'show help'
+	case 'paddock remove'
+		set argument '<files>'
+		set after_argument 'paddock remove'
+		set known \
+			--help 'paddock remove' '' 'show help'
+	case 'paddock review'
+		set argument '<text>'
+		set after_argument 'paddock review'
+		set known \
+			apply 'paddock review apply' '' 'make the staged changes in the project' \
+			discard 'paddock review discard' '' 'drop the staged changes' \
+			show 'paddock review show' '' 'list the staged changes; a PATH narrows the list, and unfolds it' \
+			--help 'paddock review' '' 'show help'
+	case 'paddock review apply'
+		set argument '<text>'
+		set after_argument 'paddock review apply'
+		set known \
+			--keep-mine 'paddock review apply' '' 'keep your version of each path that you changed meanwhile, and apply the rest' \
+			--help 'paddock review apply' '' 'show help'
+	case 'paddock review discard'
+		set argument '<text>'
+		set after_argument 'paddock review discard'
+		set known \
+			--help 'paddock review discard' '' 'show help'
+	case 'paddock review show'
+		set argument '<files>'
+		set after_argument 'paddock review show'
+		set known \
+			--diff 'paddock review show' '' 'also show how the text of each file differs' \
+			--json 'paddock review show' '' 'print the report as JSON' \
+			--help 'paddock review show' '' 'show help'
+	case 'paddock run'
+		set argument '<programs>'
+		set after_argument 'its arguments'
+		set known \
+			--profile 'paddock run' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock run' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock run' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock run' '<files>' 'show PATH, read-only' \
+			--rw 'paddock run' '<files>' 'show PATH, writable' \
+			--hide 'paddock run' '<files>' 'hide PATH and all under it' \
+			--home 'paddock run' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock run' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock run' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock run' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock run' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock run' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock run' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock run' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock run' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--trust 'paddock run' '' 'accept what paddock.toml widens, this once' \
+			--locked 'paddock run' '' 'refuse to run if the project differs from its paddock.lock' \
+			--trace 'paddock run' '' 'report each path, host and system call that the command was refused' \
+			--review 'paddock run' '' 'stage each write to the project, to apply or discard afterwards' \
+			--dry-run 'paddock run' '' 'print the bwrap command, and change nothing' \
+			--verbose 'paddock run' '' 'print the bwrap command, then run' \
+			--quiet 'paddock run' '' 'print no notices and no summary, but for files that were quarantined' \
+			--help 'paddock run' '' 'show help' \
+			-- 'the program' '' 'the command follows'
+	case 'paddock scan'
+		set argument '<text>'
+		set after_argument 'paddock scan'
+		set known \
+			secrets 'paddock scan secrets' '' 'find tokens, keys and passwords in files' \
+			--json 'paddock scan' '' 'print the report as JSON' \
+			--help 'paddock scan' '' 'show help'
+	case 'paddock scan secrets'
+		set argument '<files>'
+		set after_argument 'paddock scan secrets'
+		set known \
+			--json 'paddock scan secrets' '' 'print the report as JSON' \
+			--sarif 'paddock scan secrets' '' 'print the report as SARIF 2.1.0' \
+			--accept 'paddock scan secrets' '<text>' 'leave the finding with this ID out, from now on' \
+			--accepted 'paddock scan secrets' '<files>' 'keep the accepted ids in FILE, and not in the config directory' \
+			--help 'paddock scan secrets' '' 'show help'
+	case 'paddock set'
+		set argument '<programs>'
+		set after_argument 'its arguments'
+		set known \
+			--profile 'paddock set' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock set' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock set' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock set' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock set' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock set' '<files>' 'show PATH, read-only' \
+			--rw 'paddock set' '<files>' 'show PATH, writable' \
+			--hide 'paddock set' '<files>' 'hide PATH and all under it' \
+			--home 'paddock set' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock set' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock set' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock set' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock set' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock set' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock set' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock set' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock set' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--help 'paddock set' '' 'show help' \
+			-- 'the program' '' 'the command follows'
+	case 'paddock status'
+		set argument '<text>'
+		set after_argument 'paddock status'
+		set known \
+			--json 'paddock status' '' 'print the report as JSON' \
+			--help 'paddock status' '' 'show help'
+	case 'paddock syscalls'
+		set argument '<text>'
+		set after_argument 'paddock syscalls'
+		set known \
+			--preset 'paddock syscalls' 'none basic strict' 'list this PRESET: none, basic or strict' \
+			--json 'paddock syscalls' '' 'print the report as JSON' \
+			--help 'paddock syscalls' '' 'show help'
+	case 'paddock trust'
+		set argument '<text>'
+		set after_argument 'paddock trust'
+		set known \
+			--yes 'paddock trust' '' 'accept it without asking' \
+			--revoke 'paddock trust' '' 'forget all that was trusted for this project' \
+			--json 'paddock trust' '' 'print the report as JSON' \
+			--help 'paddock trust' '' 'show help'
+	case 'paddock unwrap'
+		set argument '<programs>'
+		set after_argument 'paddock unwrap'
+		set known \
+			--help 'paddock unwrap' '' 'show help'
+	case 'paddock version'
+		set argument '<text>'
+		set after_argument 'paddock version'
+		set known \
+			--json 'paddock version' '' 'print the report as JSON' \
+			--help 'paddock version' '' 'show help'
+	case 'paddock wrap --'
+		set argument '<text>'
+		set after_argument 'paddock wrap --'
+		set known \
+			--profile 'paddock wrap --' '<profiles>' 'apply the profile NAME' \
+			--net 'paddock wrap --' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
+			--domain 'paddock wrap --' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--publish 'paddock wrap --' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock wrap --' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--ro 'paddock wrap --' '<files>' 'show PATH, read-only' \
+			--rw 'paddock wrap --' '<files>' 'show PATH, writable' \
+			--hide 'paddock wrap --' '<files>' 'hide PATH and all under it' \
+			--home 'paddock wrap --' '<text>' 'use the persistent private home NAME' \
+			--env 'paddock wrap --' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--seccomp 'paddock wrap --' 'none basic strict' 'system call PRESET: none, basic or strict' \
+			--gui 'paddock wrap --' '' 'let it open windows (Wayland, X11)' \
+			--optional 'paddock wrap --' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
+			--mem 'paddock wrap --' '<text>' 'limit memory to SIZE, such as 512M' \
+			--cpu 'paddock wrap --' '<text>' 'limit processor time to CORES, such as 0.5' \
+			--pids 'paddock wrap --' '<text>' 'limit processes and threads to COUNT' \
+			--timeout 'paddock wrap --' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
+			--trust 'paddock wrap --' '' 'accept what paddock.toml widens, this once' \
+			--locked 'paddock wrap --' '' 'refuse to run if the project differs from its paddock.lock' \
+			--trace 'paddock wrap --' '' 'report each path, host and system call that the command was refused' \
+			--review 'paddock wrap --' '' 'stage each write to the project, to apply or discard afterwards' \
+			--dry-run 'paddock wrap --' '' 'print the bwrap command, and change nothing' \
+			--verbose 'paddock wrap --' '' 'print the bwrap command, then run' \
+			--quiet 'paddock wrap --' '' 'print no notices and no summary, but for files that were quarantined'
+	case 'paddock wrap'
+		set argument '<programs>'
+		set after_argument 'paddock wrap'
+		set known \
+			--list 'paddock wrap' '' 'show what is wrapped, and whether PATH reaches it' \
+			--json 'paddock wrap' '' 'print the report as JSON' \
+			--help 'paddock wrap' '' 'show help' \
+			-- 'paddock wrap --' '' 'flags for each run follow'
+	end
+end
+
+# Moves past one word. After a flag that takes a value, value says what it takes.
+function __paddock_step --no-scope-shadowing
+	if test -n "$value"
+		set value ''
+		return
+	end
+	set -l next $after_argument
+	set -l parts (string split --max 1 -- = $argv[1])
+	while set -q known[1]
+		if test "$parts[1]" = $known[1]
+			set next $known[2]
+			set -q parts[2]; or set value $known[3]
+			break
+		end
+		set -e known[1..4]
+	end
+	__paddock_place $next
+end
+
+function __paddock_values --argument-names value word
+	switch $value
+	case '<files>'
+		# What fish offers to a command that it knows nothing about.
+		complete --do-complete "__paddock_unknown $word"
+	case '<directories>'
+		__paddock_values '<files>' $word | string match -- '*/'
+	case '<programs>'
+		complete --do-complete "$word"
+	case '<profiles>'
+		command paddock profile list 2>/dev/null | string replace --regex ' +' \t
+	case '<text>' ''
+	case '*'
+		string split ' ' $value
+	end
+end
+
+function __paddock
+	set -l argument; set -l after_argument; set -l known; set -l value ''
+	set -l word (commandline --current-token --cut-at-cursor | string collect --allow-empty)
+	set -l typed (commandline --current-process --cut-at-cursor --tokenize)
+	__paddock_place paddock
+	for each in $typed[2..]
+		__paddock_step $each
+	end
+	if test -z "$value"; and string match --quiet -- '--*=*' $word
+		set -l parts (string split --max 1 -- = $word)
+		__paddock_step $parts[1]
+		string join \n -- $parts[1]=(__paddock_values $value $parts[2])
+		return
+	end
+	if test -z "$value"
+		string match --quiet -- '-*' $word; or set value $argument
+		while set -q known[1]
+			if string match --quiet -- '-*' $word; or not string match --quiet -- '-*' $known[1]
+				printf '%s\t%s\n' $known[1] $known[4]
+			end
+			set -e known[1..4]
+		end
+	end
+	__paddock_values $value $word
+end
+
+complete --command paddock --no-files --arguments '(__paddock)'
