@@ -1,6 +1,8 @@
 package profiles
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,13 +16,12 @@ import (
 // meaning says in plain words what a grant lets a command do.
 func (j *judge) meaning(s config.Setting, value string) string {
 	words := keyOf(s).grants
-	switch isPath := s.Key == config.KeyReadOnly || s.Key == config.KeyWritable; {
-	case isPath && fspath.Within(j.real(j.Dirs.Home), value):
-		words += ", and so your whole home directory"
-	case isPath && (j.isPrivate(value) || j.Defaults.hides(filepath.Base(value))):
-		words += ", which is hidden because it holds secrets"
-	case isPath && value != j.written(s):
-		value += " (where " + s.Value + " leads)"
+	switch {
+	case s.IsPath():
+		words += j.aboutPath(value, s.Key == config.KeyWritable)
+		if value != j.written(s) {
+			value += " (where " + s.Value + " leads)"
+		}
 	case s.Key == config.KeyMode && value == string(NetFull):
 		words = "use the whole network, servers on this machine included"
 	case s.Key == config.KeyMode:
@@ -45,6 +46,31 @@ func (j *judge) meaning(s config.Setting, value string) string {
 		words += " (only `" + s.Command + "`)"
 	}
 	return words
+}
+
+// aboutPath says what a grant of a real path gives that its name does not show.
+func (j *judge) aboutPath(path string, writable bool) string {
+	switch info, err := os.Stat(path); {
+	case fspath.Within(j.real(j.Dirs.Home), path):
+		return ", and so your whole home directory"
+	case err == nil && info.Mode().Type() == fs.ModeSocket:
+		return ", a socket: it can ask anything of the server behind it, outside the sandbox"
+	case j.isPrivate(path) || j.Defaults.hides(filepath.Base(path)):
+		return ", which is hidden because it holds secrets"
+	case writable && j.takesEffectOutside(path):
+		return ", which programs outside the sandbox may run or obey"
+	}
+	return ""
+}
+
+// takesEffectOutside reports whether a real path is of the run-later kind, among the user's dotfiles, or on PATH.
+func (j *judge) takesEffectOutside(path string) bool {
+	if fspath.Within(path, j.Project) {
+		inside := strings.TrimPrefix(path, j.Project) + "/"
+		return slices.ContainsFunc(j.Defaults.RunLater, func(name string) bool { return strings.Contains(inside, "/"+name+"/") })
+	}
+	return strings.HasPrefix(path, j.real(j.Dirs.Home)+"/.") || slices.ContainsFunc(filepath.SplitList(os.Getenv("PATH")),
+		func(dir string) bool { return filepath.IsAbs(dir) && fspath.Within(j.real(dir), path) })
 }
 
 func exposure(module string) string {

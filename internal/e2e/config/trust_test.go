@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"net"
 	"strings"
 	"testing"
 
@@ -15,6 +16,20 @@ func TestClonedFileCannotOpenHome(t *testing.T) {
 		bed.Sandboxed("cat ~/notes", "--trust").OK().Prints("private")
 		stopsUntrusted(bed)
 	})
+}
+
+func TestTrustSaysWhatAPathGives(t *testing.T) {
+	bed := testbed.New(t)
+	t.Chdir(bed.Mkdir("~/run")) // a socket's whole path may be too long to bind
+	server, err := net.Listen("unix", "daemon.sock")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	bed.Write("paddock.toml", `filesystem = { ro = ["~/run/daemon.sock", "~/.fonts"], rw = [".git/hooks", "~/.bashrc", "~/tools", "out"] }`)
+	const obeyed = ", which programs outside the sandbox may run or obey\n"
+	bed.Sh("PATH=$PATH:$HOME/tools/bin paddock trust").Exits(1).
+		Shows("daemon.sock, a socket", ".git/hooks"+obeyed, ".bashrc"+obeyed, "tools"+obeyed, "/.fonts\n", "/out\n")
 }
 
 func TestSandboxCannotTrustWhatItWrote(t *testing.T) {
