@@ -38,7 +38,7 @@ func exportProject(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	export, withheld := policy.Export()
+	export, withheld := policy.Export(site.Dirs.Home)
 	for _, name := range withheld {
 		ui.Say("%s looks like a secret, so its value is left out: whoever imports this passes their own", name)
 	}

@@ -66,9 +66,9 @@ func updateLock(c *cli.Context) error {
 	} else if err != nil {
 		return err
 	}
-	result := configedit.Result{Path: lockfile.Path(site)}
+	result := configedit.Result{Path: lockfile.Path(site), Notes: lockfile.Caveats(site)}
 	if old, err := lockfile.Read(site); err == nil && old.System != nil && lock.System == nil {
-		result.Notes = []string{"it no longer records this machine; --system does"}
+		result.Notes = append(result.Notes, "it no longer records this machine; --system does")
 	}
 	result.Changed, err = lock.Write(site)
 	return reportEdit(result, err)

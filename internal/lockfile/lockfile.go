@@ -72,6 +72,21 @@ func Take(site *profiles.Site) (*Lock, error) {
 	return lock, nil
 }
 
+// Caveats names the paths in the project that its file reaches from / or from home, and so only in this checkout.
+func Caveats(site *profiles.Site) []string {
+	schema, _ := site.Schema() // Take reports a mistake
+	file, _, _ := site.ProjectFile()
+	settings, _ := file.Settings(schema)
+	var caveats []string
+	for _, s := range settings {
+		if path := fspath.Abs(s.Value, "", site.Dirs.Home); s.IsPath() && fspath.Within(path, site.Project) {
+			relative, _ := filepath.Rel(site.Project, path)
+			caveats = append(caveats, fmt.Sprintf("%s is in the project only in this checkout; for a lock that holds in any, write %q", s.Value, config.Relative(relative)))
+		}
+	}
+	return caveats
+}
+
 // readOnlyTrees returns the read-only paths in the project, less what is secret or differs between clones.
 func readOnlyTrees(site *profiles.Site, settings []config.Setting) []treehash.Tree {
 	readOnly, leftOut := map[string]bool{}, map[string]bool{Path(site): true}

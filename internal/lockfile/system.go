@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"paddock/internal/fspath"
@@ -53,10 +54,11 @@ func TakeSystem(untrusted profiles.Untrusted, progress Progress) (*System, error
 	return system, nil
 }
 
-// isLasting leaves out the mounts that follow the project's own content, or the directory that the user is in.
+// isLasting leaves out the mounts that follow the project's own content, the directory that the user is in, or the session.
 func isLasting(plan *sandbox.Plan, m sandbox.Mount) bool {
 	isRepository := m.Layer == "core" && filepath.Ext(m.Path) == ".git"
-	return m.Kind != sandbox.Link && !isRepository && !fspath.Within(m.Path, plan.Policy.Project)
+	isModule := strings.HasPrefix(m.Layer, "module ")
+	return m.Kind != sandbox.Link && !isRepository && !isModule && !fspath.Within(m.Path, plan.Policy.Project)
 }
 
 func describe(plan *sandbox.Plan) []string {

@@ -41,21 +41,22 @@ func Read(site *profiles.Site) (Policy, error) {
 	}
 	settings, err := file.Settings(schema)
 	builtin := profiles.Builtin()
-	var describe func([]config.Setting) []config.Setting
-	describe = func(settings []config.Setting) []config.Setting {
+	var describe func(settings []config.Setting, root, home string) []config.Setting
+	describe = func(settings []config.Setting, root, home string) []config.Setting {
 		described := make([]config.Setting, len(settings))
 		for i, s := range settings {
-			s = s.Symbolic(site.Project, site.Dirs.Home)
+			s = s.Symbolic(root, home)
 			// What a user adds to a built-in profile, or to every run, is their own affair.
 			_, known := policy.Profiles[s.Value]
 			if s.Key == config.KeyProfiles && !known && builtin[s.Value] == "" && s.Value != "default" {
-				policy.Profiles[s.Value] = describe(own[s.Value])
+				policy.Profiles[s.Value] = describe(own[s.Value], "", site.Dirs.Home)
 			}
 			described[i] = s
 		}
 		return described
 	}
-	policy.Settings = describe(settings)
+	// Everyone reads the same file, so whose home a path lies in must not change its spelling.
+	policy.Settings = describe(settings, site.Project, "")
 	return policy, err
 }
 
@@ -67,9 +68,13 @@ type Export struct {
 
 // Export writes the user's profiles out in place. A variable whose value looks secret is passed in place of being
 // set; withheld names those.
-func (p Policy) Export() (export Export, withheld []string) {
+func (p Policy) Export(home string) (export Export, withheld []string) {
 	export = Export{Version: config.Version, Settings: []config.Setting{}}
-	for _, s := range p.flatten(p.Settings, "", map[config.Setting]bool{}) {
+	settings := make([]config.Setting, len(p.Settings))
+	for i, s := range p.Settings {
+		settings[i] = s.Symbolic("", home)
+	}
+	for _, s := range p.flatten(settings, "", map[config.Setting]bool{}) {
 		if name, value, _ := strings.Cut(s.Value, "="); s.Key == config.KeyEnvSet && (secrets.IsSecretName(name) || secrets.Mask(s.Value) != s.Value || secrets.Mask(value) != value) {
 			s.Key, s.Value, withheld = config.KeyEnvPass, name, append(withheld, name)
 		}

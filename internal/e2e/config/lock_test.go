@@ -33,11 +33,26 @@ func TestLockHoldsInAFreshClone(t *testing.T) {
 	})
 }
 
+func TestLockOfAbsolutePaths(t *testing.T) {
+	author, colleague := testbed.New(t), testbed.New(t)
+	data := author.Mkdir("~/data")
+	for _, bed := range []*testbed.Bed{author, colleague} {
+		bed.Write("paddock.toml", `filesystem.ro = ["`+data+`"]`)
+	}
+	author.Paddock("lock", "update").OK().Lacks("checkout")
+	colleague.Write("paddock.lock", author.Read("paddock.lock"))
+	colleague.Paddock("lock", "verify").OK()
+	author.Paddock("export").OK().Shows(`"~/data"`)
+
+	author.Write("paddock.toml", `filesystem.ro = ["`+author.Mkdir("vendor")+`"]`)
+	author.Paddock("lock", "update").OK().Says(`for a lock that holds in any, write "vendor"`)
+}
+
 func TestSystemLock(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Write("~/data/a", "one")
 	bed.Write("src/main.js", "")
-	bed.Write("paddock.toml", `filesystem.ro = ["~/data"]`)
+	bed.Write("paddock.toml", "optional = [\"ld_so_cache\"]\nfilesystem.ro = [\"~/data\"]")
 	// Hashing all of /usr would take this machine's size in time.
 	const small = "[default]\nfilesystem.hide = [\"/usr\", \"/bin\", \"/sbin\", \"/lib\", \"/nix\"]\n"
 	bed.Write(profilesFile, small)
@@ -46,6 +61,7 @@ func TestSystemLock(t *testing.T) {
 	terminal := bed.Terminal(bed.Command("paddock", "lock", "update", "--system"))
 	terminal.Expect("hashing")
 	terminal.Expect("wrote")
+	bed.Sh("cat paddock.lock").Shows("optional ld_so_cache").Lacks("ld.so.cache")
 
 	// It depends neither on trust, nor on the terminal, nor on the project's own code.
 	bed.Paddock("trust", "--revoke").OK()
