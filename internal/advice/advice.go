@@ -48,6 +48,9 @@ func For(plan *sandbox.Plan) (notices []string, err error) {
 			return []string{r.Why + "; if you trust it: " + r.remedy(plan.Policy)}, nil
 		case !keepsMore(plan.Policy):
 			return nil, ui.Hint(errors.New(r.Why), "to run it once with no sandbox: %s", r.remedy(plan.Policy))
+		case plan.Policy.Home.Value == "" && !slices.ContainsFunc(plan.Policy.Paths, isWritableByFlag):
+			// A standing grant was probably made for something else.
+			return []string{r.Why + "; if no granted path covers that, run it with no sandbox: " + r.remedy(plan.Policy)}, nil
 		}
 	}
 	return venvNotice(plan), nil
@@ -92,6 +95,10 @@ func keepsMore(policy *profiles.Policy) bool {
 	return policy.Home.Value != "" || slices.ContainsFunc(policy.Paths, func(rule profiles.PathRule) bool {
 		return rule.Access == profiles.Writable && !rule.Builtin && !fspath.Within(fspath.Real(rule.Path), policy.Project)
 	})
+}
+
+func isWritableByFlag(rule profiles.PathRule) bool {
+	return rule.Access == profiles.Writable && rule.Layer == "flags"
 }
 
 // remedy is the command line that works, as this user would type it.

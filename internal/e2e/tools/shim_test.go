@@ -126,6 +126,8 @@ func TestWrappedNpmOutsideAProject(t *testing.T) {
 		bed.Sh("npm i --global .").Exits(125).Says("no sandbox: PADDOCK_BYPASS=1 npm i --global .")
 		bed.Sh("npm config set fund false").Exits(125).Says("your settings")
 		bed.Sh("PADDOCK_BYPASS=1 npm i --global . && test -e ~/global/lib/node_modules/app").OK()
-		bed.Sh("rm -r ~/global/lib; PADDOCK_FLAGS='--rw ~/global' npm i --global . && test -e ~/global/lib/node_modules/app").OK()
+		bed.Sh("rm -r ~/global/lib; PADDOCK_FLAGS='--rw ~/global' npm i --global . && test -e ~/global/lib/node_modules/app").OK().
+			Lacks("paddock:")
+		bed.Sh("mkdir ~/shared && paddock add ~/shared --mode rw && npm i --global .").Says("global install", "PADDOCK_BYPASS=1 npm i --global .")
 	})
 }
