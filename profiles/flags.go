@@ -15,7 +15,6 @@ type Flag struct {
 	Name   string
 	Usage  string // the placeholder is in backquotes
 	Toggle bool   // it takes no value
-	Repeat bool   // its values add up
 }
 
 // Flags lists the policy flags.
@@ -23,7 +22,7 @@ func Flags() []Flag {
 	var flags []Flag
 	for _, key := range keys().user {
 		if key.flag != "" {
-			flags = append(flags, Flag{key.flag, key.usage, key.shape == config.Toggle, key.shape.IsList()})
+			flags = append(flags, Flag{key.flag, key.usage, key.shape == config.Toggle})
 		}
 	}
 	return flags

@@ -124,7 +124,14 @@ func limit[T ~int64 | ~float64](name string, shape config.Shape, usage string, p
 	return key{
 		name: "limits." + name, flag: name, shape: shape, usage: usage,
 		grants: "go past a limit that a profile sets: " + name + " VALUE",
-		apply:  func(m *merger, v string) error { return set(m, field(&m.Limits), parse, v) },
+		apply: func(m *merger, v string) error {
+			// A machine that cannot apply a committed limit could otherwise run nothing in the project.
+			if m.layer.Layer == flagsLayer && fold(v) == "none" {
+				*field(&m.Limits) = Entry[T]{}
+				return nil
+			}
+			return set(m, field(&m.Limits), parse, v)
+		},
 		looseness: func(p *Policy) float64 {
 			return cmp.Or(float64(field(&p.Limits).Value), math.Inf(1))
 		},
