@@ -36,7 +36,8 @@ func typeScript(major string) client {
 	}
 }
 
-func goSession(bed *testbed.Bed, args []string) *sdk.ClientSession {
+// goSessionIn asks for a revision, or with "" for the newest.
+func goSessionIn(revision string, bed *testbed.Bed, args []string) *sdk.ClientSession {
 	c := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
 		//nolint:staticcheck // servers of older revisions still ask for sampling
 		CreateMessageHandler: func(context.Context, *sdk.CreateMessageRequest) (*sdk.CreateMessageResult, error) {
@@ -48,13 +49,16 @@ func goSession(bed *testbed.Bed, args []string) *sdk.ClientSession {
 	})
 	cmd := bed.Command("paddock", args...)
 	cmd.Stderr = bed.T.Output()
-	session, err := c.Connect(bed.T.Context(), &sdk.CommandTransport{Command: cmd}, nil)
+	session, err := c.Connect(bed.T.Context(), &sdk.CommandTransport{Command: cmd}, &sdk.ClientSessionOptions{ProtocolVersion: revision})
 	check(bed.T, err)
 	return session
 }
 
 func goSDK(bed *testbed.Bed, args []string, calls []toolCall) string {
-	session := goSession(bed, args)
+	return goCalls(bed, goSessionIn("", bed, args), calls)
+}
+
+func goCalls(bed *testbed.Bed, session *sdk.ClientSession, calls []toolCall) string {
 	defer session.Close()
 	var names []string
 	for tool, err := range session.Tools(bed.T.Context(), nil) {
@@ -109,6 +113,46 @@ func TestRegistryEverythingServer(t *testing.T) {
 	})
 }
 
+// The server takes the Unicode spellings of a name for one, and moves a directory with all that it holds.
+func TestRegistryDeniedFilesStayOutOfReachOfTheFilesystemServer(t *testing.T) {
+	for action, want := range map[string]string{"deny": "error: Denied by paddock", "allow": "ok: "} {
+		bed := testbed.New(t)
+		bed.Write("~/site/docs/priv\u00e9/page", "private")
+		policy := `{default: allow, root: ~/site, rules: [{tool: "*", paths: "docs/priv\u00e9", action: ` + action + `}]}`
+		flags := []string{"--ro", mcptest.Packages(t), "--rw", bed.Path("~/site")}
+		out := goSDK(bed, mcpRun(bed, policy, flags, mcptest.Server(t, "filesystem", bed.Path("~/site"))...), []toolCall{
+			{"read_text_file", `{"path":"docs/prive\u0301/page"}`}, {"move_file", `{"source":"docs","destination":"open"}`},
+		})
+		if strings.Count(out, want) != 2 {
+			t.Errorf("with %s: %s", action, out)
+		}
+	}
+}
+
+func TestRegistryOlderRevisions(t *testing.T) {
+	bed := testbed.New(t)
+	const policy = `rules: [{tool: [echo, trigger-sampling-request], action: allow}]`
+	for _, revision := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
+		session := goSessionIn(revision, bed, mcpRun(bed, policy, []string{"--ro", mcptest.Packages(t)}, mcptest.Server(t, "everything")...))
+		out := goCalls(bed, session, []toolCall{{"echo", `{"message":"hi"}`}, {"trigger-sampling-request", `{"prompt":"p"}`}, {"get-env", `{}`}})
+		contains(t, out, "revision: "+revision, "tools: echo", "ok: Echo: hi", "sampled by the client", "error: Denied by paddock")
+	}
+}
+
+// Revision 2025-03-26 brought batches, and the next one dropped them.
+func TestABatchOfTheRevisionThatHasThem(t *testing.T) {
+	bed := testbed.New(t)
+	server := start(bed, mcpRun(bed, `rules: [{tool: echo, action: allow}]`, nil, mcptest.Sample(t)))
+	server.Request("initialize", `{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
+	server.Expect("2025-03-26")
+	const call = `{"jsonrpc":"2.0","id":%[1]q,"method":"tools/call","params":{"name":%[1]q,"arguments":{"message":"hi"}}}`
+	server.Send("[" + fmt.Sprintf(call, "echo") + "," + fmt.Sprintf(call, "read") + `,{"jsonrpc":"2.0","id":2,"method":"tools/list"}]`)
+	answers := server.Expect() + server.Expect()
+	if contains(t, answers, `"text":"hi"`, "Denied by paddock", `"name":"echo"`); strings.Contains(answers, `"name":"read"`) {
+		t.Errorf("the list was not filtered: %s", answers)
+	}
+}
+
 func TestRegistryNewestRevision(t *testing.T) {
 	sample := mcptest.Sample(t)
 	for _, connect := range []client{typeScript("2"), goSDK} {
@@ -136,7 +180,7 @@ func TestRegistryGitHubExampleThroughNpx(t *testing.T) {
 
 func TestOneApprovalCoversACallThatNeedsInput(t *testing.T) {
 	bed := testbed.New(t)
-	session := goSession(bed, mcpRun(bed, `rules: [{tool: greet, action: confirm}]`, []string{"--confirm-wait", "5m"}, mcptest.Sample(t)))
+	session := goSessionIn("", bed, mcpRun(bed, `rules: [{tool: greet, action: confirm}]`, []string{"--confirm-wait", "5m"}, mcptest.Sample(t)))
 	defer session.Close()
 	answered := make(chan string, 1)
 	go func() {

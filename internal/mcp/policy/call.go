@@ -29,6 +29,7 @@ type axis struct {
 type value struct {
 	text    string
 	present bool
+	whole   bool // a path that stands for all that is under it
 }
 
 // check is one condition of a rule, worked out for each value on an axis.
@@ -67,7 +68,7 @@ func (c *call) checkPaths(p *Policy, arguments any) error {
 	for _, rule := range c.rules {
 		pathArgs = append(pathArgs, rule.PathArgs...)
 		if rule.Action != Allow {
-			restrictions = append(restrictions, rule.paths...)
+			restrictions = append(restrictions, rule.Anchored...)
 		}
 	}
 	paths, err := p.pathsIn(arguments, pathArgs, restrictions)
@@ -85,7 +86,7 @@ func (c *call) checkPaths(p *Policy, arguments any) error {
 			if !path.present {
 				return rule.exact && rule.Action != Allow
 			}
-			return matchesPath(rule.paths, path.text)
+			return matchesPath(rule.Anchored, path.text) || path.whole && rule.Action != Allow && holdsMatches(rule.Anchored, path.text)
 		})
 	}
 	return nil
@@ -149,6 +150,15 @@ func valuesAt(values []value, tree any, keys []string) (_ []value, err error) {
 		}
 		return values, nil
 	}
+	if text, ok := tree.(string); ok {
+		if inner := embedded(text); inner != nil {
+			found, err := valuesAt(nil, inner, keys)
+			if err != nil {
+				return nil, err
+			}
+			values = append(values, slices.DeleteFunc(found, func(v value) bool { return !v.present })...)
+		}
+	}
 	if len(keys) == 0 {
 		return append(values, valueOf(tree)), nil
 	}
@@ -164,15 +174,15 @@ func valuesAt(values []value, tree any, keys []string) (_ []value, err error) {
 func valueOf(leaf any) value {
 	switch leaf := leaf.(type) {
 	case string:
-		return value{leaf, true}
+		return value{text: leaf, present: true}
 	case bool:
-		return value{strconv.FormatBool(leaf), true}
+		return value{text: strconv.FormatBool(leaf), present: true}
 	case json.Number:
 		// 1.0 and 1e0 are both 1 to a server.
 		if number, err := leaf.Float64(); err == nil && strings.ContainsAny(string(leaf), ".eE") {
-			return value{strconv.FormatFloat(number, 'f', -1, 64), true}
+			return value{text: strconv.FormatFloat(number, 'f', -1, 64), present: true}
 		}
-		return value{string(leaf), true}
+		return value{text: string(leaf), present: true}
 	}
 	return value{}
 }

@@ -94,6 +94,7 @@ func (p *Policy) decodeRule(n node) (Rule, error) {
 	case rule.MaxPerMinute > 0 && rule.Action == Deny:
 		err = fields["max_per_minute"].mistake(`use action = "allow": calls over the limit are denied`, "max_per_minute has no effect on a deny rule")
 	}
+	rule.Anchored = p.anchor(rule)
 	return rule, err
 }
 

@@ -23,8 +23,7 @@ type Judge struct {
 
 type compiledRule struct {
 	*Rule
-	names []glob // Tools or Methods
-	paths []string
+	names []glob   // Tools or Methods
 	args  [][]glob // one list for each of Args
 }
 
@@ -32,7 +31,7 @@ type compiledRule struct {
 func NewJudge(p *Policy, server string) (*Judge, error) {
 	j := &Judge{policy: p, server: server}
 	for i := range p.Rules {
-		rule, err := p.compile(&p.Rules[i])
+		rule, err := compile(&p.Rules[i])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", p.Where(&p.Rules[i]), err)
 		}
@@ -41,7 +40,7 @@ func NewJudge(p *Policy, server string) (*Judge, error) {
 	return j, nil
 }
 
-func (p *Policy) compile(rule *Rule) (compiledRule, error) {
+func compile(rule *Rule) (compiledRule, error) {
 	lists := [][]string{slices.Concat(rule.Tools, rule.Methods)}
 	for _, arg := range rule.Args {
 		lists = append(lists, arg.Patterns)
@@ -57,11 +56,7 @@ func (p *Policy) compile(rule *Rule) (compiledRule, error) {
 			globs[i] = append(globs[i], g)
 		}
 	}
-	compiled := compiledRule{Rule: rule, names: globs[0], args: globs[1:]}
-	for _, pattern := range rule.Paths {
-		compiled.paths = append(compiled.paths, p.absolutePattern(pattern))
-	}
-	return compiled, nil
+	return compiledRule{Rule: rule, names: globs[0], args: globs[1:]}, nil
 }
 
 // Tool judges a call. Its arguments are a JSON object with no duplicate keys, or nil.
@@ -97,23 +92,13 @@ func (j *Judge) CouldPass(tool string) bool {
 	return j.policy.Default != Deny
 }
 
-// Unmatched returns the rules that can match none of the tools. A rule for another server by name is not among them.
-func (j *Judge) Unmatched(tools []string) []*Rule {
-	var unmatched []*Rule
+// Unmatched returns the rules that can match none of the tools.
+func (j *Judge) Unmatched(tools []string) (unmatched []*Rule) {
 	for _, rule := range j.rules {
 		used := func(g glob) bool {
 			return slices.ContainsFunc(tools, func(tool string) bool { return j.matchesTool(g, tool) })
 		}
-		if rule.Tools != nil && rule.MeantFor(j.server) && !slices.ContainsFunc(rule.names, used) {
-			unmatched = append(unmatched, rule.Rule)
-		}
-	}
-	if len(unmatched) > 0 || slices.ContainsFunc(tools, j.CouldPass) {
-		return unmatched
-	}
-	// Nothing at all can pass, so the server's name is probably not the one that the rules expect.
-	for _, rule := range j.rules {
-		if !rule.MeantFor(j.server) {
+		if rule.Tools != nil && !slices.ContainsFunc(rule.names, used) {
 			unmatched = append(unmatched, rule.Rule)
 		}
 	}

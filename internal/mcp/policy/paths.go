@@ -10,73 +10,42 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/unicode/norm"
 )
 
 // maxLinks is the kernel's own limit for one path.
 const maxLinks = 40
 
-// IsPathArg reports whether an argument of that name is taken to hold paths.
-func IsPathArg(name string) bool {
-	name = strings.ToLower(strings.ToUpper(name)) // also folds the letters that a server's JSON library may fold
-	for _, suffix := range []string{"content", "contents", "text", "type", "encoding"} {
-		if strings.HasSuffix(name, suffix) {
-			return false
-		}
-	}
-	for _, lookalike := range []string{"profile", "direction", "directive", "redirect"} {
-		name = strings.ReplaceAll(name, lookalike, " ")
-	}
-	return name == "source" || name == "destination" ||
-		strings.Contains(name, "path") || strings.Contains(name, "file") || strings.Contains(name, "dir")
-}
-
 // pathsIn returns every file that a server could understand the call to name.
 func (p *Policy) pathsIn(arguments any, pathArgs, restrictions []string) ([]value, error) {
-	written := writtenPaths(nil, arguments, false, pathArgs)
-	if len(written) > maxReadings {
+	mentions := mentionsIn(nil, arguments, "", pathArgs)
+	if len(mentions) > maxReadings {
 		return nil, fmt.Errorf("it names over %d paths", maxReadings)
 	}
-	var paths []string
-	for _, path := range written {
-		meanings, err := p.meanings(path)
+	var paths, sources []string
+	for _, mention := range mentions {
+		meanings, err := p.meanings(mention.path)
 		if err != nil {
-			return nil, fmt.Errorf("the path %.200q %w", path, err)
+			return nil, fmt.Errorf("the path %.200q %w", mention.path, err)
 		}
-		paths = append(paths, meanings...)
+		if paths = append(paths, meanings...); mention.source {
+			sources = append(sources, meanings...)
+		}
 	}
-	paths = append(paths, p.aliases(paths, restrictions)...)
-	slices.Sort(paths)
 	var values []value
-	for _, path := range slices.Compact(paths) {
-		values = append(values, value{path, true})
+	for _, path := range distinct(append(paths, p.aliases(paths, sources, restrictions)...)) {
+		values = append(values, value{text: path, present: true})
+	}
+	for _, path := range distinct(sources) {
+		values = append(values, value{text: path, present: true, whole: true})
 	}
 	return values, nil
 }
 
-func writtenPaths(found []string, tree any, isPath bool, pathArgs []string) []string {
-	switch tree := tree.(type) {
-	case string:
-		if isPath || isFileURL(tree) {
-			found = append(found, tree)
-		}
-	case []any:
-		for _, item := range tree {
-			found = writtenPaths(found, item, isPath, pathArgs)
-		}
-	case map[string]any:
-		for key, item := range tree {
-			named := slices.ContainsFunc(pathArgs, func(name string) bool { return strings.EqualFold(name, key) })
-			found = writtenPaths(found, item, named || IsPathArg(key), pathArgs)
-		}
-	}
-	return found
-}
-
-func isFileURL(text string) bool {
-	const prefix = "file:/"
-	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+func distinct(paths []string) []string {
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // meanings lists the path as written and with its links followed, both ways that servers treat "..".
@@ -89,7 +58,7 @@ func (p *Policy) meanings(written string) ([]string, error) {
 	for _, path := range spellings {
 		if !filepath.IsAbs(path) && p.Root == "" {
 			if slices.ContainsFunc(p.Rules, Rule.restrictsFixedPath) {
-				return nil, errors.New("is relative, and the policy has no root")
+				return nil, errors.New("is relative, and the policy has no root; give it in full")
 			}
 			meanings = append(meanings, filepath.Clean(path))
 			continue
@@ -99,7 +68,11 @@ func (p *Policy) meanings(written string) ([]string, error) {
 		}
 		clean := filepath.Clean(path)
 		meanings = append(meanings, p.underRealRoot(clean))
-		for _, route := range slices.Compact([]string{clean, path}) {
+		routes := []string{clean, path}
+		if rest, inside := under(p.RealRoot, p.underRealRoot(clean)); inside {
+			routes = append(routes, p.RealRoot+norm.NFC.String(rest), p.RealRoot+norm.NFD.String(rest))
+		}
+		for _, route := range distinct(routes) {
 			target, err := p.resolve(route)
 			if err != nil {
 				return nil, err
@@ -204,43 +177,4 @@ func (p *Policy) display(path string) string {
 		return rest[1:]
 	}
 	return path
-}
-
-// absolutePattern anchors a pattern. With no root, one that begins with ** stays free to match anywhere.
-func (p *Policy) absolutePattern(pattern string) string {
-	if strings.HasSuffix(pattern, "/") {
-		pattern += "**"
-	}
-	pattern = expandHome(pattern, Literal(p.Home))
-	if rest, inside := under(Literal(p.Root), pattern); inside {
-		pattern = "." + rest
-	}
-	if p.Root == "" || filepath.IsAbs(pattern) {
-		return filepath.Clean(pattern)
-	}
-	return filepath.Join(Literal(p.RealRoot), pattern)
-}
-
-// aliases finds the names that a restriction has for paths: "prod/x" for "releases/v3/x", when prod is a link.
-func (p *Policy) aliases(paths, restrictions []string) (aliases []string) {
-	for _, pattern := range restrictions {
-		base, rest := doublestar.SplitPattern(pattern)
-		if !strings.ContainsAny(rest, globSpecials) {
-			base = filepath.Join(base, rest)
-		}
-		target, err := p.resolve(base)
-		if err != nil || !filepath.IsAbs(base) || target == base {
-			continue
-		}
-		for _, path := range paths {
-			if rest, inside := under(target, path); inside && doublestar.MatchUnvalidated(pattern, base+rest) {
-				aliases = append(aliases, base+rest)
-			}
-		}
-	}
-	return aliases
-}
-
-func matchesPath(patterns []string, path string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path) })
 }

@@ -51,6 +51,7 @@ type Rule struct {
 	Tools        []string
 	Methods      []string
 	Paths        []string
+	Anchored     []string // Paths, as calls are matched with them
 	PathArgs     []string
 	Args         []Arg
 	Action       Action

@@ -131,11 +131,8 @@ rules:
 	if got, want := judge.Tool("delete_x", nil).Reason, "the rule at policy.yaml:3 denies this call: never automatic"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if unmatched := judge.Unmatched([]string{"delete_x", "get_a"}); len(unmatched) != 1 || unmatched[0].Line != 6 {
+	if unmatched := judge.Unmatched([]string{"delete_x", "get_a"}); len(unmatched) != 2 || unmatched[0].Line != 4 || unmatched[1].Line != 6 {
 		t.Errorf("unmatched: %v", unmatched)
-	}
-	if misnamed := judgeOf(t, "gh", "rules: [{tool: github.get, action: allow}]", Options{}); misnamed.Unmatched([]string{"get"}) == nil {
-		t.Error("no warning when every rule is for a server of another name")
 	}
 }
 
@@ -163,6 +160,9 @@ rules:
 		example{"push", `{"options":{"force":false},"depth":2}`, Allow},
 		example{"push", `{"options":[{"force":false},{"force":true}]}`, Deny},
 		example{"push", `{"depth":10e-1}`, Deny},
+		example{"push", `{"options":"{\"force\":true}"}`, Deny},
+		example{"push", `{"depth":" [2, 1]"}`, Deny},
+		example{"push", `{"depth":"[1] is a footnote","options":"{}"}`, Allow},
 		example{"push", `{"command":"cd /a/b\nrm -r /"}`, Deny})
 }
 
@@ -196,6 +196,33 @@ func TestNoSpellingGetsAroundADeniedPath(t *testing.T) {
 		}
 	}
 	expect(t, judge, example{"write", `{"path":"production/x"}`, Allow}, example{"write", `{"path":"x","profile":"prod","file_text":"prod"}`, Allow})
+}
+
+func TestARestrictionHoldsForEveryWayToItsFiles(t *testing.T) {
+	options := linkedRoot(t)
+	must(t, os.Symlink("../prod", options.Root+"/safe/caf\u00e9"))
+	must(t, os.Symlink("outside", options.Home+"/linked"))
+	const paths = `["priv\u00e9/**", "e\u0301te\u0301/*", Keys/, "**/.git", prod, "conf/app/*.key", "~/linked/vault/**"]`
+	for _, action := range []Action{Deny, Confirm} {
+		judge := judgeOf(t, "s", fmt.Sprintf(`{default: allow, rules: [{tool: "*", paths: %s, action: %s}]}`, paths, action), options)
+		for _, args := range []string{
+			`{"path":"prive\u0301/x"}`, `{"path":"\u00e9t\u00e9/x"}`, `{"path":"\u212aeys/x"}`, `{"path":"safe/cafe\u0301/x"}`,
+			`{"path":"prod/a/b"}`, `{"path":"releases/v3/a"}`, `{"path":"safe/.git/config"}`,
+			`{"path":"~/linked/vault/x"}`, `{"path":"~/outside/vault/x"}`,
+			`{"source":"conf","destination":"x"}`, `{"oldPath":"conf/app/"}`, `{"source":"~/outside"}`, `{"source":"releases"}`,
+			`{"paths":"[\"safe/x\", \"prod/x\"]"}`, `{"files":"[{\"path\":\"prod/x\"}]"}`,
+		} {
+			expect(t, judge, example{"any", args, action})
+		}
+		for _, args := range []string{
+			`{"path":"prive/x"}`, `{"path":"safe/.github/x"}`, `{"path":"conf"}`, `{"path":"~/outside/x"}`, `{"source":""}`,
+			`{"source":"conf/app/notes","destination":"conf"}`, `{"path":"[id]/x","content":"{\"files\":[\"prod\"]}"}`,
+		} {
+			expect(t, judge, example{"any", args, Allow})
+		}
+	}
+	narrow := judgeOf(t, "s", `rules: [{tool: "*", paths: safe/deep, action: allow}, {tool: "*", paths: safe/new/, action: confirm}]`, options)
+	expect(t, narrow, example{"any", `{"path":"safe/deep/x"}`, Deny}, example{"any", `{"source":"safe"}`, Deny})
 }
 
 func TestAllowedPaths(t *testing.T) {

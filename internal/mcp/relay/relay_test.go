@@ -110,6 +110,12 @@ func TestToolsAreFilteredPageByPage(t *testing.T) {
 	r.warned("policy.yaml:1: tool test.delete_* matches none of the tools")
 }
 
+func TestARuleForAServerOfAnotherNameIsPointedOut(t *testing.T) {
+	r := start(t, setup{policy: `{default: allow, rules: [{tool: "github.delete_*", action: deny}]}`})
+	r.list(`{"tools":[{"name":"delete_repository"}]}`)
+	r.warned(`none of the tools of the server "test", as they name another (--name renames it): github.delete_* (line 1)`)
+}
+
 func TestAChangedToolIsWithheldUntilItIsPinnedAgain(t *testing.T) {
 	const pinned = `{"name":"echo","description":"d","inputSchema":{"a":1},"outputSchema":{"b":1},"annotations":{"c":1},"title":"t"}`
 	for _, field := range []string{`"d"`, `"a"`, `"b"`, `"c"`, `"t"`} {

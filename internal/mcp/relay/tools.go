@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -137,9 +138,23 @@ func (r *relay) checkRules(names []string, lastPage bool) {
 	}
 	t.listed = append(t.listed, names...)
 	if t.checked = lastPage || len(t.listed) > maxTools; lastPage && t.listed != nil {
-		for _, rule := range r.judge.Unmatched(t.listed) {
+		r.warnOfUnmatched(r.judge.Unmatched(t.listed))
+	}
+}
+
+// warnOfUnmatched spends one line on all the rules for other servers, of which a shared policy has many.
+func (r *relay) warnOfUnmatched(rules []*policy.Rule) {
+	var others []string
+	for _, rule := range rules {
+		if rule.MeantFor(r.Name) {
 			r.Warn("%s:%d: tool %s matches none of the tools of the server %q", r.Policy.File, rule.Line, strings.Join(rule.Tools, ", "), r.Name)
+		} else {
+			others = append(others, fmt.Sprintf("%s (line %d)", rule.Tools[0], rule.Line))
 		}
+	}
+	if others != nil {
+		r.Warn("%s: these match none of the tools of the server %q, as they name another (--name renames it): %.400s",
+			r.Policy.File, r.Name, strings.Join(others, ", "))
 	}
 }
 
