@@ -204,6 +204,21 @@ func TestADeadServerEndsTheRelay(t *testing.T) {
 	})
 }
 
+func TestPipedRequestsThatGetNoAnswerAreExplained(t *testing.T) {
+	bed := testbed.New(t)
+	const silent = `read request; echo '{"jsonrpc":"2.0","method":"notifications/ready"}'; sleep 1000`
+	for method, explained := range map[string]bool{"tools/list": true, "subscriptions/listen": false} {
+		server := start(bed, mcpRun(bed, allowAll, nil, "sh", "-c", silent))
+		server.Request(method, "{}")
+		server.Expect("ready")
+		server.Close()
+		server.Wait()
+		if strings.Contains(server.Stderr(), "hint: keep stdin open") != explained {
+			t.Errorf("after %s: %q", method, server.Stderr())
+		}
+	}
+}
+
 func allEnd(t *testing.T, processes map[int]string) {
 	t.Helper()
 	for pid, line := range processes {

@@ -153,6 +153,18 @@ func (p *peer) isOpen(id wire.ID) bool {
 	return p.held[id] != nil || p.forwarded[id] != nil
 }
 
+// awaitsAnswer leaves out subscriptions, which stay open for as long as the connection does.
+func (p *peer) awaitsAnswer() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, f := range p.forwarded {
+		if f.method != "subscriptions/listen" {
+			return true
+		}
+	}
+	return false
+}
+
 // take closes a forwarded request.
 func (p *peer) take(id wire.ID) *flight {
 	p.mu.Lock()

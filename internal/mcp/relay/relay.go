@@ -79,9 +79,10 @@ func Run(config Config, ends Ends) error {
 	}
 	select {
 	case <-serverEnded:
-		r.abandon(r.Grace)
+		r.abandon(r.Grace, "the server ended before it answered")
 	case <-time.After(r.Grace):
-		r.abandon(r.Grace / 10)
+		r.warnOfUnanswered()
+		r.abandon(r.Grace/10, "stdin closed, and the server was stopped before it answered")
 	}
 	return nil
 }
@@ -199,8 +200,16 @@ func (r *relay) refuse(from *peer, m *wire.Message) verdict {
 	return verdict{}
 }
 
+// warnOfUnanswered is for whoever pipes requests to a server that is slow to start or to answer.
+func (r *relay) warnOfUnanswered() {
+	if r.client.awaitsAnswer() {
+		r.Warn("stdin closed with requests unanswered, and the server %s gets only %v after that", r.Name, r.Grace)
+		r.Warn("hint: keep stdin open until the answers come, as in: (cat requests.jsonl; sleep 30) | paddock mcp run ...")
+	}
+}
+
 // abandon ends the requests that will never be answered.
-func (r *relay) abandon(patience time.Duration) {
+func (r *relay) abandon(patience time.Duration, why string) {
 	flights := r.client.takeAll()
 	for _, f := range append(r.server.takeAll(), flights...) {
 		// The queue accounts for a held call by itself.
@@ -213,8 +222,10 @@ func (r *relay) abandon(patience time.Duration) {
 	go func() {
 		defer close(told)
 		for _, f := range flights {
-			if !f.detached {
-				r.client.send(wire.ErrorReply(f.id, wire.InternalError, "paddock: the server ended before it answered"))
+			if f.started.IsZero() {
+				r.client.send(wire.ErrorReply(f.id, wire.InternalError, "paddock: the connection ended while the call was held, so it did not run"))
+			} else if !f.detached {
+				r.client.send(wire.ErrorReply(f.id, wire.InternalError, "paddock: "+why))
 			}
 		}
 	}()
