@@ -96,7 +96,8 @@ type Policy struct {
 	GUI      Entry[bool]
 	Modules  []Entry[string]
 	Env      map[string]Entry[string]
-	Passed   []string // the variables that the user, and not a built-in list, passes from outside
+	Passed   []string             // the variables that the user, and not a built-in list, passes from outside
+	Withheld []scanner.Credential // logins to the run's registries that it does not get
 
 	Paths    []PathRule
 	Home     Entry[string]            // the name of a persistent private home, or ""

@@ -233,5 +233,6 @@ func (m *merger) addRegistry(tool string) error {
 		m.showFound(path, system)
 	}
 	m.Network.Upstream = append(m.Network.Upstream, registry.Upstream...)
+	m.Withheld = append(m.Withheld, registry.Withheld...)
 	return nil
 }

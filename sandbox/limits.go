@@ -22,7 +22,7 @@ func (r *run) applyLimits() error {
 	}
 	var err error
 	if r.limits.scope, err = r.startScope(wanted); err != nil {
-		return ui.Hint(fmt.Errorf("cannot apply %s: %w", r.limitNames(), err), "--timeout works everywhere")
+		return ui.Hint(fmt.Errorf("cannot apply %s: %w", r.limitNames(), err), "--mem none, --cpu none and --pids none lift a limit for one run; --timeout works everywhere")
 	}
 	return nil
 }

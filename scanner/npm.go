@@ -62,7 +62,23 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 	}
 	registry.Hosts = slices.Clone(known.Hosts)
 	registry.adoptNpm(append(settings, fromEnv...), s.dirs.Home)
+	registry.Withheld = npmWithheld(settings, registry.Hosts, passed)
 	return registry, nil
+}
+
+func npmWithheld(settings []npmSetting, hosts []string, passed func(string) bool) (withheld []Credential) {
+	for _, setting := range settings {
+		host, _, _ := strings.Cut(strings.TrimPrefix(setting.key, "//"), "/")
+		isLogin := strings.Contains(setting.key, ":_") && slices.Contains(hosts, host)
+		if _, keep := setting.forSandbox(passed); isLogin && !keep {
+			credential := Credential{Host: host}
+			if variable, isReference := referenceIn(setting.value); isReference {
+				credential.Variable = variable
+			}
+			withheld = append(withheld, credential)
+		}
+	}
+	return withheld
 }
 
 // askNpm returns the registries' hosts, and the global and the user's settings files, in that order.

@@ -18,6 +18,13 @@ type Registry struct {
 	Env      map[string]string // settings that come as variables
 	Reads    []string          // files that the settings name, such as a CA bundle
 	Upstream []string          // NAME=VALUE: a proxy that only the tool's settings know
+	Withheld []Credential      // for one of Hosts, and left out
+}
+
+// Credential is a login to a registry. It holds no secret.
+type Credential struct {
+	Host     string
+	Variable string // that the settings take it from, or ""
 }
 
 type registryFacts struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/advice"
 	"paddock/internal/fspath"
 	"paddock/internal/ui"
 	"paddock/netproxy"
@@ -46,6 +47,11 @@ func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet, traced boo
 	}
 	const interrupted, brokenPipe, terminated = 130, 141, 143
 	failed := outcome.Reason == nil && !slices.Contains([]int{0, interrupted, brokenPipe, terminated}, outcome.Code)
+	if failed && !quiet {
+		for _, line := range advice.AfterFailure(plan.Policy) {
+			ui.Say("%s", line)
+		}
+	}
 	if line := protectionsLine(plan); failed && !quiet && !traced && line != "" {
 		ui.Say("%s; --trace shows what the command was refused", line)
 	}

@@ -118,6 +118,23 @@ func (r rule) remedy(policy *profiles.Policy) string {
 	return fmt.Sprintf("paddock run %s -- %s", r.Flags, command)
 }
 
+// AfterFailure names the logins that a command which talks to a registry may have missed.
+func AfterFailure(policy *profiles.Policy) []string {
+	asksRegistry := rule{Words: []string{"install|i|ci|add|update|up|upgrade|view|info|outdated|publish|whoami"}}
+	if len(policy.Withheld) == 0 || !asksRegistry.matches(policy.Command[1:]) {
+		return nil
+	}
+	var lines []string
+	for _, login := range policy.Withheld {
+		fix := "--env " + login.Variable + " passes it"
+		if login.Variable == "" {
+			fix = "write it as ${NPM_TOKEN} in ~/.npmrc, and --env NPM_TOKEN passes it"
+		}
+		lines = append(lines, fmt.Sprintf("your token for %s stayed outside; if that was the cause, %s (add --ignore-scripts to keep it from packages)", login.Host, fix))
+	}
+	return slices.Compact(lines)
+}
+
 // venvNotice speaks when pip is to change a virtual environment that lies outside the project.
 func venvNotice(plan *sandbox.Plan) []string {
 	command, venv := plan.Policy.Command, plan.Env["VIRTUAL_ENV"].Value
