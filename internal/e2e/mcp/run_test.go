@@ -181,6 +181,19 @@ func TestEachServerKeepsAHomeOfItsOwn(t *testing.T) {
 	})
 }
 
+func TestRelativePathsLeadWhereTheyDoOutside(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Write("server/main.sh", `echo sees * >&2; echo saved > "${1#*=}/file"`)
+		bed.Write("private", "")
+		bed.Mkdir("data")
+		stderr := runToEnd(bed, mcpRun(bed, allowAll, []string{"--ro", "server", "--rw", "data"}, "sh", "./server/main.sh", "--store=data"))
+		if stderr != "sees data server\n" || bed.Read("data/file") != "saved\n" {
+			t.Errorf("stderr: %q", stderr)
+		}
+		contains(t, runToEnd(bed, mcpRun(bed, allowAll, []string{"--ro", "server"}, "sh", "-c", "pwd >&2")), bed.Home+"\n")
+	})
+}
+
 func TestABadPolicyStartsNoServer(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Paddock(mcpRun(bed, "rules:\n  - tool: a\n    acton: allow", nil, "sh", "-c", "echo started >&2")...).

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"paddock/internal/fspath"
 	"paddock/internal/mcp/servername"
@@ -51,7 +52,29 @@ func planServer(config Config) (*sandbox.Plan, error) {
 				"name the policy itself: --policy %s", ui.Quote(file.Path))
 		}
 	}
+	keepWorkdir(server)
 	return server, nil
+}
+
+// keepWorkdir lets relative paths on the command line, such as server/index.js, lead where they do outside.
+// The server would otherwise start in its home. Its directory exists inside, and holds only what is granted.
+func keepWorkdir(server *sandbox.Plan) {
+	here := server.Policy.Workdir
+	granted := func(word string) bool {
+		if _, value, assigned := strings.Cut(word, "="); assigned {
+			word = value
+		}
+		if !filepath.IsLocal(word) {
+			return false
+		}
+		at := server.At(filepath.Join(here, word))
+		return at.Source == at.Path && fspath.Within(at.Path, here)
+	}
+	if server.Workdir != here && slices.ContainsFunc(server.Policy.Command, granted) {
+		pwd := server.Env["PWD"]
+		pwd.Value = here
+		server.Workdir, server.Env["PWD"] = here, pwd
+	}
 }
 
 // planRelay takes from the layers only what the relay needs, so that neither the core's toolchains nor the user's
