@@ -113,13 +113,14 @@ func (j *pathJudge) judge(a attempt) {
 	if finding.Want.exceeds(known.Want) {
 		known.Want = finding.Want
 	}
+	known.Unlinks = known.Unlinks || finding.Unlinks
 	addProgram(&known.Programs, a.caller.name)
 }
 
 // compare says whether the attempt meets something else inside than it would outside, and names the place.
 func (j *pathJudge) compare(a attempt) (finding Path, refused bool) {
 	target, exists := resolve(a)
-	finding = Path{Path: target.Path, Want: a.want()}
+	finding = Path{Path: target.Path, Want: a.want(), Unlinks: exists && a.noFollow && (a.use == changes || a.use == writes)}
 	if spelled := filepath.Clean(a.path); exists && spelled != target.Path {
 		finding.As = spelled
 	}

@@ -23,13 +23,19 @@ type Withheld struct{ What, Why string }
 
 // Propose trusts nothing in the record, which may be old or anyone's: each path is judged again as it is now.
 func Propose(record *Record, policy *profiles.Policy) Proposal {
-	p := proposer{policy: policy, secrets: newSecretPlaces(policy), home: fspath.Real(policy.Dirs.Home), granted: map[string]Want{}}
+	p := proposer{policy: policy, secrets: newSecretPlaces(policy), home: fspath.Real(policy.Dirs.Home), granted: map[string]Want{}, wanted: map[string]bool{}}
 	for _, secret := range record.Secrets {
 		p.withhold(Tilde(secret.Path, p.home), "a secret")
 	}
 	paths := slices.Clone(record.Paths)
+	for i, path := range paths {
+		p.wanted[path.Path] = true
+		if path.Unlinks { // a file that is granted alone can be written, but not removed or replaced
+			paths[i] = Path{Path: filepath.Dir(path.Path), Want: Write}
+		}
+	}
 	slices.SortFunc(paths, func(a, b Path) int { return strings.Compare(a.Path, b.Path) })
-	for _, path := range paths {
+	for _, path := range slices.CompactFunc(paths, func(a, b Path) bool { return a.Path == b.Path && a.As == b.As && a.Want == b.Want }) {
 		p.proposePath(path)
 	}
 	for _, host := range record.Hosts {
@@ -38,6 +44,7 @@ func Propose(record *Record, policy *profiles.Policy) Proposal {
 	for _, call := range record.Calls {
 		p.withhold(call.Call, "a system call, which only a looser preset allows")
 	}
+	p.Withheld = slices.Compact(p.Withheld)
 	return p.Proposal
 }
 
@@ -47,6 +54,7 @@ type proposer struct {
 	secrets secretPlaces
 	home    string
 	granted map[string]Want
+	wanted  map[string]bool
 }
 
 func (p *proposer) withhold(what, why string) { p.Withheld = append(p.Withheld, Withheld{what, why}) }
@@ -70,20 +78,27 @@ func (p *proposer) proposePath(wanted Path) {
 	if via, err := new(fspath.Resolver).Resolve(wanted.As); err == nil && via.Path == name && !via.Touches([]string{p.policy.Project}) {
 		name = filepath.Clean(wanted.As)
 	}
+	if strings.Contains(name, "*") {
+		p.withhold(Tilde(name, p.home), "paddock.toml cannot name a path with * in it; give it as a flag of each run")
+		return
+	}
 	for dir := name; dir != "/"; dir = filepath.Dir(dir) {
 		if has, covered := p.granted[dir]; covered && !want.exceeds(has) {
 			return
 		}
 	}
 	p.granted[name] = want
+	p.Grants = slices.DeleteFunc(p.Grants, func(weaker profiles.FlagValue) bool { return weaker.Value == name })
 	p.Grants = append(p.Grants, profiles.FlagValue{Name: flag, Value: name})
 }
 
 // objection says why a path is never proposed, or nothing.
 func (p *proposer) objection(target fspath.Resolved, want Want) string {
 	path, kind := target.Path, target.Info.Mode().Type()
+	// Every run reads the project, but for what is hidden there: src/token.js is no secret.
+	outside := !fspath.Within(path, p.policy.Project)
 	switch {
-	case p.secrets.hold(path) || kind.IsRegular() && !fspath.Within(path, p.policy.Project) && holdsCredential(path):
+	case p.secrets.hide(path), outside && (p.secrets.hold(path) || kind.IsRegular() && holdsCredential(path)):
 		return "a secret"
 	case kind != fs.ModeDir && !kind.IsRegular():
 		return "a socket or a device, which leads out of the sandbox"
@@ -91,10 +106,10 @@ func (p *proposer) objection(target fspath.Resolved, want Want) string {
 		return "too broad"
 	case p.hiddenByUser(path):
 		return "your own configuration hides it"
-	case kind == fs.ModeDir && !fspath.Within(path, p.policy.Project) && p.containsSecret(path):
-		return "it holds a secret"
 	case want == Write && p.runsLater(path):
 		return "what is written there would run outside the sandbox"
+	case kind == fs.ModeDir && outside:
+		return p.objectionInside(path, want)
 	}
 	return ""
 }
@@ -105,34 +120,47 @@ func (p *proposer) hiddenByUser(path string) bool {
 	})
 }
 
-// containsSecret looks at the names in the top of a directory's tree.
-func (p *proposer) containsSecret(dir string) (found bool) {
-	const mostEntries = 10_000
-	queue := []string{dir}
-	for seen := 0; len(queue) > 0 && seen < mostEntries; queue = queue[1:] {
-		entries, _ := os.ReadDir(queue[0])
+// objectionInside judges what a grant of a directory would bring with it. It looks at every name, and into the files
+// that the command wanted and the small ones nearest the top.
+func (p *proposer) objectionInside(dir string, want Want) string {
+	const mostEntries, mostRead, small = 200_000, 2000, 64 << 10
+	seen := 0
+	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+		entries, _ := os.ReadDir(queue[0]) // what cannot be listed here cannot be listed inside
 		for _, entry := range entries {
-			path := filepath.Join(queue[0], entry.Name())
-			if p.secrets.hold(path) {
-				return true
+			if seen++; seen > mostEntries {
+				return "it is too large to search for secrets"
 			}
-			if seen++; entry.IsDir() && entry.Name() != "node_modules" {
+			path := filepath.Join(queue[0], entry.Name())
+			read := p.wanted[path]
+			if !read && seen <= mostRead {
+				info, err := entry.Info()
+				read = err == nil && info.Size() <= small
+			}
+			switch {
+			case p.secrets.hold(path) || read && entry.Type().IsRegular() && holdsCredential(path):
+				return "it holds a secret, " + Tilde(path, p.home)
+			case want == Write && p.namesRunLater(path):
+				return "it holds " + Tilde(path, p.home) + ", which runs outside the sandbox"
+			case entry.IsDir() && entry.Name() != "node_modules":
 				queue = append(queue, path)
 			}
 		}
 	}
-	return false
+	return ""
+}
+
+func (p *proposer) namesRunLater(path string) bool {
+	return slices.ContainsFunc(p.policy.Defaults.RunLater, func(pattern string) bool {
+		top, _, _ := strings.Cut(pattern, "/")
+		return strings.Contains(path+"/", "/"+top+"/")
+	})
 }
 
 // runsLater reports whether something outside the sandbox executes, or obeys, what is at path.
 func (p *proposer) runsLater(path string) bool {
-	for _, pattern := range p.policy.Defaults.RunLater {
-		if top, _, _ := strings.Cut(pattern, "/"); strings.Contains(path+"/", "/"+top+"/") {
-			return true
-		}
-	}
-	if fspath.Within(path, p.policy.Project) {
-		return false
+	if named := p.namesRunLater(path); named || fspath.Within(path, p.policy.Project) {
+		return named
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		if dir = fspath.Real(dir); fspath.Within(path, dir) || fspath.Within(dir, path) {
@@ -148,7 +176,10 @@ func (p *proposer) runsLater(path string) bool {
 func (p *proposer) proposeHost(host Host) {
 	flag, value, _ := strings.Cut(host.Fix, " ")
 	grant := profiles.FlagValue{Name: strings.TrimPrefix(flag, "--"), Value: strings.Trim(value, "'")}
-	address, _ := netip.ParseAddr(strings.Trim(host.Host, "[]"))
+	address, _ := netip.ParseAddr(strings.Trim(grant.Value, "[]"))
+	if withPort, err := netip.ParseAddrPort(grant.Value); err == nil {
+		address = withPort.Addr()
+	}
 	switch {
 	case grant.Name != "domain" && grant.Name != "forward" || strings.Contains(value, "*"):
 		p.withhold(host.name(), "no grant for this one host would allow it")

@@ -63,6 +63,7 @@ type Path struct {
 	Want     Want     `json:"want"`
 	ReadOnly bool     `json:"read_only,omitempty"` // it was visible
 	Dir      bool     `json:"dir,omitempty"`
+	Unlinks  bool     `json:"unlinks,omitempty"` // it was to be removed, renamed or replaced
 	Programs []string `json:"programs"`
 }
 
