@@ -14,6 +14,7 @@ import (
 
 // Stage changes the plan so that no write reaches the project. layer is asked where to keep the writes to each
 // directory that needs an overlay, outer ones first. The directories that it names must exist when the run starts.
+// For a writable file in a read-only directory, upper must be a copy of the file.
 //
 // The project is then not swept after the run, which could only unlock its directories. What the sweep would have
 // looked for is returned.
@@ -27,10 +28,11 @@ func (p *Plan) Stage(layer func(dir string) (upper, work string)) (project.Later
 	}
 	later := p.baselines[own].Later()
 	p.baselines = slices.Delete(p.baselines, own, own+1)
-	return later, p.stageMounts(layer)
+	p.stageMounts(layer)
+	return later, nil
 }
 
-func (p *Plan) stageMounts(layer func(dir string) (upper, work string)) error {
+func (p *Plan) stageMounts(layer func(dir string) (upper, work string)) {
 	root := p.Policy.Project
 	if at := p.At(root); at.Kind == Writable && at.showsHost() && at.Path != root {
 		p.mounts[root] = Mount{Kind: Writable, Path: root, Source: root, Layer: "core", dir: true}
@@ -43,8 +45,8 @@ func (p *Plan) stageMounts(layer func(dir string) (upper, work string)) error {
 		case p.mounts.above(m.Path).Kind == Staged:
 			delete(p.mounts, m.Path)
 		case !m.dir:
-			return ui.Hint(fmt.Errorf("--review cannot stage %s, a writable file in a read-only directory", m.Path),
-				"give --rw its directory")
+			m.Source, _ = layer(m.Path)
+			p.mounts[m.Path] = m
 		default:
 			m.Kind = Staged
 			m.upper, m.work = layer(m.Path)
@@ -52,7 +54,6 @@ func (p *Plan) stageMounts(layer func(dir string) (upper, work string)) error {
 		}
 	}
 	p.Mounts = p.mounts.ordered()
-	return nil
 }
 
 func (p *Plan) checkOverlays() error {

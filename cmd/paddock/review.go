@@ -104,6 +104,13 @@ func withStage(c *cli.Context, act func(*review.Stage, *profiles.Site) error) er
 		return ui.JSON(os.Stdout, review.Report{Project: site.Project, Changes: []review.Change{}, Conflicts: []string{}})
 	}
 	printLine("nothing is staged for %s", site.Project)
+	for _, other := range stage.Astray() {
+		if other.Gone {
+			printLine("work is staged for %s, which is gone: move the project back, or delete %s", other.Project, other.Dir)
+		} else {
+			printLine("work is staged for %s: change into it", other.Project)
+		}
+	}
 	return nil
 }
 

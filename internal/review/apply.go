@@ -109,6 +109,7 @@ func (a *applier) replace(n *node, to place, now stamp, staged place, name strin
 	case untouched && !a.writing:
 	case untouched && !n.New.exists():
 		return unix.Unlinkat(to.dir, to.name, 0)
+	case untouched && n.Same && !n.New.Linked && keep(n, to):
 	case untouched:
 		return a.put(n, to, now.exists(), staged, name)
 	case a.resumed && now.Mode == n.New.Mode && now.Size == n.New.Size && now.Modified == n.New.Modified:
@@ -117,6 +118,12 @@ func (a *applier) replace(n *node, to place, now stamp, staged place, name strin
 		a.conflict(name)
 	}
 	return nil
+}
+
+// keep reports whether a file that the run only opened or touched can stay. To replace it would part it from its
+// other names, and from the programs that have it open.
+func keep(n *node, to place) bool {
+	return n.Old.Modified == n.New.Modified || !n.Old.Linked && to.setModified(n.New.Modified) == nil
 }
 
 func (a *applier) makeDirectory(n *node, to place, now stamp, staged place, name string) error {

@@ -55,14 +55,20 @@ func (s *Stage) makeLayers() error {
 				upper, outer = s.path(upperDir+strconv.Itoa(j)), other
 			}
 		}
-		for name := range strings.SplitSeq(dir[len(outer)+1:], "/") {
+		for name := range strings.SplitSeq(filepath.Dir(dir[len(outer)+1:]), "/") {
 			upper, outer = filepath.Join(upper, name), filepath.Join(outer, name)
-			if modes[upper] == "" {
+			if name != "." && modes[upper] == "" {
 				modes[upper], made = outer, append(made, upper)
 			}
 		}
 		own := s.path(upperDir + strconv.Itoa(i))
-		modes[own], made, works = dir, append(made, own), append(works, s.path(workDir+strconv.Itoa(i)))
+		if copied, err := copyIfFile(dir, own); err != nil {
+			return fmt.Errorf("cannot stage %s: %w", dir, err)
+		} else if copied.exists() {
+			s.run.Copies[i] = copied
+		} else {
+			modes[own], made, works = dir, append(made, own), append(works, s.path(workDir+strconv.Itoa(i)))
+		}
 	}
 	for _, dir := range append(works, made...) {
 		if err := os.Mkdir(dir, 0o700); err != nil {
@@ -81,14 +87,30 @@ func (s *Stage) makeLayers() error {
 	return nil
 }
 
+// copyIfFile makes the layer of a file that is granted alone, on which no overlay can be mounted.
+func copyIfFile(path, layer string) (stamp, error) {
+	original, staged := place{unix.AT_FDCWD, path}, place{unix.AT_FDCWD, layer}
+	found, err := original.stat()
+	switch {
+	case err != nil || found.isDir():
+		return stamp{}, err
+	case !found.isFile():
+		return stamp{}, errors.New("it is neither a file nor a directory")
+	}
+	if err := recreate(&node{New: found}, original, staged); err != nil {
+		return stamp{}, err
+	}
+	return staged.stat()
+}
+
 // joinLayers moves each inner layer to its place in the project's, so that there is one tree to read.
 func (s *scanner) joinLayers() error {
 	for i, inner := range s.run.Inner {
 		from := place{unix.AT_FDCWD, s.path(upperDir + strconv.Itoa(i))}
 		if layer, err := s.unlock(from); err != nil {
 			return err
-		} else if !layer.exists() {
-			continue // moved before a crash
+		} else if !layer.exists() || layer == s.run.Copies[i] {
+			continue // moved before a crash, or a copy that the run left alone
 		}
 		to := place{unix.AT_FDCWD, s.path(upperDir)}
 		for name := range strings.SplitSeq(string(inner), "/") {

@@ -120,7 +120,7 @@ func (s *scanner) compareEntries(n *node, original, staged place, at position) e
 		names = slices.Compact(slices.Sorted(slices.Values(append(names, hidden...))))
 	}
 	for _, name := range names {
-		below := position{path.Join(at.path, name), at.depth + 1, at.replaced, at.replaced && n.Stale}
+		below := position{path.Join(at.path, name), at.depth + 1, at.replaced, n.Stale}
 		child, err := s.compare(place{lower, name}, place{upper, name}, below)
 		if err != nil {
 			return err

@@ -44,8 +44,9 @@ type run struct {
 	Command []string      `json:"command"`
 	Started time.Time     `json:"started"`
 	Later   project.Later `json:"later"`
-	Inner   [][]byte      `json:"inner,omitempty"` // directories with an overlay of their own, outer ones first
-	Spare   string        `json:"spare"`           // a file name that the command cannot have used
+	Inner   [][]byte      `json:"inner,omitempty"`  // paths with a layer of their own, outer ones first
+	Copies  map[int]stamp `json:"copies,omitempty"` // the layers of those that are files, as they were made
+	Spare   string        `json:"spare"`            // a file name that the command cannot have used
 }
 
 // Stage is one project's staged work. From Begin or Open until Close, no other process can use it.
@@ -61,7 +62,31 @@ func New(stateDir, root string) *Stage {
 	return &Stage{root: root, dir: filepath.Join(fspath.Real(stateDir), "reviews", project.Key(root))}
 }
 
-// Layer returns the directories, which Begin makes, for an overlay of the project or of a directory in it.
+// Astray is staged work that a user who finds none may be looking for.
+type Astray struct {
+	Project, Dir string
+	Gone         bool // the project was moved or deleted
+}
+
+// Astray lists the stages of the directories above and below this one, and of those that are gone.
+func (s *Stage) Astray() (found []Astray) {
+	reviews := filepath.Dir(s.dir)
+	entries, _ := os.ReadDir(reviews)
+	for _, entry := range entries {
+		other := Stage{dir: filepath.Join(reviews, entry.Name())}
+		if other.read(runFile, &other.run) != nil {
+			continue
+		}
+		root := other.run.Project
+		_, err := os.Stat(root)
+		if gone := errors.Is(err, fs.ErrNotExist); gone || fspath.Within(root, s.root) || fspath.Within(s.root, root) {
+			found = append(found, Astray{root, other.dir, gone})
+		}
+	}
+	return found
+}
+
+// Layer returns the directories, which Begin makes, for an overlay of the project or of a path in it.
 func (s *Stage) Layer(dir string) (upper, work string) {
 	suffix := ""
 	if dir != s.root {
@@ -97,7 +122,7 @@ func (s *Stage) Begin(command []string, later project.Later) error {
 	if err := s.acquire(); err != nil {
 		return busy()
 	}
-	s.run = run{formatVersion, s.root, command, time.Now(), later, s.run.Inner, ".paddock-" + rand.Text()}
+	s.run = run{formatVersion, s.root, command, time.Now(), later, s.run.Inner, map[int]stamp{}, ".paddock-" + rand.Text()}
 	err := s.makeLayers()
 	if err == nil {
 		err = s.write(runFile, s.run)

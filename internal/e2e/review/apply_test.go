@@ -6,6 +6,7 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,9 +14,9 @@ import (
 )
 
 // startStaged runs script under --review, and returns once it is through. The command ends when its input is closed.
-func startStaged(t *testing.T, bed *testbed.Bed, script string) (*exec.Cmd, io.Closer) {
+func startStaged(t *testing.T, bed *testbed.Bed, script string, flags ...string) (*exec.Cmd, io.Closer) {
 	t.Helper()
-	cmd := bed.Command("paddock", "run", "--review", "--", "sh", "-c", script+"\necho ready; cat")
+	cmd := bed.Command("paddock", slices.Concat([]string{"run", "--review"}, flags, []string{"--", "sh", "-c", script + "\necho ready; cat"})...)
 	input, err := cmd.StdinPipe()
 	check(t, err)
 	output, err := cmd.StdoutPipe()
@@ -38,6 +39,7 @@ func TestWhatTheUserChangedMeanwhileIsNeverLost(t *testing.T) {
 		{"echo own > removed", "removed", "grep own removed"},
 		{"echo own > gone/mine", "gone/mine", "grep own gone/mine"},
 		{"rm -r gone && mv spare gone", "gone/f", "grep old gone/f"},
+		{"mv dir aside && mv spare dir", "dir/f", "grep old dir/f"},
 		{"rm -r dir && ln -s ~/outside dir", "dir", "test -L dir && test ! -e ~/outside/f"},
 	}
 	each(t, func(t *testing.T, bed *testbed.Bed) {
@@ -135,5 +137,38 @@ func TestStageThatCannotBeReadIsKeptUntilDiscarded(t *testing.T) {
 		bed.Sandboxed("true", "--review").Exits(125).Says("a newer paddock")
 		bed.Paddock("review", "discard").OK()
 		wantNoStage(t, bed)
+	})
+}
+
+func TestWorkIsFoundFromASubdirectoryAndAfterAMove(t *testing.T) {
+	each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Mkdir("sub")
+		bed.Sandboxed("touch file", "--review").OK()
+		bed.Sh("cd sub && paddock review apply").OK().Shows("work is staged for " + bed.Project + ": change into it")
+		bed.Dir = bed.Mkdir("~/unrelated")
+		bed.Paddock("review", "show").OK().Lacks("work is staged")
+		bed.Sh("mv ~/project ~/moved && cd ~/moved && paddock review apply").OK().Shows(bed.Project + ", which is gone")
+		bed.Sh("mv ~/moved ~/project && cd ~/project && paddock review apply && test -e file").OK()
+	})
+}
+
+func TestFileThatWasOnlyOpenedStaysTheSameFile(t *testing.T) {
+	each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Sh("echo old > log; echo old > linked; ln linked ~/twin").OK()
+		bed.Sandboxed("true >> linked; touch -d @1000 log; touch new", "--review").OK()
+		bed.Sh("exec 3>> log; paddock review apply >&2 && stat -c %Y log && echo own >&3 && cat log && test linked -ef ~/twin").
+			OK().Prints("1000\nold\nown\n")
+	})
+}
+
+func TestFilesGrantedAloneConflictOnlyIfTheRunWroteThem(t *testing.T) {
+	each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Sh("mkdir src; echo old | tee src/both src/own src/run").OK()
+		cmd, input := startStaged(t, bed, "echo run | tee src/both > src/run", "--rw", "src/both", "--rw", "src/own", "--rw", "src/run")
+		bed.Sh("echo own | tee src/both src/own").OK()
+		input.Close()
+		check(t, cmd.Wait())
+		bed.Paddock("review", "apply", "--keep-mine").OK().Shows("kept your src/both").Lacks("src/own")
+		bed.Sh("cat src/*").Prints("own\nown\nrun\n")
 	})
 }

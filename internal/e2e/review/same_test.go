@@ -83,7 +83,9 @@ func TestEveryWritableGrantInTheProjectIsStaged(t *testing.T) {
 		wantSameAsPlain(t, bed, "readonly", prepare, inGen, "--ro", ".", "--rw", "src/a/gen")
 		wantSameAsPlain(t, bed, "nested", prepare, inGen+" && touch top src/a/gen2/x src/a/gen/ro/out/x && chmod 500 src/a/gen2",
 			"--rw", "src/a/gen", "--rw", "src/a/gen2", "--ro", "src/a/gen/ro", "--rw", "src/a/gen/ro/out")
-		bed.Sandboxed("true", "--review", "--rw", "src/main").Exits(125).Says("cannot stage", "give --rw its directory")
+		wantSameAsPlain(t, bed, "files", prepare, "echo new >> src/main && chmod 700 src/main && touch src/a/gen2/x",
+			"--rw", "src/main", "--rw", "src/a/gen/old", "--rw", "src/a/gen2")
+		bed.Sandboxed("echo new > src/a/gen/old", "--review", "--rw", "src/main").Fails().Says("changed nothing")
 
 		outside := bed.Mkdir("~/outside")
 		bed.Sandboxed("touch ~/outside/x", "--review", "--rw", outside).OK().Says(outside + " take effect at once")
