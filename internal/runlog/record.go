@@ -81,10 +81,14 @@ func (run Run) record() Record {
 		Seconds: float64(time.Since(run.Started).Milliseconds()) / 1000, Code: run.Outcome.Code,
 	}
 	record.Workdir, _ = os.Getwd()
-	for _, word := range secrets.MaskArgs(run.Command[:min(len(run.Command), mostWords)]) {
+	kept := min(len(run.Command), mostWords)
+	if run.Err != nil && run.Plan == nil {
+		kept = min(kept, 1) // only a plan knows which variables are passed, and so which arguments to mask
+	}
+	for _, word := range maskCommand(run.Command[:kept]) {
 		record.Command = append(record.Command, shorten(hush.Replace(word)))
 	}
-	if len(run.Command) > mostWords {
+	if len(run.Command) > kept {
 		record.Command = append(record.Command, "…")
 	}
 	clean := func(text string) string { return shorten(secrets.Mask(hush.Replace(text))) }

@@ -31,7 +31,7 @@ func TestLogHoldsNoSecret(t *testing.T) {
 	bed.Setenv("DB_PASSWORD", "tulip-garden")
 	bed.Paddock("run", "--env", "PLAIN", "--env", "API_KEY=by-the-flag", "--",
 		"sh", "-c", "getent hosts $PLAIN.example.test $API_KEY.example.test", token, "--password", "hunter22", "tulip-garden").Fails().Says("opensesame")
-	bed.Paddock("run", "--ro", token, "--", "true").Exits(125).Says(token)
+	bed.Paddock("run", "--env", "PLAIN", "--ro", token, "--", "echo", "OpenSesame").Exits(125).Says(token)
 	bed.Sh("stat -c %a "+logFile+"; cat "+logFile).Shows("600\n", "[masked].example.test", "does not exist").
 		Lacks(token, "OpenSesame", "opensesame", "by-the-flag", "hunter22", "tulip-garden")
 }

@@ -1,0 +1,48 @@
+package runlog
+
+import (
+	"slices"
+	"strings"
+
+	"paddock/scanner/secrets"
+)
+
+// maskCommand masks what follows a word that announces a secret, whatever it looks like, and also inside an argument,
+// where a header or a script has it. A log stays on disk, so it may mask too much.
+func maskCommand(command []string) []string {
+	masked := secrets.MaskArgs(command)
+	var previous string
+	for i, argument := range masked {
+		words := strings.Split(argument, " ")
+		for j, word := range words {
+			if bare := strings.Trim(word, `"';`); bare != "" {
+				if isHeader(previous) && isScheme(bare) {
+					continue // the credential follows
+				}
+				words[j], previous = strings.Replace(word, bare, maskAfter(previous, bare), 1), bare
+			}
+		}
+		masked[i] = strings.Join(words, " ")
+	}
+	return masked
+}
+
+func maskAfter(previous, word string) string {
+	isFlag := strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=")
+	user, _, hasPassword := strings.Cut(word, ":")
+	switch {
+	case strings.HasPrefix(word, "-") || strings.Contains(word, secrets.Masked):
+		return word
+	case (isFlag || isHeader(previous)) && secrets.IsSecretName(previous):
+		return secrets.Masked
+	case hasPassword && slices.Contains([]string{"-u", "--user", "--proxy-user"}, previous):
+		return user + ":" + secrets.Masked
+	}
+	return word
+}
+
+func isHeader(word string) bool { return strings.HasSuffix(word, ":") }
+
+func isScheme(word string) bool {
+	return slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(word))
+}
