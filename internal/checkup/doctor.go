@@ -1,6 +1,7 @@
 package checkup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/host"
+	"paddock/internal/scope"
 	"paddock/internal/shim"
 	"paddock/internal/stage"
 	"paddock/internal/survey"
@@ -24,7 +26,7 @@ func Doctor(ctx context.Context, machine survey.Machine) Report {
 	setup := Report{OK: true}
 	setup.system(host.This())
 	setup.versions(machine)
-	setup.configuration()
+	setup.configuration(scope.ThisHost())
 	setup.directories(machine.Site.Dirs.Own())
 	setup.registries(machine)
 	setup.shims(machine.Site.Dirs.Shims())
@@ -66,13 +68,25 @@ func (r *Report) versions(machine survey.Machine) {
 	}
 }
 
-func (r *Report) configuration() {
-	_, err := profiles.Resolve(profiles.Request{})
+func (r *Report) configuration(machine scope.Host) {
+	policy, err := profiles.Resolve(profiles.Request{})
 	if _, untrusted := errors.AsType[*profiles.UntrustedError](err); untrusted {
 		r.judge("configuration", ui.Hint(err, "review and accept it with `paddock trust`"), Warn, "")
 		return
 	}
+	if err == nil {
+		err = unusableLimits(policy, machine)
+	}
 	r.judge("configuration", err, Fail, "no error in profiles.toml, or in this project's paddock.toml")
+}
+
+// unusableLimits is more than the warning that limits do not work: a file asks for one, so every run is refused.
+func unusableLimits(policy *profiles.Policy, machine scope.Host) error {
+	file := cmp.Or(policy.Limits.Memory.Layer, policy.Limits.CPU.Layer, policy.Limits.Pids.Layer)
+	if err := machine.Usable(); file != "" && err != nil {
+		return ui.Hint(fmt.Errorf("no run starts here, since %s sets a limit and %w", file, err), "to run without it, remove mem, cpu and pids there")
+	}
+	return nil
 }
 
 func (r *Report) directories(own []string) {

@@ -31,3 +31,11 @@ func TestWithNoSystemdALimitStopsTheRun(t *testing.T) {
 		withoutSystemd(bed, "run", "--timeout", "0.2", "--", "sleep", "600").Exits(124).Says("timed out")
 	})
 }
+
+func TestDoctorFailsAFileWhoseLimitStopsEveryRun(t *testing.T) {
+	bed := testbed.New(t)
+	bed.Write("paddock.toml", "limits.timeout = \"60s\"")
+	withoutSystemd(bed, "doctor").OK().Shows("warn  limits")
+	bed.Write("paddock.toml", "limits.pids = 100")
+	withoutSystemd(bed, "doctor").Exits(1).Shows("fail  configuration", "paddock.toml sets a limit", "does not run systemd")
+}
