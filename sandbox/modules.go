@@ -20,15 +20,7 @@ type modules struct {
 }
 
 func (p *planner) addModules() error {
-	var names []string
-	for _, asked := range p.Policy.Modules {
-		if err := optional.Check(asked.Value); err != nil && asked.Layer == "flags" {
-			return fmt.Errorf("--optional: %w", err)
-		} else if err != nil {
-			return fmt.Errorf("%s: optional: %w", asked.Layer, err)
-		}
-		names = append(names, asked.Value)
-	}
+	names := valuesOf(p.Policy.Modules)
 	if p.Policy.GUI.Value {
 		names = append(names, optional.GUI)
 		p.addBrowserDir()
