@@ -112,6 +112,11 @@ func (t *trial) module(ctx context.Context, report *Report, module modules.Modul
 		report.add(module.Name, Skip, "needs "+grant.Lacks)
 		return
 	}
+	// A socket that is dead outside is no fault of the sandbox, and its path inside would mean nothing to the user.
+	if err := (order{Sockets: slices.Collect(maps.Values(grant.Sockets))}).module(); err != nil {
+		report.add(module.Name, Warn, "its server does not answer, even outside a sandbox: "+err.Error(), "it needs "+module.Needs)
+		return
+	}
 	o := order{Sockets: slices.Collect(maps.Keys(grant.Sockets)), Files: grant.Devices, UserNamespaces: module.UserNamespaces}
 	if port := grant.Display.Port; port != 0 && len(o.Sockets) == 0 {
 		report.add(module.Name, Skip, fmt.Sprintf("the X display is on a TCP port, and needs --forward %d", port))

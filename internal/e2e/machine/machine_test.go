@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"paddock/internal/checkup"
@@ -67,6 +68,16 @@ func TestCheckNoticesABwrapThatDoesNotProtect(t *testing.T) {
 	bed := testbed.New(t)
 	fakeBwrap(bed, `for word; do shift; [[ $word = --ro-bind* && $2 = */src ]] && word=${word/ro-/}; set -- "$@" "$word"; done`)
 	bed.Paddock("check").Exits(1).Shows("fail  files", "src can be written")
+}
+
+func TestCheckNamesASocketWhoseServerHasGone(t *testing.T) {
+	bed := testbed.New(t)
+	socket := bed.Root + "/agent"
+	if err := syscall.Mknod(socket, syscall.S_IFSOCK|0o600, 0); err != nil {
+		t.Fatal(err)
+	}
+	bed.Setenv("SSH_AUTH_SOCK", socket)
+	bed.Paddock("check").OK().Shows("warn  ssh_agent", "even outside a sandbox", socket, "a running agent: SSH_AUTH_SOCK")
 }
 
 func TestNoProgramOfTheProjectRuns(t *testing.T) {
