@@ -148,3 +148,18 @@ func linesUntil(t *testing.T, output io.Reader) func(text string) string {
 		return ""
 	}
 }
+
+func TestTwoRootsUnderOneNameSeeOnlyTheirOwnCalls(t *testing.T) {
+	u := newUser(t, testbed.New(t))
+	site, shop := u.serve("--confirm-wait", "0"), u.serve("--confirm-wait", "0", "--root", u.Mkdir("~/shop"))
+	site.write("prod/of-the-site", "").has(t, "Denied")
+	site.write("safe/of-the-site", "").has(t, "pending")
+	for _, tool := range []string{"list_audit", "list_pending"} {
+		if told := shop.call(tool, args{}).has(t, "ok: "); strings.Contains(told, "of-the-site") {
+			t.Errorf("%s shows the other server's calls: %s", tool, told)
+		}
+	}
+	u.Paddock("mcp", "pending", "--json").Shows("paddock mcp serve --root ")
+	u.Paddock("mcp", "reject", u.pendingID("safe/of-the-site")).OK()
+	site.call("list_audit", args{}).has(t, "prod/of-the-site", `"confirm"`, `"rejected"`)
+}

@@ -15,6 +15,7 @@ import (
 	"paddock/internal/mcp/pins"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
+	"paddock/scanner/secrets"
 )
 
 // Config says whom a Desk serves.
@@ -31,9 +32,10 @@ type Config struct {
 
 // Desk is a relay.Host.
 type Desk struct {
-	config Config
-	ctx    context.Context // ends with Close
-	stop   context.CancelFunc
+	config   Config
+	instance string
+	ctx      context.Context // ends with Close
+	stop     context.CancelFunc
 
 	mu      sync.Mutex
 	queue   *approval.Queue // nil until it is needed
@@ -44,7 +46,7 @@ type Desk struct {
 // New opens nothing: a server whose calls are never held never touches the database.
 func New(config Config) *Desk {
 	ctx, stop := context.WithCancel(context.Background())
-	return &Desk{config: config, ctx: ctx, stop: stop, tickets: map[string]*approval.Ticket{}}
+	return &Desk{config: config, instance: audit.InstanceOf(secrets.Mask(config.Scope)), ctx: ctx, stop: stop, tickets: map[string]*approval.Ticket{}}
 }
 
 // Close orphans the calls that still wait.
@@ -62,7 +64,7 @@ func (d *Desk) Close() error {
 // Write records for this server, whatever name the relay gave.
 func (d *Desk) Write(records ...audit.Record) error {
 	for i := range records {
-		records[i].Server = d.config.Name
+		records[i].Server, records[i].Instance = d.config.Name, d.instance
 	}
 	return d.config.Log.Write(records...)
 }

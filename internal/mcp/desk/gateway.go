@@ -181,7 +181,7 @@ func (d *Desk) getPending(id string) ([]byte, error) {
 }
 
 func (d *Desk) listAudit(decision string, limit *int) (_ []byte, err error) {
-	filter := audit.Filter{Server: d.config.Name}
+	filter := audit.Filter{Server: d.config.Name, Instance: d.instance}
 	if decision != "" {
 		if filter.Decision, err = audit.ParseDecision(decision); err != nil {
 			return nil, err

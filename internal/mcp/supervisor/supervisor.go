@@ -6,7 +6,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"paddock/internal/mcp/audit"
@@ -47,7 +46,10 @@ func (c Config) key() string { return servername.Key(c.Name, c.Command) }
 // scope is shown with a held call, and keeps one approval from covering the same server over other files.
 func (c Config) scope() string {
 	words := secrets.MaskArgs(c.Command)
-	scope := strings.Replace(ui.Quote(words...), sandbox.SelfPath, "paddock", 1)
+	if c.Command[0] == sandbox.SelfPath { // the file server, whose own command is hidden
+		words = []string{"paddock", "mcp", "serve", "--root", c.Policy.RealRoot}
+	}
+	scope := ui.Quote(words...)
 	if root := c.Policy.Root; root != "" && !slices.Contains(words, root) && !slices.Contains(words, c.Policy.RealRoot) {
 		scope += " in " + ui.Quote(root)
 	}
