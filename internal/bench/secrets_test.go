@@ -26,7 +26,9 @@ func BenchmarkScanSecrets(b *testing.B) {
 	for b.Loop() {
 		times := medians(5,
 			func() { bed.Paddock("scan", "secrets", file).Exits(1).Says(fmt.Sprintf("%d secrets", megabytes)) },
-			func() { bed.Sh(`grep -cE 'gh[pousr]_[A-Za-z0-9]{30}|A[KS]IA[A-Z0-9]{16}|sk-[A-Za-z0-9]{20}' ` + file).OK() },
+			func() {
+				bed.Sh(`grep -cE 'gh[pousr]_[A-Za-z0-9]{30}|A[KS]IA[A-Z0-9]{16}|sk-[A-Za-z0-9]{20}' ` + file).OK()
+			},
 		)
 		b.ReportMetric(float64(megabytes*block.Len())/1e6/times[0].Seconds(), "MB/s")
 		b.ReportMetric(ratio(times[0], times[1]), "x-grep")

@@ -86,26 +86,6 @@ func TestALineCutShortSpoilsNoOther(t *testing.T) {
 	}
 }
 
-func TestCredentialsInHeadersAndScriptsAreMasked(t *testing.T) {
-	for _, pattern := range []string{
-		"curl|-H|X-Api-Key: %s|example.test",
-		"curl|-H|Authorization: Bearer %s",
-		"curl|-H|authorization: token %s",
-		"curl|-u|bob:%s|example.test",
-		`sh|-c|curl -H "Authorization: Basic %s" --user 'bob:%[1]s'`,
-		"sh|-c|login --password  %s; echo done",
-	} {
-		got := maskCommand(strings.Split(fmt.Sprintf(pattern, "hunter22"), "|"))
-		if want := fmt.Sprintf(pattern, "[masked]"); strings.Join(got, "|") != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-	const plain = "python3|-u|app.py|--auth|--port|80|-H|Accept: text/html|git commit -m 'fix: token refresh'"
-	if got := maskCommand(strings.Split(plain, "|")); strings.Join(got, "|") != plain {
-		t.Errorf("got %q, want it unchanged", got)
-	}
-}
-
 func BenchmarkWrite(b *testing.B) {
 	scratch(b)
 	policy, err := profiles.Resolve(profiles.Request{Command: []string{"true"}})

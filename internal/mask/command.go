@@ -1,4 +1,5 @@
-package runlog
+// Package mask prepares a command line to be stored or shown.
+package mask
 
 import (
 	"slices"
@@ -7,9 +8,9 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// maskCommand masks what follows a word that announces a secret, whatever it looks like, and also inside an argument,
-// where a header or a script has it. A log stays on disk, so it may mask too much.
-func maskCommand(command []string) []string {
+// Command masks what follows a word that announces a secret, whatever it looks like, and also inside an argument,
+// where a header or a script has it. Unlike secrets.MaskArgs, it would rather mask too much.
+func Command(command []string) []string {
 	masked := secrets.MaskArgs(command)
 	var previous string
 	for i, argument := range masked {
