@@ -129,6 +129,8 @@ func MachineEnv() []string {
 	}
 	env := []string{
 		"PATH=" + strings.Join(path, ":"), "LANG=C.UTF-8", "TERM=xterm",
+		// Approvals would otherwise notify the desktop of whoever runs the tests.
+		"DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent",
 		"npm_config_audit=false", "npm_config_fund=false", "npm_config_update_notifier=false",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.test",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.test",

@@ -31,7 +31,6 @@ func newUser(t *testing.T, bed *testbed.Bed) user {
 	check(t, err)
 	free.Close()
 	bed.Setenv("PADDOCK_APPROVE_PORT", fmt.Sprint(free.Addr().(*net.TCPAddr).Port))
-	bed.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+bed.Path("~/no-bus")) // not the desktop of whoever runs the tests
 	return user{bed, t}
 }
 
