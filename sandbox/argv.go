@@ -97,7 +97,7 @@ func (p *Plan) pins() map[string][]string {
 	pins := map[string][]string{}
 	for _, m := range p.Mounts {
 		above := p.mounts.above(m.Path)
-		if above.Kind != Writable || !above.showsHost() {
+		if above.Kind != Writable || !above.ShowsHost() {
 			continue
 		}
 		for dir := filepath.Dir(m.Path); dir != above.Path; dir = filepath.Dir(dir) {

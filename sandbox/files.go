@@ -34,7 +34,7 @@ func (p *planner) addFiles() error {
 		files["/etc/resolv.conf"] = netproxy.ResolvConf
 	}
 	for path, content := range files {
-		if p.At(path).showsHost() { // /etc was granted
+		if p.At(path).ShowsHost() { // /etc was granted
 			target, err := p.resolver.Resolve(path)
 			if path = target.Path; err != nil || p.mounts[path].named {
 				continue
@@ -55,12 +55,12 @@ func (p *planner) addSettingsFile(path string, content profiles.Entry[string]) {
 		return
 	}
 	file := Mount{Kind: Generated, Path: target.Path, Layer: content.Layer, content: content.Value}
-	if p.At(target.Path).showsHost() && err == nil {
+	if p.At(target.Path).ShowsHost() && err == nil {
 		file.guard = true
 		p.add(file)
 	}
 	file.Path, file.guard = filepath.Join(fspath.Real(filepath.Dir(path)), filepath.Base(path)), false
-	if above := p.mounts.above(file.Path); !above.showsHost() {
+	if above := p.mounts.above(file.Path); !above.ShowsHost() {
 		file.copied = above.Kind == Scratch
 		p.add(file)
 	}

@@ -102,7 +102,7 @@ func readOnlyGuard(target fspath.Resolved, layer string) Mount {
 
 func (p *planner) addRestrictions() error {
 	for _, m := range p.restricts.ordered() {
-		if at := p.At(m.Path); at.showsHost() && at.Kind == Writable {
+		if at := p.At(m.Path); at.ShowsHost() && at.Kind == Writable {
 			p.add(m)
 		}
 	}
@@ -119,7 +119,7 @@ func (p *planner) addHides() error {
 	}
 	for _, m := range p.mounts.ordered() {
 		hide := p.hides.covering(m.Path)
-		if hide.Kind == "" || !m.showsHost() && !m.guard && m.Kind != Generated {
+		if hide.Kind == "" || !m.ShowsHost() && !m.guard && m.Kind != Generated {
 			continue
 		}
 		if m.named || m.Path == p.Policy.Project {
@@ -128,7 +128,7 @@ func (p *planner) addHides() error {
 		delete(p.mounts, m.Path)
 	}
 	for path, hide := range p.hides {
-		if p.At(path).showsHost() {
+		if p.At(path).ShowsHost() {
 			p.add(hide)
 		}
 	}

@@ -18,7 +18,7 @@ func (p *planner) guard(kind Kind, path string) {
 	}
 	at := p.At(target.Path)
 	switch {
-	case !at.showsHost():
+	case !at.ShowsHost():
 	case at.Path == target.Path && at.named:
 		at.overrides = true
 		p.add(at)
@@ -32,7 +32,7 @@ func (p *planner) guard(kind Kind, path string) {
 
 func (p *planner) guardSecrets() error {
 	for _, secret := range p.Policy.Secrets {
-		if p.At(secret).showsHost() { // the list also has where each link leads
+		if p.At(secret).ShowsHost() { // the list also has where each link leads
 			p.guard(Hidden, secret)
 		}
 	}
@@ -43,7 +43,7 @@ func (p *planner) guardSecrets() error {
 func (p *planner) guardPaddock() error {
 	for _, own := range p.Policy.Dirs.Own() {
 		target, err := p.resolver.Resolve(own)
-		if at := p.At(target.Path); errors.Is(err, fs.ErrNotExist) && at.showsHost() && at.Kind == Writable {
+		if at := p.At(target.Path); errors.Is(err, fs.ErrNotExist) && at.ShowsHost() && at.Kind == Writable {
 			p.missing = append(p.missing, target.Path)
 			p.add(Mount{Kind: Hidden, Path: target.Path, Layer: "core", dir: true, guard: true})
 		}

@@ -79,7 +79,7 @@ func (p *planner) showAll(kind Kind, paths []string, origin profiles.Origin) {
 		target, err := p.resolver.Resolve(path)
 		switch {
 		case err != nil || target.Touches(p.hostile) || p.Policy.TooBroad(target.Path):
-		case kind == ReadOnly && p.At(target.Path).showsHost():
+		case kind == ReadOnly && p.At(target.Path).ShowsHost():
 			p.addLinks(target.Links, origin.Layer)
 		default:
 			p.show(kind, target, origin)
@@ -96,7 +96,7 @@ func (p *planner) addSocket(inside, host string, origin profiles.Origin) error {
 		return ui.Hint(fmt.Errorf("%s leads through a link in a place that sandboxed code can write", host),
 			"if you mean %s, put that path in the variable", ui.Quote(target.Path))
 	}
-	if !p.At(inside).showsHost() {
+	if !p.At(inside).ShowsHost() {
 		p.add(Mount{Kind: ReadOnly, Path: inside, Source: target.Path, Layer: origin.Layer})
 	}
 	return nil

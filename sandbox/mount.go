@@ -43,8 +43,8 @@ type Mount struct {
 	overrides   bool   // a default would have protected it otherwise
 }
 
-// showsHost reports whether the host's own files appear under the mount, at their own paths.
-func (m Mount) showsHost() bool {
+// ShowsHost reports whether the host's own files appear under the mount, at their own paths.
+func (m Mount) ShowsHost() bool {
 	return (m.Kind == ReadOnly || m.Kind == Writable || m.Kind == Device || m.Kind == Staged) && m.Source == m.Path
 }
 

@@ -126,6 +126,9 @@ func (p *planner) addBase() error {
 	if err != nil {
 		return fmt.Errorf("cannot find paddock's own binary: %w", err)
 	}
+	if err := p.checkReach(self); err != nil {
+		return ui.Hint(err, "paddock itself is in there: run it as that user, or install it for all with --prefix /usr/local")
+	}
 	p.add(Mount{Kind: ReadOnly, Path: SelfPath, Source: self, Layer: core, system: true})
 
 	home, _ := p.resolver.Resolve(p.Policy.Dirs.Home)
@@ -189,7 +192,7 @@ func canWrite(dir string) bool {
 
 // canMountAt reports whether a mount at path would go there, and leave no mount point behind on the host.
 func (p *planner) canMountAt(path string, want fs.FileMode) bool {
-	if above := p.mounts.above(path); !above.showsHost() {
+	if above := p.mounts.above(path); !above.ShowsHost() {
 		return above.Kind != Link
 	}
 	found, err := p.resolver.Resolve(path)
@@ -201,8 +204,8 @@ func (p *planner) prune() {
 	for _, m := range p.mounts.ordered() {
 		above := p.mounts.above(m.Path)
 		switch {
-		case m.Kind == Link && above.showsHost(),
-			m.showsHost() && above.showsHost() && above.Kind == m.Kind && !m.named,
+		case m.Kind == Link && above.ShowsHost(),
+			m.ShowsHost() && above.ShowsHost() && above.Kind == m.Kind && !m.named,
 			m.Kind == Hidden && above.Kind == Hidden:
 			delete(p.mounts, m.Path)
 		case m.copied && above.Kind != "" && above.Kind != Scratch:
@@ -233,7 +236,7 @@ func (p *planner) noteSurprises() {
 
 func (p *planner) chooseWorkdir() {
 	p.Workdir = p.Policy.Workdir
-	if at := p.At(p.Workdir); !at.showsHost() && at.Path != p.Workdir {
+	if at := p.At(p.Workdir); !at.ShowsHost() && at.Path != p.Workdir {
 		p.Workdir = p.home
 	}
 }

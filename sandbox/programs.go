@@ -66,7 +66,7 @@ func (p *planner) addProgram(name string, origin profiles.Origin, interpreters i
 	}
 	for _, dir := range dirs {
 		target, err := p.resolver.Resolve(dir)
-		if err != nil || target.Touches(p.hostile) || p.At(target.Path).showsHost() {
+		if err != nil || target.Touches(p.hostile) || p.At(target.Path).ShowsHost() {
 			continue
 		}
 		if target.Info.IsDir() && p.Policy.TooBroad(target.Path) {
@@ -78,7 +78,7 @@ func (p *planner) addProgram(name string, origin profiles.Origin, interpreters i
 			tree.Close()
 		}
 	}
-	if !p.At(program.Path).showsHost() {
+	if !p.At(program.Path).ShowsHost() {
 		p.show(ReadOnly, program, origin)
 	}
 	// The script is not trusted either, so its #! line counts only if it names a real program.

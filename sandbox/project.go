@@ -42,21 +42,34 @@ func (p *planner) guardProject() error {
 
 // checkOwner speaks up for root, who inside has no power over other users' files.
 func (p *planner) checkOwner(root string) error {
-	const fix = "run paddock as the owner, or give the directory to root: chown -R root %s"
-	for dir := root; os.Getuid() == 0 && dir != "/"; dir = filepath.Dir(dir) {
-		found, err := p.resolver.Resolve(dir)
-		if err != nil || fspath.Owner(found.Info) == 0 {
-			continue
-		}
-		const othersEnter, othersWrite = 0o001, 0o002
-		if found.Info.Mode()&othersEnter == 0 {
-			return ui.Hint(fmt.Errorf("%s is another user's, and root in a sandbox cannot enter it", dir), "run paddock as that user")
-		}
-		if dir == root && found.Info.Mode()&othersWrite == 0 {
-			p.Notices = append(p.Notices, fmt.Sprintf("%s is another user's, and root in a sandbox cannot write there; "+fix, dir, ui.Quote(dir)))
+	const othersWrite = 0o002
+	if err := p.checkReach(root); err != nil {
+		return ui.Hint(err, "run paddock as that user")
+	}
+	if p.closedToRoot(root, othersWrite) {
+		p.Notices = append(p.Notices, fmt.Sprintf("%s is another user's, and root in a sandbox cannot write there; "+
+			"run paddock as the owner, or give the directory to root: chown -R root %s", root, ui.Quote(root)))
+	}
+	return nil
+}
+
+// checkReach fails if root, without its capabilities, cannot get to path.
+func (p *planner) checkReach(path string) error {
+	const othersEnter = 0o001
+	for ; path != "/"; path = filepath.Dir(path) {
+		if p.closedToRoot(path, othersEnter) {
+			return fmt.Errorf("%s is another user's, and root in a sandbox cannot enter it", path)
 		}
 	}
 	return nil
+}
+
+func (p *planner) closedToRoot(path string, othersMay os.FileMode) bool {
+	if os.Getuid() != 0 {
+		return false
+	}
+	found, err := p.resolver.Resolve(path)
+	return err == nil && fspath.Owner(found.Info) != 0 && found.Info.Mode()&othersMay == 0
 }
 
 // guardTree protects the guarded directories of one tree, and notes its run-later files for the sweep after the run.

@@ -34,12 +34,12 @@ func (p *Plan) Stage(layer func(dir string) (upper, work string)) (project.Later
 
 func (p *Plan) stageMounts(layer func(dir string) (upper, work string)) {
 	root := p.Policy.Project
-	if at := p.At(root); at.Kind == Writable && at.showsHost() && at.Path != root {
+	if at := p.At(root); at.Kind == Writable && at.ShowsHost() && at.Path != root {
 		p.mounts[root] = Mount{Kind: Writable, Path: root, Source: root, Layer: "core", dir: true}
 	}
 	for _, m := range p.mounts.ordered() {
 		switch {
-		case m.Kind != Writable || !m.showsHost():
+		case m.Kind != Writable || !m.ShowsHost():
 		case !fspath.Within(m.Path, root):
 			p.Notices = append(p.Notices, fmt.Sprintf("--review stages only the project: other writes under %s take effect at once", m.Path))
 		case p.mounts.above(m.Path).Kind == Staged:

@@ -21,7 +21,7 @@ func (r *run) sweep() {
 
 func (p *Plan) exposure(path string) project.Exposure {
 	switch at := p.At(path); {
-	case at.Kind != Writable || !at.showsHost():
+	case at.Kind != Writable || !at.ShowsHost():
 		return project.Protected
 	case at.overrides:
 		return project.Granted

@@ -26,7 +26,7 @@ func (p *Plan) watchGuards(pid int) (*watcher, error) {
 	var guarded []string
 	for _, m := range p.Mounts {
 		above := p.mounts.above(m.Path)
-		if above.showsHost() && (m.guard || m.Kind == ReadOnly && above.Kind == Writable) {
+		if above.ShowsHost() && (m.guard || m.Kind == ReadOnly && above.Kind == Writable) {
 			guarded = append(guarded, m.Path)
 		}
 	}

@@ -126,3 +126,14 @@ func TestRootIsToldOfAnotherUsersProject(t *testing.T) {
 	bed.Sh("chmod o+x " + bed.Root).OK()
 	bed.Sandboxed("touch made").Fails().Says("cannot write there", "chown")
 }
+
+func TestRootIsToldOfAnotherUsersPaddock(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("needs root")
+	}
+	bed := testbed.New(t)
+	bed.Sh("cp " + testbed.Binary + " ~/paddock").OK()
+	bed.UID, bed.Dir = 0, "/"
+	bed.Sh("~/paddock run -- true").Exits(125).Says("is another user's", "--prefix /usr/local")
+	bed.Sh("chmod o+x " + bed.Root + " && ~/paddock run -- true").OK()
+}
