@@ -44,6 +44,12 @@ type stamp struct {
 	changed syscall.Timespec
 }
 
+// Root returns the directory that the baseline is of.
+func (b *Baseline) Root() string { return b.root }
+
+// Later returns what runs later in that directory, by pattern and by path.
+func (b *Baseline) Later() Later { return b.later }
+
 // Baseline notes the run-later files under the guarded directories.
 func (t *Tree) Baseline(alwaysGuarded, guarded []string, later Later) *Baseline {
 	b := &Baseline{root: t.root.Name(), alwaysGuarded: alwaysGuarded, later: later, guarded: guarded, stamps: map[string]stamp{}}
