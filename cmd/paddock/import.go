@@ -22,7 +22,7 @@ func importCommand() *cli.Command {
 		Name:        "import",
 		Usage:       "make an export the project's paddock.toml, and show what it widens",
 		ArgsUsage:   "FILE",
-		Description: "Example:\n  paddock import sandbox.json",
+		Description: "Example:\n  paddock import sandbox.json\n  (cd ../other && paddock export) | paddock import -",
 		Flags: []cli.Flag{
 			switchFlag("force", "replace an existing paddock.toml without asking"),
 			switchFlag("yes", "trust what it widens without asking"),
@@ -43,7 +43,7 @@ func importProject(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	text, err := readExport(site, c.Args().First())
+	name, text, err := readExport(site, c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func importProject(c *cli.Context) error {
 		return err
 	}
 	if len(verdict.Pending) > 0 {
-		printGrants(os.Stdout, c.Args().First(), verdict.Pending)
+		printGrants(os.Stdout, name, verdict.Pending)
 	}
 	if found && text != old.Text && !agrees(c, "force", func() bool { return ui.Confirm("replace " + old.Path + "?") }) {
 		return ui.Hint(fmt.Errorf("%s exists, and is left as it is", old.Path), "--force replaces it")
@@ -69,18 +69,23 @@ func agrees(c *cli.Context, flag string, ask func() bool) bool {
 	return c.Bool(flag) || ui.Interactive() && ask()
 }
 
-// readExport returns an export as the text of a paddock.toml.
-func readExport(site *profiles.Site, path string) (string, error) {
+// readExport returns what to call an export, and the export as the text of a paddock.toml.
+func readExport(site *profiles.Site, path string) (name, text string, err error) {
 	schema, err := site.Schema()
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	text, err := store.ReadText(path)
+	if name = path; path == "-" || path == "/dev/stdin" {
+		name = "stdin"
+		text, err = store.ReadTextFrom(os.Stdin, name)
+	} else {
+		text, err = store.ReadText(path)
+	}
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	if text, err = portable.TOML(text, schema); err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
+		return "", "", fmt.Errorf("%s: %w", name, err)
 	}
-	return configedit.Header + "\n" + text, nil
+	return name, configedit.Header + "\n" + text, nil
 }

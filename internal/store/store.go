@@ -36,16 +36,28 @@ func Read(path string, limit int64) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return nil, ui.Hint(fmt.Errorf("%s is not a regular file", path), "put a plain file there")
 	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	return readAll(file, path, limit)
+}
+
+func readAll(source io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(source, limit+1))
 	if int64(len(data)) > limit {
-		return nil, ui.Hint(fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20), "make the file smaller")
+		return nil, ui.Hint(fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20), "make the file smaller")
 	}
 	return data, err
 }
 
 // ReadText returns a configuration file as UTF-8, whichever byte order mark it was saved with.
 func ReadText(path string) (string, error) {
-	data, err := Read(path, MaxConfigSize)
+	return asText(Read(path, MaxConfigSize))
+}
+
+// ReadTextFrom is ReadText for a stream, which errors call by name.
+func ReadTextFrom(source io.Reader, name string) (string, error) {
+	return asText(readAll(source, name, MaxConfigSize))
+}
+
+func asText(data []byte, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}
