@@ -121,19 +121,17 @@ func checkSize(file config.File) error {
 	return nil
 }
 
-// ErrChanged means that the file is no longer the one that a replacement was made for.
-var ErrChanged = errors.New("was changed by something else meanwhile")
+// errChanged means that the file is no longer the one that a replacement was made for.
+var errChanged = errors.New("was changed by something else meanwhile")
 
-// Replace writes text that the user typed, in place of the text that they started from.
-func Replace(original, text string) (Result, error) { return replace(original, text, false) }
-
-// Import is Replace for text from elsewhere, whose grants stay untrusted.
+// Import writes text from elsewhere in place of original. Its grants stay untrusted.
 func Import(original, text string) (Result, error) { return replace(original, text, true) }
 
+// replace writes text in place of the text that it started from. Unless it is foreign, the user typed it.
 func replace(original, text string, foreign bool) (Result, error) {
 	return changeProject(func(e *edit) (string, error) {
 		if e.foreign = foreign; e.file.Text != original {
-			return "", fmt.Errorf("%s %w", e.file.Path, ErrChanged)
+			return "", fmt.Errorf("%s %w", e.file.Path, errChanged)
 		}
 		return text, nil
 	})

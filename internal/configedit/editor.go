@@ -52,8 +52,8 @@ func editDraft(draft, original string, retry func(error) bool) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		result, err := Replace(original, text)
-		if err == nil || errors.Is(err, ErrChanged) || !retry(err) {
+		result, err := replace(original, text, false)
+		if err == nil || errors.Is(err, errChanged) || !retry(err) {
 			return result, err
 		}
 	}

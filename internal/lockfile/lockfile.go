@@ -24,8 +24,8 @@ import (
 	"paddock/profiles"
 )
 
-// Name is the lock's name in the project's root.
-const Name = "paddock.lock"
+// fileName is the lock's name in the project's root.
+const fileName = "paddock.lock"
 
 const largest = 64 << 20
 
@@ -38,7 +38,7 @@ type Lock struct {
 }
 
 // Path returns where the project's lock lies.
-func Path(site *profiles.Site) string { return filepath.Join(site.Project, Name) }
+func Path(site *profiles.Site) string { return filepath.Join(site.Project, fileName) }
 
 // Take describes the project as it is now, but for the system.
 func Take(site *profiles.Site) (*Lock, error) {
@@ -133,7 +133,7 @@ func (l *Lock) Write(site *profiles.Site) (changed bool, err error) {
 		return false, err
 	}
 	if text.Len() > largest {
-		return false, ui.Hint(fmt.Errorf("%s would be over the limit of %d MiB", Name, largest>>20), "make fewer files read-only")
+		return false, ui.Hint(fmt.Errorf("%s would be over the limit of %d MiB", fileName, largest>>20), "make fewer files read-only")
 	}
 	if old, _ := read(site); bytes.Equal(old, text.Bytes()) {
 		return false, nil
@@ -148,14 +148,11 @@ func read(site *profiles.Site) ([]byte, error) {
 	return store.Read(Path(site), largest)
 }
 
-// ErrNoLock means that the project has no lock.
-var ErrNoLock = errors.New("there is no " + Name)
-
 // Read returns the project's lock.
 func Read(site *profiles.Site) (*Lock, error) {
 	data, err := read(site)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w in %s", ErrNoLock, site.Project)
+		err = fmt.Errorf("there is no %s in %s", fileName, site.Project)
 	}
 	lock := &Lock{}
 	if err == nil {

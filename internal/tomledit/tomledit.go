@@ -141,17 +141,6 @@ func (d *Document) RemoveFunc(key []string, drop func(index int) bool) error {
 	return d.commit(key, want, n.list.Remove(d.text, drop)...)
 }
 
-// AddTable adds an empty table, unless key is there already.
-func (d *Document) AddTable(key []string) error {
-	if d.Line(key...) > 0 {
-		return nil
-	}
-	if d.inlineTableAround(key) != nil {
-		return d.commit(key, d.content, d.addPair(key, Value{"{}"})...)
-	}
-	return d.commit(key, d.content, d.addSection(key, ""))
-}
-
 // Delete removes a value, or a table with all that is under it. A missing key is not an error.
 func (d *Document) Delete(key []string) error {
 	name, want := toml.Key(key).String(), maps.Clone(d.content)

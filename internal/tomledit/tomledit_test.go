@@ -53,7 +53,6 @@ func TestChangesKeepTheLayout(t *testing.T) {
 		{"a = [\n  'y', # y\n  'x' # x\n]\n", remove, "a = [\n  'y' # y\n]\n"},
 		{"a = 1\n\n[t]\nb = 1\n\n# about u\n[u]\n\n[t.v]\nc = 1\n", deleteT, "a = 1\n\n# about u\n[u]\n"},
 		{"t.a = 1\nb = 2 # b\n\"t\".c = [\n1]\n", deleteT, "b = 2 # b\n"},
-		{"a = 1\n", func(d *Document) error { return d.AddTable([]string{"c", "npm run"}) }, "a = 1\n\n[c.\"npm run\"]\n"},
 	} {
 		for _, save := range []func(string) string{strings.Clone, func(text string) string {
 			return byteOrderMark + strings.ReplaceAll("# saved on Windows\n\n"+text, "\n", "\r\n")

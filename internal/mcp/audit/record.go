@@ -34,7 +34,11 @@ const (
 )
 
 func decisionNames() []string {
-	return []string{"allow", "deny", "confirm", "approved", "rejected", "cancelled", "expired", "orphaned", "refused", "blocked"}
+	var names []string
+	for _, decision := range []Decision{Allow, Deny, Confirm, Approved, Rejected, Cancelled, Expired, Orphaned, Refused, Blocked} {
+		names = append(names, string(decision))
+	}
+	return names
 }
 
 // ParseDecision reads a decision as a person types it.

@@ -27,8 +27,8 @@ const (
 	maxBatch = 1000
 )
 
-// ErrFraming is the error for the header of another transport.
-var ErrFraming = errors.New("it uses Content-Length framing, but MCP over stdio is one JSON message a line")
+// errFraming is the error for the header of another transport.
+var errFraming = errors.New("it uses Content-Length framing, but MCP over stdio is one JSON message a line")
 
 // Kind is what a message is. It is Unknown only in a refused one.
 type Kind int
@@ -70,7 +70,7 @@ func Parse(line []byte) (m Message, batch []Value) { return new(Parser).Parse(li
 // Parse reads a line. For a batch, it returns the elements, which are each to be parsed in turn.
 func (p *Parser) Parse(line []byte) (m Message, batch []Value) {
 	if header := "content-length:"; len(line) > len(header) && bytes.EqualFold(line[:len(header)], []byte(header)) {
-		return Message{Raw: line, Problem: ErrFraming}, nil
+		return Message{Raw: line, Problem: errFraming}, nil
 	}
 	top, broken, unclear := p.scanner.scan(line, 2)
 	if broken != nil {
@@ -78,7 +78,7 @@ func (p *Parser) Parse(line []byte) (m Message, batch []Value) {
 	}
 	m = Message{Raw: line}
 	switch {
-	case top.IsObject():
+	case top.isObject():
 		m.Problem = cmp.Or(unclear, m.read(top))
 	case !top.IsArray():
 		m.Problem = errors.New("it is not a JSON-RPC message")
@@ -146,7 +146,7 @@ func (m *Message) checkCall() error {
 			return fmt.Errorf("the method %q could be read as %q", m.Method, known)
 		}
 	}
-	if !m.Params.Missing() && !m.Params.IsObject() {
+	if !m.Params.Missing() && !m.Params.isObject() {
 		return errors.New("its params are not an object")
 	}
 	if m.Method == Cancelled {
@@ -156,7 +156,7 @@ func (m *Message) checkCall() error {
 		return nil
 	}
 	m.Tool = m.Params.Get("name").Text()
-	if arguments := m.Params.Get("arguments"); !arguments.Missing() && !arguments.IsObject() {
+	if arguments := m.Params.Get("arguments"); !arguments.Missing() && !arguments.isObject() {
 		return errors.New("its arguments are not an object")
 	}
 	if m.Kind != Request {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxDepth is the deepest nesting of objects and arrays.
-	MaxDepth = 1000
+	// maxDepth is the deepest nesting of objects and arrays.
+	maxDepth = 1000
 
 	fewKeys = 16 // up to here, comparing keys in turn beats hashing them
 )
@@ -86,8 +86,8 @@ func (s *scanner) value(depth int) (items []Value, ok bool) {
 }
 
 func (s *scanner) container(depth int) (items []Value, ok bool) {
-	if depth > MaxDepth {
-		s.broken = fmt.Errorf("it is nested deeper than the limit of %d levels", MaxDepth)
+	if depth > maxDepth {
+		s.broken = fmt.Errorf("it is nested deeper than the limit of %d levels", maxDepth)
 		return nil, false
 	}
 	closing := s.data[s.at] + 2 // in ASCII, for both kinds of bracket

@@ -35,8 +35,7 @@ func (v Value) Get(key string) Value {
 // Missing reports whether v is absent or null.
 func (v Value) Missing() bool { return len(v.Raw) == 0 || v.Raw[0] == 'n' }
 
-// IsObject reports whether v is an object.
-func (v Value) IsObject() bool { return v.startsWith('{') }
+func (v Value) isObject() bool { return v.startsWith('{') }
 
 // IsArray reports whether v is an array.
 func (v Value) IsArray() bool { return v.startsWith('[') }
