@@ -75,7 +75,7 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 	}
 	files[stage.LineFD], _ = keep(fd, nil)
 	started.pid, err = syscall.ForkExec(p.bwrap.Path, argv, &syscall.ProcAttr{
-		Files: files, Env: []string{"GOMAXPROCS=2"}, Sys: &syscall.SysProcAttr{Setpgid: !options.Background, Setsid: options.Background},
+		Files: files, Env: stage.Environ(), Sys: &syscall.SysProcAttr{Setpgid: !options.Background, Setsid: options.Background},
 	})
 	if err != nil {
 		started.line.Close()

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"runtime"
-	"slices"
 	"syscall"
 	"time"
 
@@ -20,7 +18,6 @@ import (
 	"paddock/netproxy"
 	"paddock/profiles"
 	"paddock/scanner"
-	"paddock/seccomp"
 )
 
 // Exit codes of a run that are not the command's own.
@@ -54,6 +51,13 @@ func (o Options) files() []*os.File {
 		}
 	}
 	return append(files, o.ExtraFiles...)
+}
+
+func (o Options) descriptors() (fds []int) {
+	for _, file := range o.files() {
+		fds = append(fds, int(file.Fd()))
+	}
+	return fds
 }
 
 // Outcome is how a run ended.
@@ -153,7 +157,7 @@ func (r *run) start() (stopServing func(), err error) {
 		return stopServing, err
 	}
 	command.Foreground = r.job != nil && r.job.LendAtStart()
-	if err := r.bwrap.line.Start(command, r.options.files()); err != nil {
+	if err := r.bwrap.line.Start(command, r.options.descriptors()); err != nil {
 		r.watch.stop()
 		return stopServing, fmt.Errorf("cannot start the command: %w", err)
 	}
@@ -161,31 +165,6 @@ func (r *run) start() (stopServing func(), err error) {
 		r.options.OnStart()
 	}
 	return stopServing, nil
-}
-
-func (r *run) command() (stage.Command, error) {
-	command := stage.Command{Args: r.Policy.Command}
-	if len(command.Args) == 0 {
-		return command, errors.New("no command to run")
-	}
-	command.WaitForAll = r.modules.waitForAll
-	command.CloseAbstract = r.Policy.Network.Mode.Value == profiles.NetFull
-	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
-		command.Env = append(command.Env, name+"="+r.Env[name].Value)
-	}
-	filter := seccomp.Options{
-		Preset:         r.Policy.Seccomp.Value,
-		UserNamespaces: r.modules.userNamespaces,
-		Terminal:       r.job != nil && r.job.HasTerminal() || r.options.terminal() != nil,
-	}
-	if r.options.Listener != nil {
-		program, err := r.options.Listener.Filter(filter)
-		command.Listen, command.Filters = true, append(command.Filters, program)
-		return command, err
-	}
-	var err error
-	command.Filters, err = seccomp.Compile(filter)
-	return command, err
 }
 
 func (r *run) servedConfig() netproxy.Config {
@@ -248,7 +227,7 @@ func (r *run) supervise(ctx context.Context) {
 func (r *run) handle(event stage.Event) (over bool) {
 	switch {
 	case event.Listener != nil:
-		err := r.listen(event.Listener)
+		err := r.listen(os.NewFile(uintptr(*event.Listener), "seccomp listener"))
 		if err != nil {
 			r.end(ExitRefused, err)
 		}
@@ -264,7 +243,8 @@ func (r *run) handle(event stage.Event) (over bool) {
 		}
 		return false
 	case event.Failure != nil:
-		r.end(ExitRefused, ui.Hint(event.Failure, "`paddock check` tries each protection"))
+		r.end(ExitRefused, ui.Hint(fmt.Errorf("the kernel refused the sandbox's filter: %w", event.Failure),
+			"`paddock check` tries each protection"))
 	case event.ExecError != nil:
 		r.end(execFailure(r.Policy.Command[0], event.ExecError))
 	case event.Ended.Signaled():

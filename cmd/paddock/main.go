@@ -10,7 +10,6 @@ import (
 	"errors"
 	"os"
 
-	"paddock/internal/stage"
 	"paddock/internal/ui"
 )
 
@@ -30,9 +29,6 @@ type exit struct {
 func (e exit) Error() string { return "paddock is exiting" }
 
 func main() {
-	if len(os.Args) == 2 && os.Args[1] == stage.Argument && os.Getpid() == 1 {
-		stage.Main()
-	}
 	err := dispatch(os.Args)
 	if err == nil {
 		return

@@ -2,12 +2,9 @@ package stage
 
 import (
 	"errors"
-	"path/filepath"
-	"strings"
+	"slices"
 	"sync/atomic"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // child is the user's command. It leads a process group of its own, so kill(0, …) stays inside the sandbox.
@@ -22,30 +19,23 @@ type child struct {
 
 func newChild(command Command) *child {
 	c := &child{Command: command}
-	c.path, c.pathErr = lookPath(command.Args[0], command.Env)
-	c.tty, _ = unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC, 0)
+	c.path, c.pathErr = lookPath(command.Args[0], command.Search)
+	c.tty, _ = syscall.Open("/dev/tty", syscall.O_RDWR|syscall.O_CLOEXEC, 0)
 	return c
 }
 
 // lookPath searches like a shell: a file that is there but not executable gives EACCES, not ENOENT.
-func lookPath(name string, env []string) (string, error) {
-	if strings.Contains(name, "/") {
+func lookPath(name string, search []string) (string, error) {
+	if slices.Contains([]byte(name), '/') {
 		return name, nil
 	}
-	search := "/usr/local/bin:/usr/bin:/bin"
-	for _, variable := range env {
-		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
-			search = value
-		}
-	}
-	var failure error = unix.ENOENT
-	for _, dir := range filepath.SplitList(search) {
-		path := filepath.Join(dir, name)
-		var stat unix.Stat_t
-		if unix.Stat(path, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+	var failure error = syscall.ENOENT
+	for _, path := range search {
+		var stat syscall.Stat_t
+		if syscall.Stat(path, &stat) != nil || stat.Mode&syscall.S_IFMT == syscall.S_IFDIR {
 			continue
 		}
-		if failure = unix.Access(path, unix.X_OK); failure == nil {
+		if failure = syscall.Access(path, mayExecute); failure == nil {
 			return path, nil
 		}
 	}
@@ -64,7 +54,7 @@ func (c *child) exec(files []int) (err error) {
 		attributes.Files = append(attributes.Files, uintptr(fd))
 	}
 	c.pid, err = syscall.ForkExec(c.path, c.Args, attributes)
-	if errors.Is(err, unix.ENOEXEC) {
+	if errors.Is(err, syscall.ENOEXEC) {
 		// A script with no #! line, which a shell would run.
 		c.pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", c.path}, c.Args[1:]...), attributes)
 	}
@@ -72,12 +62,12 @@ func (c *child) exec(files []int) (err error) {
 }
 
 // wait reaps every process, as pid 1 must, and returns how the command ended.
-func (c *child) wait() (result unix.WaitStatus) {
+func (c *child) wait() (result syscall.WaitStatus) {
 	for {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WUNTRACED|unix.WALL, nil)
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WUNTRACED|syscall.WALL, nil)
 		switch {
-		case errors.Is(err, unix.ECHILD):
+		case errors.Is(err, syscall.ECHILD):
 			return result
 		case err != nil || pid != c.pid || c.ended.Load():
 		case status.Stopped():
@@ -100,7 +90,7 @@ func (c *child) signal(signal syscall.Signal, target Target) {
 	case target == Group:
 		pid = -c.pid
 	}
-	_ = unix.Kill(pid, signal)
+	_ = syscall.Kill(pid, signal)
 }
 
 func (c *child) foreground() {

@@ -1,11 +1,11 @@
 package stage
 
 import (
-	"bytes"
-	"os"
 	"runtime"
+	"slices"
+	"strconv"
 	"sync"
-	"time"
+	"syscall"
 )
 
 // ExpectLimits readies the stage to share a cgroup with the command, and returns how many threads it has and needs.
@@ -50,17 +50,19 @@ func reserveThreads() {
 			break
 		}
 		count = threads
-		time.Sleep(100 * time.Microsecond)
+		_ = syscall.Nanosleep(&syscall.Timespec{Nsec: 100_000}, nil)
 	}
 	_ = send(LineFD, message{kind: tellThreads, a: int32(count)})
 }
 
 func countThreads() (threads, awake int) {
-	tasks, _ := os.ReadDir("/proc/self/task")
-	for _, task := range tasks {
-		if stat, _ := os.ReadFile("/proc/self/task/" + task.Name() + "/stat"); !bytes.Contains(stat, []byte(") S ")) {
+	ids, _ := numbersIn("/proc/self/task")
+	for _, id := range ids {
+		// The state follows the thread's name, which is in brackets.
+		stat, _ := readFile("/proc/self/task/" + strconv.Itoa(id) + "/stat")
+		if end := slices.Index(stat, ')'); end < 0 || stat[end+2] != 'S' {
 			awake++
 		}
 	}
-	return len(tasks), awake
+	return len(ids), awake
 }

@@ -2,22 +2,18 @@ package stage
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"sync"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // Event is news of the command. Exactly one field is set.
 type Event struct {
-	Listener  *os.File         // the seccomp listener, before the command starts
-	Stopped   syscall.Signal   // it was stopped by this signal
-	Detached  bool             // it is over, but what it started may not be
-	Ended     *unix.WaitStatus // it is over
-	ExecError error            // it could not be executed
-	Failure   error            // a protection could not be put in place, and it never started
+	Listener  *int                // the descriptor of the seccomp listener, before the command starts
+	Stopped   syscall.Signal      // it was stopped by this signal
+	Detached  bool                // it is over, but what it started may not be
+	Ended     *syscall.WaitStatus // it is over
+	ExecError error               // it could not be executed
+	Failure   error               // a protection could not be put in place, and it never started
 }
 
 // Line is the supervisor's end of the line. The stage ends, and the sandbox with it, when the line closes.
@@ -34,12 +30,12 @@ var errGone = errors.New("the sandbox has ended")
 
 // NewLine also returns the other end, which must become LineFD of the stage.
 func NewLine() (line *Line, stageEnd int, err error) {
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_SEQPACKET|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, 0, err
 	}
-	if err := unix.SetsockoptInt(ends[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err != nil {
-		return nil, 0, errors.Join(err, unix.Close(ends[0]), unix.Close(ends[1]))
+	if err := syscall.SetsockoptInt(ends[0], syscall.SOL_SOCKET, syscall.SO_PASSCRED, 1); err != nil {
+		return nil, 0, errors.Join(err, syscall.Close(ends[0]), syscall.Close(ends[1]))
 	}
 	return &Line{fd: ends[0]}, ends[1], nil
 }
@@ -67,17 +63,17 @@ func (l *Line) listen() {
 		case tellSocket, tellThreads:
 			l.sockets <- m
 		case tellListener:
-			l.events <- Event{Listener: os.NewFile(uintptr(m.fds[0]), "seccomp listener")}
+			l.events <- Event{Listener: &m.fds[0]}
 		case tellStopped:
 			l.events <- Event{Stopped: syscall.Signal(m.a)}
 		case tellDetached:
 			l.events <- Event{Detached: true}
 		case tellEnded:
-			l.events <- Event{Ended: new(unix.WaitStatus(m.a))}
+			l.events <- Event{Ended: new(syscall.WaitStatus(m.a))}
 		case tellNoExec:
 			l.events <- Event{ExecError: syscall.Errno(m.a)}
 		case tellNoGuard:
-			l.events <- Event{Failure: fmt.Errorf("the kernel refused the sandbox's filter: %w", syscall.Errno(m.a))}
+			l.events <- Event{Failure: syscall.Errno(m.a)}
 		}
 	}
 }
@@ -102,13 +98,13 @@ func (l *Line) Socket(domain, socketType int) (int, error) {
 	case reply.a != 0:
 		return -1, syscall.Errno(reply.a)
 	case len(reply.fds) == 0: // the kernel drops a descriptor for which we have no room
-		return -1, unix.EMFILE
+		return -1, syscall.EMFILE
 	}
 	return reply.fds[0], nil
 }
 
 // Start runs the command with files as its descriptors 0, 1, 2 and so on.
-func (l *Line) Start(command Command, files []*os.File) error {
+func (l *Line) Start(command Command, files []int) error {
 	encoded, err := command.encode()
 	if err != nil {
 		return err
@@ -117,12 +113,8 @@ func (l *Line) Start(command Command, files []*os.File) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
-	fds := []int{fd}
-	for _, file := range files {
-		fds = append(fds, int(file.Fd()))
-	}
-	return send(l.fd, message{kind: askStart, fds: fds})
+	defer syscall.Close(fd)
+	return send(l.fd, message{kind: askStart, fds: append([]int{fd}, files...)})
 }
 
 // Signal sends a signal inside. A stage that has gone needs none, so there is no error.
@@ -134,7 +126,7 @@ func (l *Line) Signal(signal syscall.Signal, target Target) {
 func (l *Line) Foreground() { _ = send(l.fd, message{kind: askForeground}) }
 
 // HangUp ends the stage, and with it every process in the sandbox.
-func (l *Line) HangUp() { _ = unix.Shutdown(l.fd, unix.SHUT_RDWR) }
+func (l *Line) HangUp() { _ = syscall.Shutdown(l.fd, syscall.SHUT_RDWR) }
 
 // Close hangs up and frees the line.
 func (l *Line) Close() {
@@ -145,6 +137,6 @@ func (l *Line) Close() {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	unix.Close(l.fd)
+	syscall.Close(l.fd)
 	l.fd = -1
 }

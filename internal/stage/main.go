@@ -2,52 +2,56 @@ package stage
 
 import (
 	"errors"
-	"io"
-	"os"
-	"runtime"
-	"strconv"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
-// Main is the life of pid 1. When it exits, the kernel kills whatever is left in the sandbox.
-func Main() {
-	// The filter binds one thread, the one that forks the command.
-	runtime.LockOSThread()
+// Environ is the stage's whole environment.
+func Environ() []string { return []string{"GOMAXPROCS=2", marker + "=1"} }
+
+const marker = "PADDOCK_STAGE"
+
+// init runs on the main thread and stays there, which matters: the filter binds the thread that forks the command.
+func init() {
+	if _, marked := syscall.Getenv(marker); marked && syscall.Getpid() == 1 {
+		live()
+	}
+}
+
+// live is the life of pid 1. When it exits, the kernel kills whatever is left in the sandbox.
+func live() {
 	if seal() != nil || send(LineFD, message{kind: tellReady}) != nil {
-		os.Exit(1)
+		syscall.Exit(1)
 	}
 	request := serve(nil)
 	child, failure := start(request.fds)
 	if child == nil {
 		_ = send(LineFD, failure)
-		os.Exit(1)
+		syscall.Exit(1)
 	}
 	go serve(child)
 	_ = send(LineFD, message{kind: tellEnded, a: int32(child.wait())})
 	if limited {
 		select {} // until the line closes
 	}
-	os.Exit(0)
+	syscall.Exit(0)
 }
 
 // seal keeps the command from taking over this process, which has unfiltered threads and the line to the outside.
 func seal() error {
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return err
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0); errno != 0 {
+		return errno
 	}
 	// The kernel spares pid 1 any signal that it has no handler for, but the Go runtime installs handlers.
-	for _, signal := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT} {
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT} {
 		if !Ignored(signal) {
 			SetDefault(signal)
 		}
 	}
 	// bwrap passes on every descriptor that paddock inherited.
-	open, err := os.ReadDir("/proc/self/fd")
-	for _, entry := range open {
-		if fd, _ := strconv.Atoi(entry.Name()); fd >= LineFD {
-			unix.CloseOnExec(fd)
+	open, err := numbersIn("/proc/self/fd")
+	for _, fd := range open {
+		if fd >= LineFD {
+			syscall.CloseOnExec(fd)
 		}
 	}
 	return err
@@ -58,7 +62,7 @@ func serve(child *child) message {
 	for {
 		request, err := receive(LineFD)
 		if err != nil {
-			os.Exit(1)
+			syscall.Exit(1)
 		}
 		switch {
 		case request.kind == askSocket:
@@ -76,37 +80,31 @@ func serve(child *child) message {
 }
 
 func lendSocket(domain, socketType int) {
-	fd, err := unix.Socket(domain, socketType|unix.SOCK_CLOEXEC, 0)
+	fd, err := syscall.Socket(domain, socketType|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		_ = send(LineFD, failed(tellSocket, err))
 		return
 	}
-	defer unix.Close(fd)
+	defer syscall.Close(fd)
 	_ = send(LineFD, message{kind: tellSocket, fds: []int{fd}})
 }
 
 func start(fds []int) (*child, message) {
-	source := os.NewFile(uintptr(fds[0]), "command")
-	defer source.Close()
-	files := fds[1:]
 	defer func() {
-		for _, fd := range files {
-			unix.Close(fd)
+		for _, fd := range fds {
+			syscall.Close(fd)
 		}
 	}()
-	data, err := io.ReadAll(source)
+	data, err := readAll(fds[0])
 	if err != nil {
 		return nil, failed(tellNoGuard, err)
 	}
-	command, err := decodeCommand(data)
-	if err != nil {
-		return nil, failed(tellNoGuard, err)
-	}
+	command := decodeCommand(data)
 	child := newChild(command)
 	if err := guard(command); err != nil {
 		return nil, failed(tellNoGuard, err)
 	}
-	if err := child.exec(files); err != nil {
+	if err := child.exec(fds[1:]); err != nil {
 		return nil, failed(tellNoExec, err)
 	}
 	return child, message{}
@@ -115,7 +113,7 @@ func start(fds []int) (*child, message) {
 func failed(what kind, err error) message {
 	errno, ok := errors.AsType[syscall.Errno](err)
 	if !ok {
-		errno = unix.EINVAL
+		errno = syscall.EINVAL
 	}
 	return message{kind: what, a: int32(errno)}
 }

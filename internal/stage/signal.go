@@ -4,8 +4,6 @@ import (
 	"runtime"
 	"syscall"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 // sigaction is the kernel's struct on x86_64 and aarch64. os/signal cannot give a signal its default action back.
@@ -14,7 +12,7 @@ type sigaction struct{ handler, flags, restorer, mask uint64 }
 const ignoreHandler = 1 // SIG_IGN
 
 func swapAction(signal syscall.Signal, action *sigaction) (old sigaction) {
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal),
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal),
 		uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(&old)), unsafe.Sizeof(old.mask), 0, 0)
 	return old
 }
@@ -32,11 +30,17 @@ func SetDefault(signal syscall.Signal) (restore func()) {
 func SetForeground(tty, group int) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var blocked, old unix.Sigset_t
-	blocked.Val[0] = 1 << (unix.SIGTTOU - 1)
-	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &old); err != nil {
-		return err
+	blocked, old := uint64(1)<<(syscall.SIGTTOU-1), uint64(0)
+	maskSignals(sigBlock, &blocked, &old)
+	defer maskSignals(sigSetMask, &old, nil)
+	id := int32(group)
+	if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, uintptr(tty), syscall.TIOCSPGRP, uintptr(unsafe.Pointer(&id))); errno != 0 {
+		return errno
 	}
-	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil) }()
-	return unix.IoctlSetPointerInt(tty, unix.TIOCSPGRP, group)
+	return nil
+}
+
+func maskSignals(how uintptr, set, old *uint64) {
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK, how,
+		uintptr(unsafe.Pointer(set)), uintptr(unsafe.Pointer(old)), unsafe.Sizeof(*set), 0, 0)
 }

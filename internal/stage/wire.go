@@ -3,20 +3,19 @@
 // bwrap starts this binary again as its only command. The stage makes sockets in the sandbox's network namespace,
 // starts the real command under the seccomp filter, signals it, and reports when it stops or ends. The command's
 // arguments and environment come over the line, so that they are in neither bwrap's argv nor its environment.
+//
+// The stage runs from this package's init. Go initialises a package once its imports are, so by importing nothing
+// above syscall it comes before all the rest of the program, and saves each run that time.
 package stage
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
-	"io"
-	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
+	"unsafe"
 )
 
 const (
-	// Argument makes paddock's binary act as the stage.
+	// Argument tells the stage from other paddock processes in a listing.
 	Argument = "__stage"
 	// LineFD is the stage's end of the line.
 	LineFD = 3
@@ -55,40 +54,36 @@ const (
 )
 
 func send(line int, m message) error {
-	data := make([]byte, 0, messageSize)
-	for _, field := range []int32{int32(m.kind), m.a, m.b} {
-		data = binary.NativeEndian.AppendUint32(data, uint32(field))
-	}
+	data := bytesOf([]int32{int32(m.kind), m.a, m.b})
 	var rights []byte
 	if len(m.fds) > 0 {
-		rights = unix.UnixRights(m.fds...)
+		rights = syscall.UnixRights(m.fds...)
 	}
 	for {
-		if err := unix.Sendmsg(line, data, rights, nil, unix.MSG_NOSIGNAL); !errors.Is(err, unix.EINTR) {
+		if err := syscall.Sendmsg(line, data, rights, nil, syscall.MSG_NOSIGNAL); !errors.Is(err, syscall.EINTR) {
 			return err
 		}
 	}
 }
 
 func receive(line int) (message, error) {
-	data := make([]byte, messageSize)
-	control := make([]byte, unix.CmsgSpace(4*mostFDs)+unix.CmsgSpace(unix.SizeofUcred))
-	n, controlSize, _, _, err := unix.Recvmsg(line, data, control, unix.MSG_CMSG_CLOEXEC)
+	fields := make([]int32, messageSize/4)
+	control := make([]byte, syscall.CmsgSpace(4*mostFDs)+syscall.CmsgSpace(syscall.SizeofUcred))
+	n, controlSize, _, _, err := syscall.Recvmsg(line, bytesOf(fields), control, syscall.MSG_CMSG_CLOEXEC)
 	switch {
-	case errors.Is(err, unix.EINTR):
+	case errors.Is(err, syscall.EINTR):
 		return receive(line)
 	case err != nil:
 		return message{}, err
 	case n != messageSize:
-		return message{}, io.EOF
+		return message{}, errGone
 	}
-	field := func(i int) int32 { return int32(binary.NativeEndian.Uint32(data[4*i:])) }
-	m := message{kind: kind(field(0)), a: field(1), b: field(2)}
-	headers, err := unix.ParseSocketControlMessage(control[:controlSize])
+	m := message{kind: kind(fields[0]), a: fields[1], b: fields[2]}
+	headers, err := syscall.ParseSocketControlMessage(control[:controlSize])
 	for _, header := range headers {
-		if fds, err := unix.ParseUnixRights(&header); err == nil {
+		if fds, err := syscall.ParseUnixRights(&header); err == nil {
 			m.fds = fds
-		} else if sender, err := unix.ParseUnixCredentials(&header); err == nil {
+		} else if sender, err := syscall.ParseUnixCredentials(&header); err == nil {
 			m.pid = int(sender.Pid)
 		}
 	}
@@ -105,75 +100,12 @@ const (
 	Everyone               // every process in the sandbox
 )
 
-// Mode is how the stage starts the command.
-type Mode struct {
-	Foreground    bool // the command gets the terminal at once
-	CloseAbstract bool // the host's abstract Unix sockets are out of reach, where the kernel can
-	WaitForAll    bool // the run lasts until its last process has ended
-	Listen        bool // the last filter notifies the supervisor
+// plain types hold no pointers.
+type plain interface {
+	int32 | commandHeader | Instruction
 }
 
-// Command is what the stage starts.
-type Command struct {
-	Mode
-	Args    []string
-	Env     []string
-	Filters [][]unix.SockFilter
-}
-
-type commandHeader struct {
-	Mode
-	Args, Filters uint32
-}
-
-// encode keeps arguments byte for byte, which JSON would not.
-func (c Command) encode() ([]byte, error) {
-	data, err := binary.Append(nil, binary.NativeEndian, commandHeader{c.Mode, uint32(len(c.Args)), uint32(len(c.Filters))})
-	for _, filter := range c.Filters {
-		if err == nil {
-			data = binary.NativeEndian.AppendUint32(data, uint32(len(filter)))
-			data, err = binary.Append(data, binary.NativeEndian, filter)
-		}
-	}
-	for _, list := range [][]string{c.Args, c.Env} {
-		for _, text := range list {
-			if strings.Contains(text, "\x00") {
-				return nil, errors.New("an argument or a variable holds a NUL byte")
-			}
-			data = append(append(data, text...), 0)
-		}
-	}
-	return data, err
-}
-
-func decodeCommand(data []byte) (Command, error) {
-	reader := bytes.NewBuffer(data)
-	var header commandHeader
-	if err := binary.Read(reader, binary.NativeEndian, &header); err != nil {
-		return Command{}, err
-	}
-	command := Command{Mode: header.Mode}
-	for range header.Filters {
-		filter := make([]unix.SockFilter, binary.NativeEndian.Uint32(reader.Next(4)))
-		if err := binary.Read(reader, binary.NativeEndian, filter); err != nil {
-			return Command{}, err
-		}
-		command.Filters = append(command.Filters, filter)
-	}
-	texts := strings.Split(reader.String(), "\x00")
-	command.Args, command.Env = texts[:header.Args], texts[header.Args:len(texts)-1]
-	return command, nil
-}
-
-// MemoryFile returns a descriptor from which content can be read, and which no directory lists.
-func MemoryFile(content []byte) (int, error) {
-	fd, err := unix.MemfdCreate("paddock", unix.MFD_CLOEXEC)
-	for done := 0; err == nil && done < len(content); {
-		var n int
-		if n, err = unix.Pwrite(fd, content[done:], int64(done)); err != nil {
-			unix.Close(fd)
-		}
-		done += n
-	}
-	return fd, err
+// bytesOf is the memory of values. Both ends of the line are the same binary.
+func bytesOf[T plain](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(values[0])))
 }

@@ -1,0 +1,6 @@
+package stage
+
+const (
+	sysSeccomp     = 277
+	sysMemfdCreate = 279
+)

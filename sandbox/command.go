@@ -1,0 +1,57 @@
+package sandbox
+
+import (
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/stage"
+	"paddock/profiles"
+	"paddock/seccomp"
+)
+
+// command is what the stage is to start.
+func (r *run) command() (stage.Command, error) {
+	command := stage.Command{Args: r.Policy.Command}
+	if len(command.Args) == 0 {
+		return command, errors.New("no command to run")
+	}
+	command.WaitForAll = r.modules.waitForAll
+	command.CloseAbstract = r.Policy.Network.Mode.Value == profiles.NetFull
+	command.Listen = r.options.Listener != nil
+	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
+		command.Env = append(command.Env, name+"="+r.Env[name].Value)
+	}
+	search := "/usr/local/bin:/usr/bin:/bin"
+	if path, set := r.Env["PATH"]; set {
+		search = path.Value
+	}
+	for _, dir := range filepath.SplitList(search) {
+		command.Search = append(command.Search, filepath.Join(dir, command.Args[0]))
+	}
+	filters, err := r.filters()
+	for _, filter := range filters {
+		program := make([]stage.Instruction, len(filter))
+		for i, instruction := range filter {
+			program[i] = stage.Instruction(instruction)
+		}
+		command.Filters = append(command.Filters, program)
+	}
+	return command, err
+}
+
+func (r *run) filters() ([][]unix.SockFilter, error) {
+	options := seccomp.Options{
+		Preset:         r.Policy.Seccomp.Value,
+		UserNamespaces: r.modules.userNamespaces,
+		Terminal:       r.job != nil && r.job.HasTerminal() || r.options.terminal() != nil,
+	}
+	if r.options.Listener == nil {
+		return seccomp.Compile(options)
+	}
+	filter, err := r.options.Listener.Filter(options)
+	return [][]unix.SockFilter{filter}, err
+}
