@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,12 +19,11 @@ import (
 // process is a running bwrap. It has no environment, none of the user's files, and a process group of its own,
 // since it would die of the terminal's signals.
 type process struct {
-	pid    int
+	gone   chan struct{} // closed when bwrap has been reaped
 	line   *stage.Line
 	errors *os.File // bwrap's stderr
 }
 
-// startBwrap must be called on a thread that lasts as long as the run: --die-with-parent follows the thread.
 func (p *Plan) startBwrap(options Options) (*process, error) {
 	var opened []int
 	defer func() {
@@ -74,7 +74,7 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 		return nil, err
 	}
 	files[stage.LineFD], _ = keep(fd, nil)
-	started.pid, err = syscall.ForkExec(p.bwrap.Path, argv, &syscall.ProcAttr{
+	started.gone, err = launch(p.bwrap.Path, argv, &syscall.ProcAttr{
 		Files: files, Env: stage.Environ(), Sys: &syscall.SysProcAttr{Setpgid: !options.Background, Setsid: options.Background},
 	})
 	if err != nil {
@@ -83,6 +83,22 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 		return nil, fmt.Errorf("cannot start %s: %w", p.bwrap.Path, err)
 	}
 	return started, nil
+}
+
+// launch starts bwrap from a thread that lasts as long as bwrap does: --die-with-parent follows the thread.
+func launch(path string, argv []string, attributes *syscall.ProcAttr) (gone chan struct{}, err error) {
+	started, gone := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(gone)
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		pid, err := syscall.ForkExec(path, argv, attributes)
+		started <- err
+		for waiting := err == nil; waiting; waiting = errors.Is(err, unix.EINTR) {
+			_, err = unix.Wait4(pid, nil, 0, nil)
+		}
+	}()
+	return gone, <-started
 }
 
 // makeRoomFor lets bwrap have that many descriptors. The Go runtime has raised its own limit, but gives a child the
@@ -118,14 +134,9 @@ func (in input) open() (int, error) {
 	return fd, nil
 }
 
-// wait ends the sandbox, and returns what bwrap wrote, once no process of the run is left.
+// wait returns what bwrap wrote, once no process of the run is left.
 func (b *process) wait() string {
-	b.line.HangUp()
-	for {
-		if _, err := unix.Wait4(b.pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
+	<-b.gone
 	b.line.Close()
 	defer b.errors.Close()
 	const enough = 4096

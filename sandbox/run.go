@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -79,6 +78,7 @@ type run struct {
 	watch         *watcher
 	limits        limits
 	stopListening func()
+	alone         bool // the command has ended, and left no process
 	outcome       Outcome
 	refusals      []netproxy.Refusal // the proxy's own until it is closed
 }
@@ -86,8 +86,6 @@ type run struct {
 // Run runs the plan's command, and returns when none of its processes is left. When ctx ends they get SIGTERM, and
 // soon after SIGKILL. An error means that the command never started.
 func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	if err := plan.prepare(); err != nil {
 		return Outcome{}, err
 	}
@@ -111,12 +109,16 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 		r.supervise(ctx)
 		r.reportLimits()
 	}
-	message := bwrap.wait()
+	// Nothing can write any more if the command left no process, and the sweep then overlaps with bwrap's end.
+	if bwrap.line.HangUp(); !r.alone {
+		<-bwrap.gone
+	}
 	r.stopListening()
 	stopServing()
 	if err == nil {
 		r.sweep() // while Ctrl-C is still caught
 	}
+	message := bwrap.wait()
 	if r.job != nil {
 		if interrupt := r.job.Close(); r.outcome.Interrupt != nil {
 			r.outcome.Interrupt = interrupt
@@ -225,6 +227,7 @@ func (r *run) supervise(ctx context.Context) {
 
 // handle reports whether the event ends the run.
 func (r *run) handle(event stage.Event) (over bool) {
+	r.alone = event.Alone
 	switch {
 	case event.Listener != nil:
 		err := r.listen(os.NewFile(uintptr(*event.Listener), "seccomp listener"))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/shim"
 	"paddock/internal/ui"
 )
 
@@ -54,6 +55,10 @@ func commandsUnder(parent string) []*cli.Command {
 }
 
 func dispatch(args []string) error {
+	if len(args) > 1 && (args[1] == "run" || args[1] == shim.Command) {
+		// Building the other commands would cost time at every start.
+		commands = map[string][]func() *cli.Command{"": {runCommand, shimCommand}}
+	}
 	app := newApp()
 	return app.Run(flagsFirst(app, args))
 }

@@ -25,7 +25,7 @@ func policyFlags() []cli.Flag {
 			continue
 		}
 		takesPath := slices.Contains([]string{"ro", "rw", "hide"}, flag.Name)
-		flags = append(flags, &cli.GenericFlag{Name: flag.Name, Usage: flag.Usage, Value: &values{}, TakesFile: takesPath})
+		flags = append(flags, valueFlag{&cli.GenericFlag{Name: flag.Name, Usage: flag.Usage, Value: &values{}, TakesFile: takesPath}})
 	}
 	return flags
 }
@@ -46,5 +46,14 @@ func settingsFrom(c *cli.Context) []profiles.FlagValue {
 }
 
 func switchFlag(name, usage string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+	return toggleFlag{&cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}}
 }
+
+// The library asks each flag for its names once for every other flag, and its own answer runs a regular expression.
+type (
+	valueFlag  struct{ *cli.GenericFlag }
+	toggleFlag struct{ *cli.BoolFlag }
+)
+
+func (f valueFlag) Names() []string  { return []string{f.Name} }
+func (f toggleFlag) Names() []string { return []string{f.Name} }

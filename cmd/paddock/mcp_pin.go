@@ -20,7 +20,7 @@ func mcpPinCommand() *cli.Command {
 		ArgsUsage: "NAME",
 		Description: "A tool that has changed since it was first seen is withheld until it is accepted here.\n\n" +
 			"Example:\n  paddock mcp pin github",
-		Flags:  []cli.Flag{&cli.BoolFlag{Name: "yes", Usage: "accept the changes without asking", DisableDefaultText: true}, jsonFlag()},
+		Flags:  []cli.Flag{switchFlag("yes", "accept the changes without asking"), jsonFlag()},
 		Action: mcpPin,
 	}
 }

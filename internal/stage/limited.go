@@ -29,7 +29,7 @@ var limited bool
 // reserveThreads makes the Go runtime start every thread that it can come to want. It keeps idle ones, and would
 // crash if the command had used up the limit when it wanted another.
 func reserveThreads() {
-	const spare = 6 // twice what two processors and the goroutine that serves the line can occupy
+	const spare = 6 // twice what the two goroutines and the collector can occupy
 	var held, freed sync.WaitGroup
 	held.Add(spare)
 	for range spare {

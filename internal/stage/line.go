@@ -6,12 +6,13 @@ import (
 	"syscall"
 )
 
-// Event is news of the command. Exactly one field is set.
+// Event is news of the command. Exactly one field is set, but for Alone.
 type Event struct {
 	Listener  *int                // the descriptor of the seccomp listener, before the command starts
 	Stopped   syscall.Signal      // it was stopped by this signal
 	Detached  bool                // it is over, but what it started may not be
 	Ended     *syscall.WaitStatus // it is over
+	Alone     bool                // with Ended: it left no process behind
 	ExecError error               // it could not be executed
 	Failure   error               // a protection could not be put in place, and it never started
 }
@@ -69,7 +70,7 @@ func (l *Line) listen() {
 		case tellDetached:
 			l.events <- Event{Detached: true}
 		case tellEnded:
-			l.events <- Event{Ended: new(syscall.WaitStatus(m.a))}
+			l.events <- Event{Ended: new(syscall.WaitStatus(m.a)), Alone: m.b == 1}
 		case tellNoExec:
 			l.events <- Event{ExecError: syscall.Errno(m.a)}
 		case tellNoGuard:

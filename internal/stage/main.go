@@ -6,7 +6,7 @@ import (
 )
 
 // Environ is the stage's whole environment.
-func Environ() []string { return []string{"GOMAXPROCS=2", marker + "=1"} }
+func Environ() []string { return []string{"GOMAXPROCS=1", marker + "=1"} }
 
 const marker = "PADDOCK_STAGE"
 
@@ -29,7 +29,11 @@ func live() {
 		syscall.Exit(1)
 	}
 	go serve(child)
-	_ = send(LineFD, message{kind: tellEnded, a: int32(child.wait())})
+	ended := message{kind: tellEnded, a: int32(child.wait())}
+	if _, err := syscall.Wait4(-1, nil, syscall.WNOHANG|syscall.WALL, nil); errors.Is(err, syscall.ECHILD) {
+		ended.b = 1
+	}
+	_ = send(LineFD, ended)
 	if limited {
 		select {} // until the line closes
 	}

@@ -36,7 +36,7 @@ const (
 	tellListener // one descriptor: the seccomp listener
 	tellStopped  // a: signal
 	tellDetached // the command has ended, and the run waits for what it started
-	tellEnded    // a: wait status
+	tellEnded    // a: wait status, b: 1 if no other process is left
 	tellNoExec   // a: errno
 	tellNoGuard  // a: errno
 )
