@@ -64,7 +64,7 @@ func (r *run) reportLimits() {
 		return
 	}
 	defer held.Kill()
-	if asked.Memory.Value > 0 && r.outcome.Code != 0 && r.outcome.Code != ExitTimeout && held.KilledForMemory() {
+	if asked.Memory.Value > 0 && r.outcome.Code != 0 && r.outcome.Code != exitTimeout && held.KilledForMemory() {
 		const mebibyte = 1 << 20
 		r.outcome.Code = exitSignalBase + int(unix.SIGKILL)
 		r.outcome.Reason = ui.Hint(fmt.Errorf("killed for memory: the limit is %.6gM", float64(asked.Memory.Value)/mebibyte),

@@ -21,7 +21,7 @@ import (
 
 // Exit codes of a run that are not the command's own.
 const (
-	ExitTimeout       = 124
+	exitTimeout       = 124
 	ExitRefused       = 125
 	exitNotExecutable = 126
 	exitNotFound      = 127
@@ -211,7 +211,7 @@ func (r *run) supervise(ctx context.Context) {
 		case caught := <-signals:
 			r.job.Forward(caught.(syscall.Signal))
 		case <-timeout:
-			r.end(ExitTimeout, ui.Hint(fmt.Errorf("timed out after %v", limit), "allow more time with --timeout"))
+			r.end(exitTimeout, ui.Hint(fmt.Errorf("timed out after %v", limit), "allow more time with --timeout"))
 			terminate(timeoutGrace)
 		case <-cancelled:
 			terminate(cancelGrace)

@@ -194,5 +194,5 @@ var rules = []rule{
 
 // refuses reports whether the rule is in force under options.
 func (r *rule) refuses(options Options) bool {
-	return r.from != "" && options.Preset.AtLeast(r.from) && (!r.liftedByUserns || !options.UserNamespaces)
+	return r.from != "" && options.Preset.atLeast(r.from) && (!r.liftedByUserns || !options.UserNamespaces)
 }

@@ -40,8 +40,8 @@ func unknownPreset(text string) error {
 	return ui.Hint(fmt.Errorf("unknown seccomp preset %q", text), "the presets are none, basic and strict")
 }
 
-// AtLeast reports whether p refuses all that other does.
-func (p Preset) AtLeast(other Preset) bool {
+// atLeast reports whether p refuses all that other does.
+func (p Preset) atLeast(other Preset) bool {
 	return slices.Index(presets, p) >= slices.Index(presets, other)
 }
 

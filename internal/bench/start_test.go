@@ -106,27 +106,38 @@ func BenchmarkStartInALargeProject(b *testing.B) {
 	b.ReportMetric(ratio(times[1], times[0]), "x-small")
 }
 
-// BenchmarkStartWithMany reports what ten times the flags add, over what the flags add. Linear cost gives 10.
+// BenchmarkStartWithMany reports what ten times the entries add, over what the entries add. Linear cost gives 10.
 func BenchmarkStartWithMany(b *testing.B) {
+	lines := func(count int, line func(i int) string) (all []string) {
+		for i := range count {
+			all = append(all, line(i))
+		}
+		return all
+	}
 	for _, kind := range []struct {
 		name string
 		few  int
-		flag func(bed *testbed.Bed, i int) string
+		args func(bed *testbed.Bed, count int) []string
 	}{
-		{"mounts", 20, func(bed *testbed.Bed, i int) string { return "--ro=" + bed.Mkdir(fmt.Sprintf("~/data/%d", i)) }},
-		{"hosts", 1000, func(_ *testbed.Bed, i int) string { return fmt.Sprintf("--domain=host%d.example.test", i) }},
+		{"mounts", 20, func(bed *testbed.Bed, count int) []string {
+			return runTrue(lines(count, func(i int) string { return "--ro=" + bed.Mkdir(fmt.Sprintf("~/data/%d", i)) })...)
+		}},
+		{"hosts", 1000, func(_ *testbed.Bed, count int) []string {
+			return runTrue(lines(1+count, func(i int) string { return fmt.Sprintf("--domain=host%d.example.test", i) })...)
+		}},
+		{"rules", 400, func(bed *testbed.Bed, count int) []string {
+			rules := lines(1+count, func(i int) string { return fmt.Sprintf("- {tool: 'tool%d_*', action: deny}\n", i) })
+			policy := bed.Write(fmt.Sprintf("~/policy%d.yaml", count), "rules:\n"+strings.Join(rules, ""))
+			return []string{"mcp", "run", "--policy", policy, "--", "cat"}
+		}},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
 			bed := testbed.New(b)
 			var jobs []func()
 			for _, count := range []int{0, kind.few, 10 * kind.few} {
-				flags := []string{"--net=allow"}
-				for i := range count {
-					flags = append(flags, kind.flag(bed, i))
-				}
-				jobs = append(jobs, startJob(b, bed, "paddock", runTrue(flags...)...))
+				jobs = append(jobs, startJob(b, bed, "paddock", kind.args(bed, count)...))
 			}
-			times := medians(60, jobs...)
+			times := medians(100, jobs...)
 			b.ReportMetric(milliseconds(times[2]-times[0])/float64(10*kind.few), "ms-each")
 			b.ReportMetric(ratio(times[2]-times[0], times[1]-times[0]), "x-share")
 		})
