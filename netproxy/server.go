@@ -5,7 +5,6 @@ package netproxy
 import (
 	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -87,6 +86,9 @@ type Server struct {
 	ctx         context.Context
 	stop        context.CancelFunc
 	tasks       sync.WaitGroup
+	closing     context.Context // ends as Close begins
+	beginClose  context.CancelFunc
+	accepting   sync.RWMutex // read-held for each listener that may have connections waiting
 	connections atomic.Int32
 	unflushed   atomic.Int32 // connections that may still hold bytes which the command believes it has sent
 }
@@ -108,6 +110,7 @@ func newServer(config Config, namespace Namespace) *Server {
 		handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout,
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.closing, s.beginClose = context.WithCancel(s.ctx)
 	return s
 }
 
@@ -133,6 +136,9 @@ func (s *Server) open() error {
 // Close ends every connection and frees every port. It waits only for bytes that the command sent just before its
 // end, as a kernel would still deliver those, and for at most half a second.
 func (s *Server) Close() error {
+	s.beginClose()
+	s.accepting.Lock()
+	s.accepting.Unlock() //nolint:staticcheck // taking it was the wait
 	for start := time.Now(); s.unflushed.Load() > 0 && time.Since(start) < s.flushTimeout; {
 		time.Sleep(100 * time.Microsecond)
 	}
@@ -151,40 +157,4 @@ func closeWith(ctx context.Context, c io.Closer) func() {
 		forget()
 		closeOnce()
 	}
-}
-
-// accept hands each of a listener's connections to serve. The end of ctx closes the listener, but not those.
-func (s *Server) accept(ctx context.Context, listener *net.TCPListener, serve func(*client)) {
-	s.tasks.Go(func() {
-		defer closeWith(ctx, listener)()
-		for {
-			conn, err := listener.AcceptTCP()
-			switch {
-			case errors.Is(err, net.ErrClosed):
-				return
-			case err != nil:
-				s.report.notice("a connection has to wait: %v", errors.Unwrap(err))
-				time.Sleep(10 * time.Millisecond)
-			default:
-				s.admit(conn, serve)
-			}
-		}
-	})
-}
-
-func (s *Server) admit(conn *net.TCPConn, serve func(*client)) {
-	if s.connections.Add(1) > maxConnections {
-		s.connections.Add(-1)
-		s.report.notice("refused a connection: the limit is %d open at once", maxConnections)
-		reset(conn)
-		return
-	}
-	c := &client{TCPConn: conn, unflushed: &s.unflushed}
-	c.holdClose(true)
-	s.tasks.Go(func() {
-		defer s.connections.Add(-1)
-		defer c.holdClose(false)
-		defer closeWith(s.ctx, conn)()
-		serve(c)
-	})
 }

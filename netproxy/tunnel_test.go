@@ -3,6 +3,7 @@ package netproxy
 import (
 	"bytes"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -15,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 type recorder struct {
@@ -147,6 +150,26 @@ func TestCloseDeliversTheLastWordsOfACommand(t *testing.T) {
 		r.Close()
 		same(t, "bytes", []int64{<-heard}, 32<<20)
 	})
+}
+
+func TestCloseDeliversWhatWasNotYetAccepted(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that the listener's goroutine cannot run before Close
+	r := newRig(t, Config{Forward: []uint16{9}}, func(s *Server) { s.flushTimeout = hang })
+	r.resolves("localhost", "127.0.0.1")
+	heard := make(chan string, 1)
+	r.server(":9", func(conn *net.TCPConn) {
+		all, _ := io.ReadAll(conn)
+		heard <- string(all)
+	})
+	fd, err := r.sandbox.namespace.Socket(unix.AF_INET, unix.SOCK_STREAM)
+	check(t, err)
+	check(t, unix.Connect(fd, &unix.SockaddrInet4{Addr: loopback4().As4(), Port: 9}))
+	_, err = unix.Write(fd, []byte("last words"))
+	check(t, errors.Join(err, unix.Close(fd), r.Close()))
+	if len(snapshot(r, &r.dials)) == 0 {
+		t.Fatal("the connection was dropped")
+	}
+	same(t, "heard", []string{<-heard}, "last words")
 }
 
 func openFiles(t *testing.T) int {

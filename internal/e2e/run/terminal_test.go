@@ -124,6 +124,7 @@ func TestInteractiveShellHasJobControl(t *testing.T) {
 				term.Type("the script has the terminal again\n")
 			}
 			expectStatus(term, "9")
+			term.Expect("outer$ ") // or the next line's echo could come before this prompt
 		}
 		if output := term.Output(); strings.Contains(output, "job control") || strings.Contains(output, "process group") {
 			t.Error("the shell complained")
