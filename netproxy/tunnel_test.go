@@ -166,9 +166,7 @@ func TestCloseDeliversWhatWasNotYetAccepted(t *testing.T) {
 	check(t, unix.Connect(fd, &unix.SockaddrInet4{Addr: loopback4().As4(), Port: 9}))
 	_, err = unix.Write(fd, []byte("last words"))
 	check(t, errors.Join(err, unix.Close(fd), r.Close()))
-	if len(snapshot(r, &r.dials)) == 0 {
-		t.Fatal("the connection was dropped")
-	}
+	eventually(t, "the connection", func() bool { return len(heard) > 0 })
 	same(t, "heard", []string{<-heard}, "last words")
 }
 

@@ -24,7 +24,7 @@ func completionsCommand() *cli.Command {
 		Name:        "completions",
 		Usage:       "print the completion script for a shell",
 		ArgsUsage:   "bash|zsh|fish",
-		Description: "Example:\n  source <(paddock completions bash)\n  paddock completions fish > ~/.config/fish/completions/paddock.fish",
+		Description: "Example:\n  source <(paddock completions bash)\n  paddock completions fish | source",
 		Action: func(c *cli.Context) error {
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err

@@ -8,6 +8,6 @@ func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "mcp",
 		Usage:       "run MCP servers in a sandbox, behind a tool policy",
-		Description: "Example:\n  paddock mcp run --policy policy.toml -- npx -y @modelcontextprotocol/server-memory",
+		Description: "Example:\n  paddock mcp init\n  paddock mcp run -- npx -y @modelcontextprotocol/server-memory",
 	}
 }

@@ -61,7 +61,7 @@ func run(c *cli.Context, logged *runlog.Run) error {
 		return err
 	}
 	logged.Plan = plan
-	advised, err := advice.For(plan)
+	advised, err := advice.For(plan, settingsFrom(c))
 	if err != nil {
 		return err
 	}

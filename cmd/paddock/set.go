@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/configedit"
+	"paddock/internal/scope"
 	"paddock/internal/ui"
+	"paddock/profiles"
 )
 
 func init() { register("", setCommand) }
@@ -20,7 +23,7 @@ func setCommand() *cli.Command {
 		Usage:     "keep flags in the project's paddock.toml",
 		ArgsUsage: "[-- COMMAND...]",
 		Description: "Lists add up, and single values are replaced. With a command, they hold only for commands that begin with its words.\n\n" +
-			"Example:\n  paddock set --domain api.example.com --mem 2G\n  paddock set --rw src -- npm run format",
+			"Example:\n  paddock set --domain api.example.com --timeout 10m\n  paddock set --rw src -- npm run format",
 		Flags: policyFlags(),
 		Action: func(c *cli.Context) error {
 			flags := settingsFrom(c)
@@ -30,7 +33,24 @@ func setCommand() *cli.Command {
 			if c.Args().Present() && !slices.Contains(os.Args, "--") {
 				return ui.Hint(fmt.Errorf("unexpected argument %q", c.Args().First()), "repeat a flag for each value; a command goes after --")
 			}
-			return reportEdit(configedit.Add(flags, c.Args().Slice()...))
+			if err := reportEdit(configedit.Add(flags, c.Args().Slice()...)); err != nil {
+				return err
+			}
+			warnOfLimits(flags, "`paddock edit` takes it out again")
+			return nil
 		},
+	}
+}
+
+// warnOfLimits speaks when a limit is kept that will stop every run on this machine. Others may be able to apply it.
+func warnOfLimits(flags []profiles.FlagValue, undo string) {
+	for _, flag := range flags {
+		if !slices.Contains([]string{"mem", "cpu", "pids"}, flag.Name) || strings.EqualFold(flag.Value, "none") {
+			continue
+		}
+		if err := scope.ThisHost().Usable(); err != nil {
+			ui.Say("runs with --%s are refused here: %v; %s", flag.Name, err, undo)
+		}
+		return
 	}
 }

@@ -26,7 +26,7 @@ func wrapCommand() *cli.Command {
 		Usage:     "make commands always run in a sandbox",
 		ArgsUsage: "COMMAND... [-- FLAGS]",
 		Description: "For one run, PADDOCK_FLAGS adds flags and PADDOCK_BYPASS=1 runs the command with no sandbox.\n\n" +
-			"Example:\n  paddock wrap npm npx pip\n  paddock wrap cargo -- --mem 4G\n  paddock wrap --list",
+			"Example:\n  paddock wrap npm npx pip\n  paddock wrap cargo -- --timeout 30m\n  paddock wrap --list",
 		Flags:  []cli.Flag{switchFlag("list", "show what is wrapped, and whether PATH reaches it"), jsonFlag()},
 		Action: wrap,
 	}
@@ -89,8 +89,11 @@ func checkWrapFlags(app *cli.App, words []string) error {
 	if c.Bool("trust") {
 		return ui.Hint(errors.New("--trust in a shim would accept every project's paddock.toml"), "run `paddock trust` in each project")
 	}
-	_, err := profiles.Resolve(profiles.Request{Flags: settingsFrom(c), NoProject: true})
-	return err
+	if _, err := profiles.Resolve(profiles.Request{Flags: settingsFrom(c), NoProject: true}); err != nil {
+		return err
+	}
+	warnOfLimits(settingsFrom(c), "wrapping again replaces the flags")
+	return nil
 }
 
 func printShims(dir string, list []shim.Status) error {

@@ -30,7 +30,8 @@ type rule struct {
 }
 
 // For returns what the user should hear before a run, or an error if the run's work would be lost.
-func For(plan *sandbox.Plan) (notices []string, err error) {
+// A command line that it suggests keeps the flags that were given.
+func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err error) {
 	command := plan.Policy.Command
 	program := strings.TrimRight(filepath.Base(command[0]), "0123456789.")
 	// Searching the text first spares other commands the parsing.
@@ -45,15 +46,15 @@ func For(plan *sandbox.Plan) (notices []string, err error) {
 		switch {
 		case !slices.Contains(r.Programs, program) || !r.matches(command[1:]) || !r.holds(plan):
 		case r.Flags != "":
-			return []string{r.Why + "; if you trust it: " + r.remedy(plan.Policy)}, nil
+			return []string{r.Why + "; if you trust it: " + r.remedy(plan.Policy, given)}, nil
 		case !keepsMore(plan.Policy):
-			return nil, ui.Hint(errors.New(r.Why), "to run it once with no sandbox: %s", r.remedy(plan.Policy))
+			return nil, ui.Hint(errors.New(r.Why), "to run it once with no sandbox: %s", r.remedy(plan.Policy, given))
 		case plan.Policy.Home.Value == "" && !slices.ContainsFunc(plan.Policy.Paths, isWritableByFlag):
 			// A standing grant was probably made for something else.
-			return []string{r.Why + "; if no granted path covers that, run it with no sandbox: " + r.remedy(plan.Policy)}, nil
+			return []string{r.Why + "; if no granted path covers that, run it with no sandbox: " + r.remedy(plan.Policy, given)}, nil
 		}
 	}
-	return venvNotice(plan), nil
+	return venvNotice(plan, given), nil
 }
 
 func (r rule) matches(args []string) bool {
@@ -102,7 +103,12 @@ func isWritableByFlag(rule profiles.PathRule) bool {
 }
 
 // remedy is the command line that works, as this user would type it.
-func (r rule) remedy(policy *profiles.Policy) string {
+func (r rule) remedy(policy *profiles.Policy, given []profiles.FlagValue) string {
+	var words []string
+	for _, flag := range given {
+		words = append(words, "--"+flag.Name+"="+flag.Value)
+	}
+	flags := strings.TrimSpace(ui.Quote(secrets.MaskArgs(words)...) + " " + r.Flags)
 	command := ui.Quote(secrets.MaskArgs(policy.Command)...)
 	if r.Instead != "" {
 		command = ui.Quote(policy.Command[0]) + " " + r.Instead
@@ -111,11 +117,11 @@ func (r rule) remedy(policy *profiles.Policy) string {
 	case wrapped && r.Flags == "":
 		return "PADDOCK_BYPASS=1 " + command
 	case wrapped:
-		return fmt.Sprintf("PADDOCK_FLAGS=%s %s", ui.Quote(r.Flags), command)
+		return fmt.Sprintf("PADDOCK_FLAGS=%s %s", ui.Quote(flags), command)
 	case r.Flags == "":
 		return command
 	}
-	return fmt.Sprintf("paddock run %s -- %s", r.Flags, command)
+	return fmt.Sprintf("paddock run %s -- %s", flags, command)
 }
 
 // AfterFailure names the logins that a command which talks to a registry may have missed.
@@ -136,12 +142,12 @@ func AfterFailure(policy *profiles.Policy) []string {
 }
 
 // venvNotice speaks when pip is to change a virtual environment that lies outside the project.
-func venvNotice(plan *sandbox.Plan) []string {
+func venvNotice(plan *sandbox.Plan, given []profiles.FlagValue) []string {
 	command, venv := plan.Policy.Command, plan.Env["VIRTUAL_ENV"].Value
 	changes := slices.Contains(command, "install") || slices.Contains(command, "uninstall")
 	if !changes || !filepath.IsAbs(venv) || plan.At(fspath.Real(venv)).Kind == sandbox.Writable {
 		return nil
 	}
-	remedy := rule{Flags: "--rw " + ui.Quote(venv)}.remedy(plan.Policy)
+	remedy := rule{Flags: "--rw " + ui.Quote(venv)}.remedy(plan.Policy, given)
 	return []string{"the virtual environment is outside the project, and read-only; to change it: " + remedy}
 }

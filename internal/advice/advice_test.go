@@ -27,9 +27,17 @@ func TestOnlyLostWorkIsRefused(t *testing.T) {
 		"npm install -- -g": false, "npm install login": false, "npm i -g --prefix=./here x": false, "npm i -g --help": false,
 		"cargo install --list": false, "cargo run install": false, "uv pip install x": false, "go env": false, "sh install -g": false,
 	} {
-		_, err := For(&sandbox.Plan{Workdir: "/", Policy: &profiles.Policy{Command: strings.Fields(line)}})
+		_, err := For(&sandbox.Plan{Workdir: "/", Policy: &profiles.Policy{Command: strings.Fields(line)}}, nil)
 		if (err != nil) != refused {
 			t.Errorf("%s: got %v, want refused = %v", line, err, refused)
 		}
+	}
+}
+
+func TestTheRemedyKeepsTheGivenFlagsButNoSecret(t *testing.T) {
+	given := []profiles.FlagValue{{Name: "domain", Value: "localhost:9418"}, {Name: "env", Value: "API_TOKEN=hunter2hunter2"}}
+	got := rule{Flags: "--profile git"}.remedy(&profiles.Policy{Command: []string{"git", "fetch"}}, given)
+	if !strings.HasPrefix(got, "paddock run --domain=localhost:9418 ") || !strings.HasSuffix(got, " --profile git -- git fetch") || strings.Contains(got, "hunter2") {
+		t.Error(got)
 	}
 }

@@ -32,6 +32,12 @@ func TestWithNoSystemdALimitStopsTheRun(t *testing.T) {
 	})
 }
 
+func TestKeepingALimitThatCannotApplyWarns(t *testing.T) {
+	bed := testbed.New(t)
+	withoutSystemd(bed, "set", "--mem", "2G").OK().Says("runs with --mem are refused here", "paddock edit")
+	withoutSystemd(bed, "wrap", "true", "--", "--pids", "10").OK().Says("runs with --pids are refused here")
+}
+
 func TestDoctorFailsAFileWhoseLimitStopsEveryRun(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Write("paddock.toml", "limits.timeout = \"60s\"")

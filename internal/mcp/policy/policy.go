@@ -87,8 +87,8 @@ func Load(file string, options Options) (*Policy, error) {
 	}
 	text, err := store.ReadText(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = ui.Hint(fmt.Errorf("there is no policy at %s", file), "`paddock mcp init` writes a starter policy")
-		return nil, ui.Hint(err, "or name one with --policy FILE")
+		err = ui.Hint(fmt.Errorf("there is no policy at %s", file), "`paddock mcp init --policy %s` writes a starter", ui.Quote(file))
+		return nil, ui.Hint(err, "or name another with --policy FILE")
 	}
 	if err != nil {
 		return nil, err
