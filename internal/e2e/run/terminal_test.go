@@ -39,7 +39,8 @@ func expectStatus(term *testbed.Terminal, code string) {
 }
 
 func TestCtrlCLetsTheCommandCleanUp(t *testing.T) {
-	eachPlace(t, "trap 'sleep 0.1; echo cleaned; exit 7' INT; echo ready; while :; do sleep 0.05; done",
+	// bash can lose a SIGINT that comes just as a foreground child ends.
+	eachPlace(t, "trap 'sleep 0.1; echo cleaned; exit 7' INT; echo ready; while :; do sleep 0.05 & wait; done",
 		func(_ *testing.T, _ *testbed.Bed, term *testbed.Terminal) {
 			term.Type(ctrlC)
 			term.Expect("cleaned")
