@@ -6,12 +6,11 @@ import "strings"
 func findKnown(text string) []Match {
 	var matches []Match
 	index := index()
-	for at := 0; at < len(text)-1; at++ {
-		group := index.group[pair(text, at)]
-		if group == 0 || !beginsWord(text, at) {
+	for at := index.nextPrefix(text, 0); at < len(text); at = index.nextPrefix(text, at+1) {
+		if !beginsWord(text, at) {
 			continue
 		}
-		for _, c := range index.groups[group] {
+		for _, c := range index.groups[index.group[pair(text, at)]] {
 			if !strings.HasPrefix(text[at:], c.prefix) {
 				continue
 			}
@@ -25,6 +24,18 @@ func findKnown(text string) []Match {
 		}
 	}
 	return matches
+}
+
+// nextPrefix skips to where a prefix could begin, or to the end. As a function of its own, the loop stays in registers.
+//
+//go:noinline
+func (index *prefixIndex) nextPrefix(text string, at int) int {
+	for ; at < len(text)-1; at++ {
+		if index.group[pair(text, at)] != 0 {
+			return at
+		}
+	}
+	return len(text)
 }
 
 // beginsWord is false in the middle of a word or of base64. An escape such as \n or %3D ends a word.

@@ -82,13 +82,9 @@ const stems = "key tok cre pas pwd pat aut coo dsn"
 
 // findNamed finds values that only their name gives away: NAME=value, "name": "value", and "--flag", "value".
 func findNamed(text string) []Match {
-	const toLower = 'a' - 'A'
 	var matches []Match
-	thirdLetter := &index().thirdLetter
-	for at := 0; at < len(text)-2; at++ {
-		if thirdLetter[pair(text, at)|toLower|toLower<<8]&letterBit(text[at+2]) == 0 {
-			continue
-		}
+	index := index()
+	for at := index.nextStem(text, 0); at < len(text); at = index.nextStem(text, at+1) {
 		name, separator := nameAround(text, at)
 		if at = separator - 1; !isAssignment(name, text[separator:]) {
 			continue
@@ -100,6 +96,19 @@ func findNamed(text string) []Match {
 		at += end
 	}
 	return matches
+}
+
+// nextStem is to the stems what nextPrefix is to the prefixes.
+//
+//go:noinline
+func (index *prefixIndex) nextStem(text string, at int) int {
+	const toLower = 'a' - 'A'
+	for ; at < len(text)-2; at++ {
+		if third := index.thirdLetter[pair(text, at)|toLower|toLower<<8]; third != 0 && third&letterBit(text[at+2]) != 0 {
+			return at
+		}
+	}
+	return len(text)
 }
 
 // letterBit is the same for both cases of a letter. Other bytes collide with letters, which only costs a look.
@@ -140,7 +149,7 @@ func locateValue(rest, name string) (start, end int, found bool) {
 	length, seen := span(rest[start:], allowed)
 	end = start + length
 	value, after := rest[start:end], rest[end:min(end+1, len(rest))]
-	if length < 8 || seen&letter == 0 || isLocation(value) || isPlaceholder(value) {
+	if length < 8 || seen&letter == 0 || isPlaceholder(value) || isLocation(value) {
 		return start, end, false
 	}
 	// People choose passwords with no digit; machines rarely make a token without one.

@@ -75,7 +75,16 @@ const (
 	alnum  = letter | digit
 )
 
-func classify(b byte) class {
+var classes = func() (table [256]class) {
+	for b := range table {
+		table[b] = classOf(byte(b))
+	}
+	return table
+}()
+
+func classify(b byte) class { return classes[b] }
+
+func classOf(b byte) class {
 	switch {
 	case 'a' <= b && b <= 'z':
 		return lower
