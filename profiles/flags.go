@@ -40,6 +40,7 @@ func layerOfFlags(flags []FlagValue, workdir string) (*layer, error) {
 	for _, key := range keys().user {
 		byFlag[key.flag] = key.name
 	}
+	result.settings = make([]config.Setting, 0, len(flags))
 	for _, flag := range flags {
 		key := byFlag[flag.Name]
 		if key == "" || flag.Name == "" {

@@ -152,6 +152,9 @@ func set[T any](m *merger, single *Entry[T], parse func(string) (T, error), valu
 
 func add[T any](m *merger, list *[]Entry[T], parse func(string) (T, error), value string) error {
 	parsed, err := parse(value)
+	if len(*list) == cap(*list) {
+		*list = slices.Grow(*list, len(*list)) // append alone would copy a long list five times over
+	}
 	*list = append(*list, entry(m, parsed))
 	return err
 }

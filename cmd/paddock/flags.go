@@ -35,6 +35,7 @@ func settingsFrom(c *cli.Context) []profiles.FlagValue {
 	var given []profiles.FlagValue
 	for _, flag := range profiles.Flags() {
 		if uses, takesValue := c.Generic(flag.Name).(*values); takesValue {
+			given = slices.Grow(given, len(*uses))
 			for _, value := range *uses {
 				given = append(given, profiles.FlagValue{Name: flag.Name, Value: value})
 			}

@@ -22,7 +22,7 @@ func (m Match) Masked(text string) string { return text[m.Start:m.Start+m.public
 
 // Find returns the secrets in text, in order and without overlap. References and placeholders are not secrets.
 func Find(text string) []Match {
-	known, named := findKnown(text), findNamed(text)
+	known, named := findBoth(text)
 	if len(named) == 0 {
 		return known
 	}
@@ -37,6 +37,17 @@ func Find(text string) []Match {
 		}
 	}
 	return merged
+}
+
+func findBoth(text string) (known, named []Match) {
+	const worthAThread = 256 << 10
+	if len(text) < worthAThread {
+		return findKnown(text), findNamed(text)
+	}
+	found := make(chan []Match)
+	go func() { found <- findKnown(text) }()
+	named = findNamed(text)
+	return <-found, named
 }
 
 // Mask returns text with each secret masked. JSON stays valid JSON.
