@@ -136,10 +136,11 @@ func (s *Server) open() error {
 // Close ends every connection and frees every port. It waits only for bytes that the command sent just before its
 // end, as a kernel would still deliver those, and for at most half a second.
 func (s *Server) Close() error {
+	start := time.Now()
 	s.beginClose()
 	s.accepting.Lock()
 	s.accepting.Unlock() //nolint:staticcheck // taking it was the wait
-	for start := time.Now(); s.unflushed.Load() > 0 && time.Since(start) < s.flushTimeout; {
+	for s.unflushed.Load() > 0 && time.Since(start) < s.flushTimeout {
 		time.Sleep(100 * time.Microsecond)
 	}
 	s.stop()

@@ -25,11 +25,7 @@ func (r *run) command() (stage.Command, error) {
 	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
 		command.Env = append(command.Env, name+"="+r.Env[name].Value)
 	}
-	search := "/usr/local/bin:/usr/bin:/bin"
-	if path, set := r.Env["PATH"]; set {
-		search = path.Value
-	}
-	for _, dir := range filepath.SplitList(search) {
+	for _, dir := range filepath.SplitList(r.Env["PATH"].Value) {
 		command.Search = append(command.Search, filepath.Join(dir, command.Args[0]))
 	}
 	filters, err := r.filters()

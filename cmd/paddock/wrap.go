@@ -89,10 +89,11 @@ func checkWrapFlags(app *cli.App, words []string) error {
 	if c.Bool("trust") {
 		return ui.Hint(errors.New("--trust in a shim would accept every project's paddock.toml"), "run `paddock trust` in each project")
 	}
-	if _, err := profiles.Resolve(profiles.Request{Flags: settingsFrom(c), NoProject: true}); err != nil {
+	given := settingsFrom(c)
+	if _, err := profiles.Resolve(profiles.Request{Flags: given, NoProject: true}); err != nil {
 		return err
 	}
-	warnOfLimits(settingsFrom(c), "wrapping again replaces the flags")
+	warnOfLimits(given, "wrapping again replaces the flags")
 	return nil
 }
 

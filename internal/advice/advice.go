@@ -106,9 +106,9 @@ func isWritableByFlag(rule profiles.PathRule) bool {
 func (r rule) remedy(policy *profiles.Policy, given []profiles.FlagValue) string {
 	var words []string
 	for _, flag := range given {
-		words = append(words, "--"+flag.Name+"="+flag.Value)
+		words = append(words, "--"+flag.Name+"="+secrets.MaskArgs([]string{flag.Value})[0])
 	}
-	flags := strings.TrimSpace(ui.Quote(secrets.MaskArgs(words)...) + " " + r.Flags)
+	flags := strings.TrimSpace(ui.Quote(words...) + " " + r.Flags)
 	command := ui.Quote(secrets.MaskArgs(policy.Command)...)
 	if r.Instead != "" {
 		command = ui.Quote(policy.Command[0]) + " " + r.Instead

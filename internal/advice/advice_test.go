@@ -35,7 +35,7 @@ func TestOnlyLostWorkIsRefused(t *testing.T) {
 }
 
 func TestTheRemedyKeepsTheGivenFlagsButNoSecret(t *testing.T) {
-	given := []profiles.FlagValue{{Name: "domain", Value: "localhost:9418"}, {Name: "env", Value: "API_TOKEN=hunter2hunter2"}}
+	given := []profiles.FlagValue{{Name: "domain", Value: "localhost:9418"}, {Name: "env", Value: "API_TOKEN=hunter2hunter2"}, {Name: "env", Value: "PASSWORD=hunter2"}}
 	got := rule{Flags: "--profile git"}.remedy(&profiles.Policy{Command: []string{"git", "fetch"}}, given)
 	if !strings.HasPrefix(got, "paddock run --domain=localhost:9418 ") || !strings.HasSuffix(got, " --profile git -- git fetch") || strings.Contains(got, "hunter2") {
 		t.Error(got)
