@@ -1,10 +1,7 @@
 package sandbox
 
 import (
-	"os"
-	"path/filepath"
-	"slices"
-
+	"paddock/internal/mounttree"
 	"paddock/profiles"
 )
 
@@ -24,90 +21,53 @@ type input struct {
 
 func op(option string, args ...string) operation { return operation{option: option, args: args} }
 
-// operations is the plan in bwrap's terms, up to the command.
-func (p *Plan) operations(byDescriptor bool) []operation {
+// operations is a sandbox with that file system in bwrap's terms, up to the command.
+func (p *Plan) operations(steps []mounttree.Step, byDescriptor bool) []operation {
 	ops := []operation{op("--unshare-all"), op("--unshare-user"), op("--die-with-parent"), op("--cap-drop", "ALL")}
 	if p.Policy.Network.Mode.Value == profiles.NetFull {
 		ops = append(ops, op("--share-net"))
 	}
-	pins := p.pins()
-	var sealed []operation
-	for _, m := range p.Mounts {
-		made := m.operations(byDescriptor)
-		ops = append(ops, made...)
-		if dirs := pins[m.Path]; len(dirs) > 0 {
-			for _, dir := range dirs {
-				ops = append(ops, op("--tmpfs", dir))
-			}
-			ops = append(ops, made...)
-		}
-		// Root needs no capability to write the kernel's settings.
-		if m.Kind == Hidden && m.dir || m.Kind == Proc && os.Getuid() == 0 && !p.modules.userNamespaces {
-			sealed = append(sealed, op("--remount-ro", m.Path))
-		} else if m.Kind == Proc && os.Getuid() == 0 {
-			// A nested user namespace has to write its own uid_map.
-			sealed = append(sealed, op("--ro-bind", "/proc/sys", "/proc/sys"))
-		}
+	for _, step := range steps {
+		ops = append(ops, operationsOf(step, byDescriptor)...)
 	}
-	// With no home of its own, a run needs the root to write in.
-	if _, granted := p.mounts["/"]; !granted && p.Policy.Dirs.Home != "/" {
-		sealed = append(sealed, op("--remount-ro", "/"))
-	}
-	return append(append(ops, sealed...), op("--chdir", p.Workdir))
+	return append(ops, op("--chdir", p.Workdir))
 }
 
-func (m Mount) operations(byDescriptor bool) []operation {
+func operationsOf(s mounttree.Step, byDescriptor bool) []operation {
 	fed := func(option string, in input) []operation {
-		return []operation{op("--perms", "0644"), {option, &in, []string{m.Path}}}
+		return []operation{op("--perms", "0644"), {option, &in, []string{s.Path}}}
 	}
-	bind := map[Kind]string{ReadOnly: "--ro-bind", Writable: "--bind", Device: "--dev-bind"}[m.Kind]
-	switch {
-	case m.copied && m.Kind == ReadOnly:
-		return fed("--file", input{path: m.Source, copied: true})
-	case m.copied:
-		return fed("--file", input{content: m.content})
-	case bind != "" && byDescriptor && !m.system && m.Kind != Device:
-		return []operation{{bind + "-fd", &input{path: m.Source}, []string{m.Path}}}
-	case bind != "":
-		return []operation{op(bind, m.Source, m.Path)}
-	case m.Kind == Generated || m.Kind == Hidden && !m.dir:
-		return fed("--ro-bind-data", input{content: m.content})
-	case m.Kind == Link && m.private:
-		return nil // made at launch
-	case m.Kind == Link:
-		return []operation{op("--symlink", m.Source, m.Path)}
-	case m.Kind == Staged:
-		return []operation{op("--overlay-src", m.Source), op("--overlay", m.upper, m.work, m.Path)}
-	case m.ownerOnly:
-		return []operation{op("--perms", "0700"), op("--tmpfs", m.Path)}
-	case m.Kind == Proc:
-		return []operation{op("--proc", m.Path)}
-	case m.Kind == Dev:
-		return []operation{op("--dev", m.Path)}
-	}
-	return []operation{op("--tmpfs", m.Path)}
-}
-
-// pins lists, for each writable mount, the directories in it that lead to another mount, deepest first.
-//
-// Renaming such a directory would carry the inner mount away and free its path. The kernel refuses to rename a mount
-// point, even one that a later mount covers. So each gets an empty mount, and then the writable one is made again on
-// top: nothing shows, and renames and hard links across these directories still work.
-func (p *Plan) pins() map[string][]string {
-	pins := map[string][]string{}
-	for _, m := range p.Mounts {
-		above := p.mounts.above(m.Path)
-		if above.Kind != Writable || !above.ShowsHost() {
-			continue
+	bind := func(option string) []operation {
+		if byDescriptor && s.Swappable {
+			return []operation{{option + "-fd", &input{path: s.Source}, []string{s.Path}}}
 		}
-		for dir := filepath.Dir(m.Path); dir != above.Path; dir = filepath.Dir(dir) {
-			pins[above.Path] = append(pins[above.Path], dir)
-		}
+		return []operation{op(option, s.Source, s.Path)}
 	}
-	for path, dirs := range pins {
-		slices.Sort(dirs)
-		slices.Reverse(dirs)
-		pins[path] = slices.Compact(dirs)
+	switch s.Action {
+	case mounttree.BindReadOnly:
+		return bind("--ro-bind")
+	case mounttree.BindWritable:
+		return bind("--bind")
+	case mounttree.BindDevice:
+		return bind("--dev-bind")
+	case mounttree.BindContent:
+		return fed("--ro-bind-data", input{content: s.Content})
+	case mounttree.CopyFile:
+		return fed("--file", input{path: s.Source, copied: true})
+	case mounttree.WriteFile:
+		return fed("--file", input{content: s.Content})
+	case mounttree.Link:
+		return []operation{op("--symlink", s.Source, s.Path)}
+	case mounttree.Overlay:
+		return []operation{op("--overlay-src", s.Source), op("--overlay", s.Upper, s.Work, s.Path)}
+	case mounttree.PrivateTmpfs:
+		return []operation{op("--perms", "0700"), op("--tmpfs", s.Path)}
+	case mounttree.Seal:
+		return []operation{op("--remount-ro", s.Path)}
+	case mounttree.Proc:
+		return []operation{op("--proc", s.Path)}
+	case mounttree.Dev:
+		return []operation{op("--dev", s.Path)}
 	}
-	return pins
+	return []operation{op("--tmpfs", s.Path)}
 }

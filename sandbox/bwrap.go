@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"paddock/internal/mounttree"
 	"paddock/internal/stage"
 )
 
@@ -24,7 +25,25 @@ type process struct {
 	errors *os.File // bwrap's stderr
 }
 
+// fewTableReads is where building the tree beforehand, which takes one more start of this binary, begins to pay.
+const fewTableReads = 32
+
 func (p *Plan) startBwrap(options Options) (*process, error) {
+	steps := p.steps()
+	if tree, rest := mounttree.Split(steps); mounttree.TableReads(tree) > fewTableReads {
+		if started, err := p.spawn(tree, rest, options); err == nil {
+			if started.line.Ready() {
+				return started, nil
+			}
+			started.wait()
+		}
+		// Linux before 5.12 lacks the calls, and Ubuntu lets only bwrap make a namespace. It builds the same, slowly.
+	}
+	return p.spawn(nil, steps, options)
+}
+
+// spawn starts bwrap with steps, after those of the tree if there are any.
+func (p *Plan) spawn(tree, steps []mounttree.Step, options Options) (*process, error) {
 	var opened []int
 	defer func() {
 		for _, fd := range opened {
@@ -43,7 +62,7 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 	}
 	files := []uintptr{null, null, null, null}
 	argv := []string{p.bwrap.Path, "--as-pid-1"}
-	for _, o := range p.operations(p.bwrap.BindFD) {
+	for _, o := range p.operations(steps, p.bwrap.BindFD) {
 		argv = append(argv, o.option)
 		if o.input != nil {
 			fd, err := keep(o.input.open())
@@ -58,6 +77,14 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 		return nil, err
 	}
 	argv = append(argv, "--", SelfPath, stage.Argument)
+	attributes := &syscall.SysProcAttr{Setpgid: !options.Background, Setsid: options.Background}
+	if len(tree) > 0 {
+		fd, err := keep(mounttree.Encode(tree))
+		if err != nil {
+			return nil, err
+		}
+		argv, files = mounttree.Before(argv, len(files), attributes), append(files, fd)
+	}
 
 	// bwrap gives the terminal on its stdout a name inside, which tty(1) and ttyname(3) need.
 	if tty := options.terminal(); tty != nil {
@@ -74,9 +101,7 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 		return nil, err
 	}
 	files[stage.LineFD], _ = keep(fd, nil)
-	started.gone, err = launch(p.bwrap.Path, argv, &syscall.ProcAttr{
-		Files: files, Env: stage.Environ(), Sys: &syscall.SysProcAttr{Setpgid: !options.Background, Setsid: options.Background},
-	})
+	started.gone, err = launch(argv, &syscall.ProcAttr{Files: files, Env: stage.Environ(), Sys: attributes})
 	if err != nil {
 		started.line.Close()
 		started.errors.Close()
@@ -86,13 +111,13 @@ func (p *Plan) startBwrap(options Options) (*process, error) {
 }
 
 // launch starts bwrap from a thread that lasts as long as bwrap does: --die-with-parent follows the thread.
-func launch(path string, argv []string, attributes *syscall.ProcAttr) (gone chan struct{}, err error) {
+func launch(argv []string, attributes *syscall.ProcAttr) (gone chan struct{}, err error) {
 	started, gone := make(chan error, 1), make(chan struct{})
 	go func() {
 		defer close(gone)
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		pid, err := syscall.ForkExec(path, argv, attributes)
+		pid, err := syscall.ForkExec(argv[0], argv, attributes)
 		started <- err
 		for waiting := err == nil; waiting; waiting = errors.Is(err, unix.EINTR) {
 			_, err = unix.Wait4(pid, nil, 0, nil)

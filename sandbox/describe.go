@@ -30,7 +30,7 @@ func (p *Plan) Describe(w io.Writer) {
 	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
 	fmt.Fprintf(w, "%s \\\n", ui.Quote(p.bwrap.Path))
 	fd := stage.LineFD
-	for _, o := range p.operations(false) {
+	for _, o := range p.operations(p.steps(), false) {
 		if o.input == nil {
 			line(o.option, ui.Quote(o.args...))
 			continue

@@ -26,8 +26,8 @@ import (
 // SelfPath is paddock's own binary inside every sandbox.
 const SelfPath = "/run/paddock/paddock"
 
-// mostMounts keeps bwrap's argv under its limit of 9,000 words. bwrap reads its whole mount table for each
-// mount, so that a run with more would also take many seconds to start.
+// mostMounts keeps bwrap's argv under its limit of 9,000 words where it has to make every mount, which for that
+// many takes it seconds.
 const mostMounts = 1000
 
 // Plan is all that a run will see. Making one changes nothing.

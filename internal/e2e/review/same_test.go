@@ -71,6 +71,8 @@ func TestAwkwardFilesGiveTheSameTreeAsWithNoSandbox(t *testing.T) {
 		wantSameAsPlain(t, bed, "linked", prepare, script)
 		stageElsewhere(t, bed)
 		wantSameAsPlain(t, bed, "copied", prepare, script)
+		bed.AddManyMounts()
+		wantSameAsPlain(t, bed, "among-many-mounts", prepare, script)
 	})
 }
 

@@ -18,7 +18,7 @@ func refused(bed *testbed.Bed, flags []string, scripts ...string) {
 }
 
 func TestHomeIsEmptyAndGoneAfterwards(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("~/notes", "private")
 		bed.Sandboxed(`ls -A ~; echo "$HOME" "$PWD"; touch ~/made /tmp/made made`).OK().Silent().
 			Prints("project\n" + bed.Home + " " + bed.Project + "\n")
@@ -31,7 +31,7 @@ func TestHomeIsEmptyAndGoneAfterwards(t *testing.T) {
 }
 
 func TestProjectDefaults(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		for _, name := range []string{
 			"src/a", ".git/config", ".envrc", ".husky/pre-commit", ".vscode/tasks.json", ".github/workflows/ci.yml", ".mcp.json",
 			".claude/settings.json", "paddock.lock", ".env", ".env.local", ".env.example",
@@ -50,7 +50,7 @@ func TestProjectDefaults(t *testing.T) {
 }
 
 func TestDefaultsReachWorkspacesAndRepositoriesBelow(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("package.json", `{"workspaces": ["packages/*"]}`)
 		bed.Write("pnpm-workspace.yaml", "packages:\n  - 'apps/**'\n")
 		for _, name := range []string{"packages/a/.env", "packages/a/src/x", "apps/web/ui/package.json", "apps/web/ui/.env", "repo/.git/config", "repo/.env"} {
@@ -62,7 +62,7 @@ func TestDefaultsReachWorkspacesAndRepositoriesBelow(t *testing.T) {
 }
 
 func TestProjectRoot(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write(".git/config", "")
 		bed.Write("top", "seen")
 		bed.Write("deep/er/.env", "text")
@@ -82,7 +82,7 @@ func TestProjectRoot(t *testing.T) {
 }
 
 func TestGrantsAndHides(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("~/data, raw/a", "data")
 		bed.Write("~/data, raw/inner/b", "inner")
 		bed.Write("~/.ssh/id_rsa", "key")
@@ -108,7 +108,7 @@ func TestGrantsAndHides(t *testing.T) {
 }
 
 func TestPaddocksOwnFilesAreNeverWritable(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		refused(bed, []string{"--rw", "~"},
 			"mkdir -p ~/.local/share/paddock/shims && touch ~/.local/share/paddock/shims/npm",
 			"touch ~/.config/paddock/planted", "mv ~/.config ~/moved && mv ~/moved ~/.config")
@@ -118,7 +118,7 @@ func TestPaddocksOwnFilesAreNeverWritable(t *testing.T) {
 }
 
 func TestLinksInTheProjectPickNothing(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("~/private/key", "key")
 		bed.Write("~/private/tool", "#!/bin/sh\ncat ~/private/key")
 		for _, name := range []string{"src", ".vscode", ".github", "data"} {
@@ -137,7 +137,7 @@ func TestLinksInTheProjectPickNothing(t *testing.T) {
 }
 
 func TestHomeAndProjectMayBeLinks(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Link("home", bed.Root+"/linked")
 		bed.Write(bed.Root+"/disk/data/a", "data")
 		bed.Link(bed.Root+"/disk/data", "~/data")
@@ -151,7 +151,7 @@ func TestHomeAndProjectMayBeLinks(t *testing.T) {
 
 func TestWorktreeSeesItsRepositoryReadOnly(t *testing.T) {
 	testbed.Need(t, "git")
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Sh("git init -q && git commit -qm first --allow-empty && git worktree add -q ../tree").OK()
 		bed.Dir = bed.Path("~/tree")
 		bed.Sandboxed("git log --format=%s").OK().Prints("first\n")
@@ -164,7 +164,7 @@ func TestWorktreeSeesItsRepositoryReadOnly(t *testing.T) {
 }
 
 func TestCommandsOwnInstallDirectory(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("~/.tool/bin/tool", "#!/bin/sh\ncat ~/.tool/lib/data \"$@\"")
 		bed.Write("~/.tool/lib/data", "data")
 		bed.Write("~/.tool/credentials", "token")
@@ -178,7 +178,7 @@ func TestCommandsOwnInstallDirectory(t *testing.T) {
 }
 
 func TestRootGetsNoPowers(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Sandboxed("grep -E '^Cap(Prm|Eff|Bnd)' /proc/self/status | grep -cv 0000000000000000").Prints("0\n")
 		if bed.UID == 0 {
 			refused(bed, nil, "test -r /etc/shadow", "test -w /proc/sys/kernel/core_pattern")
@@ -188,7 +188,7 @@ func TestRootGetsNoPowers(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Setenv("DEPLOY_KEY", "fake-secret")
 		bed.Setenv("LC_TIME", "C")
 		bed.Sandboxed("env; cat /proc/1/environ /proc/1/cmdline; true").OK().Shows("LC_TIME=C").Lacks("fake-secret")
@@ -206,7 +206,7 @@ func TestEnvironment(t *testing.T) {
 }
 
 func TestDryRunPrintsACommandThatWorks(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write(".env", "text")
 		bed.Write("it's \x1b[2J/.git/config", "")
 		printed := bed.Sandboxed("cat .env; touch made", "--dry-run").OK().Silent().Lacks("\x1b").Stdout
@@ -227,7 +227,7 @@ func TestSavingAProtectedFileFromOutsideEndsTheRun(t *testing.T) {
 		"delete":      "rm .env && echo new > .env",
 	} {
 		t.Run(name, func(t *testing.T) {
-			testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+			eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 				bed.Write(".env", "old")
 				cmd := bed.Command("paddock", "run", "--", "sh", "-c", "echo ready; exec sleep 600")
 				output := startUntilReady(t, cmd)
@@ -239,7 +239,7 @@ func TestSavingAProtectedFileFromOutsideEndsTheRun(t *testing.T) {
 }
 
 func TestPrivateHomePersistsAndItsLinksLeadNowhere(t *testing.T) {
-	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		outside := bed.Mkdir(bed.Root + "/outside")
 		bed.Write("~/data/deep/a", "data")
 		bed.Sandboxed("echo kept > ~/note; ln -s /oldroot"+outside+" ~/data", "--home", "work").OK()

@@ -1,0 +1,92 @@
+package mounttree
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/fspath"
+	"paddock/internal/stage"
+)
+
+const (
+	argument = "__mounts"
+	// shelf is where bwrap finds the finished tree. It is covered for that, and bwrap needs nothing in it.
+	shelf    = "/sys"
+	rootName = "root"
+)
+
+// Split returns the steps that the tree takes, and those that bwrap must then take for the same result.
+func Split(steps []Step) (tree, rest []Step) {
+	rest = []Step{{Action: BindDevice, Path: "/", Source: shelf + "/" + rootName}}
+	for _, step := range steps {
+		// /proc belongs to the sandbox's pid namespace, which does not exist yet.
+		if step.Action == Proc {
+			tree = append(tree, Step{Action: directory, Path: step.Path})
+		}
+		if fspath.Within(step.Path, "/proc") {
+			rest = append(rest, step)
+		} else {
+			tree = append(tree, step)
+		}
+	}
+	return tree, rest
+}
+
+// Encode returns a descriptor that holds steps. Unlike JSON, gob keeps a path byte for byte.
+func Encode(steps []Step) (fd int, err error) {
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(steps); err != nil {
+		return -1, err
+	}
+	return stage.MemoryFile(encoded.Bytes())
+}
+
+// Before returns the command that builds the steps encoded in descriptor fd and then becomes bwrap.
+// It gives attributes the namespaces for that.
+func Before(bwrap []string, fd int, attributes *syscall.SysProcAttr) []string {
+	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
+	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
+	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}}
+	// An overlay keeps its maker's capabilities, and needs the second for its own work directory.
+	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_DAC_OVERRIDE}
+	return slices.Concat([]string{"/proc/self/exe", argument, strconv.Itoa(fd)}, bwrap)
+}
+
+// init serves any program that runs a sandbox, and stays on the main thread, whose capabilities bwrap inherits.
+func init() {
+	if len(os.Args) > 3 && os.Args[0] == "/proc/self/exe" && os.Args[1] == argument {
+		fmt.Fprintln(os.Stderr, buildAndBecome(os.Args[2], os.Args[3:]))
+		os.Exit(1)
+	}
+}
+
+func buildAndBecome(descriptor string, bwrap []string) error {
+	fd, err := strconv.Atoi(descriptor)
+	if err != nil {
+		return err
+	}
+	var steps []Step
+	encoded := os.NewFile(uintptr(fd), "steps")
+	if err := gob.NewDecoder(encoded).Decode(&steps); err != nil {
+		return err
+	}
+	encoded.Close()
+	umask := unix.Umask(0)
+	if err := build(steps); err != nil {
+		return err
+	}
+	unix.Umask(umask)
+	// bwrap refuses an ordinary user who has capabilities.
+	var none [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
+		return err
+	}
+	return unix.Exec(bwrap[0], bwrap, os.Environ())
+}
