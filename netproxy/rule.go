@@ -89,7 +89,7 @@ func parsePattern(text string, defaultPort uint16) (Rule, error) {
 func cutURL(text string) (authority string, defaultPort uint16, err error) {
 	scheme, rest, isURL := strings.Cut(text, "://")
 	if !isURL {
-		if _, err := netip.ParsePrefix(text); err == nil {
+		if strings.Contains(text, "/") && isRange(text) {
 			return text, 0, errors.New("a rule names one address, not a range")
 		}
 		scheme, rest = "https", text
@@ -113,6 +113,11 @@ func cutURL(text string) (authority string, defaultPort uint16, err error) {
 		defaultPort, err = schemePort(strings.ToLower(scheme[strings.LastIndexByte(scheme, '+')+1:]))
 	}
 	return authority, defaultPort, err
+}
+
+func isRange(text string) bool {
+	_, err := netip.ParsePrefix(text)
+	return err == nil
 }
 
 func schemePort(scheme string) (uint16, error) {

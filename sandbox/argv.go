@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"paddock/internal/launch"
 	"paddock/internal/mounttree"
 	"paddock/profiles"
 )
@@ -8,15 +9,8 @@ import (
 // operation is one option of bwrap.
 type operation struct {
 	option string
-	input  *input // if set, a descriptor is the first argument
+	input  *launch.Input // if set, a descriptor is the first argument
 	args   []string
-}
-
-// input is what bwrap gets by descriptor.
-type input struct {
-	path    string // a file to bind or to copy, or else
-	content string
-	copied  bool
 }
 
 func op(option string, args ...string) operation { return operation{option: option, args: args} }
@@ -34,12 +28,13 @@ func (p *Plan) operations(steps []mounttree.Step, byDescriptor bool) []operation
 }
 
 func operationsOf(s mounttree.Step, byDescriptor bool) []operation {
-	fed := func(option string, in input) []operation {
+	fed := func(option string, in launch.Input) []operation {
+		in.For = s.Path
 		return []operation{op("--perms", "0644"), {option, &in, []string{s.Path}}}
 	}
 	bind := func(option string) []operation {
 		if byDescriptor && s.Swappable {
-			return []operation{{option + "-fd", &input{path: s.Source}, []string{s.Path}}}
+			return []operation{{option + "-fd", &launch.Input{For: s.Path, Path: s.Source}, []string{s.Path}}}
 		}
 		return []operation{op(option, s.Source, s.Path)}
 	}
@@ -51,11 +46,11 @@ func operationsOf(s mounttree.Step, byDescriptor bool) []operation {
 	case mounttree.BindDevice:
 		return bind("--dev-bind")
 	case mounttree.BindContent:
-		return fed("--ro-bind-data", input{content: s.Content})
+		return fed("--ro-bind-data", launch.Input{Content: s.Content})
 	case mounttree.CopyFile:
-		return fed("--file", input{path: s.Source, copied: true})
+		return fed("--file", launch.Input{Path: s.Source, Copied: true})
 	case mounttree.WriteFile:
-		return fed("--file", input{content: s.Content})
+		return fed("--file", launch.Input{Content: s.Content})
 	case mounttree.Link:
 		return []operation{op("--symlink", s.Source, s.Path)}
 	case mounttree.Overlay:

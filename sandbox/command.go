@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/launch"
 	"paddock/internal/stage"
 	"paddock/profiles"
 	"paddock/seccomp"
@@ -40,10 +41,11 @@ func (r *run) command() (stage.Command, error) {
 }
 
 func (r *run) filters() ([][]unix.SockFilter, error) {
+	_, givenTerminal := launch.Terminal(r.options.descriptors())
 	options := seccomp.Options{
 		Preset:         r.Policy.Seccomp.Value,
 		UserNamespaces: r.modules.userNamespaces,
-		Terminal:       r.job != nil && r.job.HasTerminal() || r.options.terminal() != nil,
+		Terminal:       r.job != nil && r.job.HasTerminal() || givenTerminal,
 	}
 	if r.options.Listener == nil {
 		return seccomp.Compile(options)

@@ -37,10 +37,10 @@ func (p *Plan) Describe(w io.Writer) {
 		}
 		fd++
 		source := "</dev/null"
-		if o.input.path != "" {
-			source = "<" + ui.Quote(o.input.path)
-		} else if o.input.content != "" {
-			source = "<<<" + ui.Quote(secrets.Mask(strings.TrimSuffix(o.input.content, "\n")))
+		if o.input.Path != "" {
+			source = "<" + ui.Quote(o.input.Path)
+		} else if o.input.Content != "" {
+			source = "<<<" + ui.Quote(secrets.Mask(strings.TrimSuffix(o.input.Content, "\n")))
 		}
 		line(o.option, strconv.Itoa(fd), ui.Quote(o.args...), strconv.Itoa(fd)+source)
 	}

@@ -34,7 +34,7 @@ func (p *planner) finishEnv() {
 		p.passProxyVariables(fill)
 		return
 	}
-	for _, variable := range p.proxyConfig().Env() {
+	for _, variable := range (netproxy.Config{Filtered: p.Policy.Network.Mode.Value == profiles.NetAllow}).Env() {
 		name, value, _ := strings.Cut(variable, "=")
 		fill(name, value)
 	}

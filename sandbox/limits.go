@@ -32,14 +32,14 @@ func (r *run) startScope(wanted scope.Limits) (*scope.Scope, error) {
 	if err := host.Usable(); err != nil {
 		return nil, err
 	}
-	threads, err := r.bwrap.line.ExpectLimits()
+	threads, err := r.bwrap.Line.ExpectLimits()
 	if err != nil {
 		return nil, err
 	}
 	if wanted.Tasks > 0 {
 		wanted.Tasks += int64(threads) // the count is the command's alone
 	}
-	return host.Start(r.bwrap.line.PID(), wanted)
+	return host.Start(r.bwrap.Line.PID(), wanted)
 }
 
 // limitNames names the limits as the user wrote them.

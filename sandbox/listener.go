@@ -29,7 +29,7 @@ func (r *run) listen(notifications *os.File) error {
 	go func() {
 		defer done.Close()
 		defer notifications.Close()
-		result <- r.options.Listener.Serve(notifications, done, r.bwrap.line.PID())
+		result <- r.options.Listener.Serve(notifications, done, r.bwrap.Line.PID())
 	}()
 	r.stopListening = func() {
 		stop.Close()

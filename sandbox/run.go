@@ -1,16 +1,19 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/job"
+	"paddock/internal/launch"
 	"paddock/internal/project"
 	"paddock/internal/stage"
 	"paddock/internal/ui"
@@ -73,7 +76,8 @@ type Outcome struct {
 type run struct {
 	*Plan
 	options       Options
-	bwrap         *process
+	bwrap         *launch.Process
+	shortcut      bool     // bwrap was started in a way that may fail where the plain one works
 	job           *job.Job // nil in the background
 	watch         *watcher
 	limits        limits
@@ -94,15 +98,15 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer stopModules()
-	bwrap, err := plan.startBwrap(options)
+	bwrap, shortcut, err := plan.startBwrap(options)
 	if err != nil {
 		return Outcome{}, err
 	}
-	r := &run{Plan: plan, options: options, bwrap: bwrap, stopListening: func() {}}
+	r := &run{Plan: plan, options: options, bwrap: bwrap, shortcut: shortcut, stopListening: func() {}}
 	// This much overlaps with bwrap's own work. A cache that cannot be saved only costs time.
 	_ = plan.Policy.System.Save()
 	if !options.Background {
-		r.job = job.New(bwrap.line)
+		r.job = job.New()
 	}
 	stopServing, err := r.start()
 	if err == nil {
@@ -110,15 +114,15 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 		r.reportLimits()
 	}
 	// Nothing can write any more if the command left no process, and the sweep then overlaps with bwrap's end.
-	if bwrap.line.HangUp(); !r.alone {
-		<-bwrap.gone
+	if r.bwrap.Line.HangUp(); !r.alone {
+		r.bwrap.End()
 	}
 	r.stopListening()
 	stopServing()
 	if err == nil {
 		r.sweep() // while Ctrl-C is still caught
 	}
-	message := bwrap.wait()
+	message := strings.TrimSpace(r.bwrap.Close())
 	if r.job != nil {
 		if interrupt := r.job.Close(); r.outcome.Interrupt != nil {
 			r.outcome.Interrupt = interrupt
@@ -139,27 +143,27 @@ var errNotBuilt = errors.New("bwrap gave up")
 func (r *run) start() (stopServing func(), err error) {
 	stopServing = func() {}
 	command, err := r.command()
-	if !r.bwrap.line.Ready() {
-		return stopServing, errNotBuilt
-	}
-	if err != nil {
+	if err := cmp.Or(r.awaitSandbox(), err); err != nil {
 		return stopServing, err
+	}
+	if r.job != nil {
+		r.job.Line = r.bwrap.Line
 	}
 	if err := r.applyLimits(); err != nil {
 		return stopServing, err
 	}
 	if r.Policy.Network.Mode.Value != profiles.NetFull {
-		proxy, err := netproxy.Serve(r.servedConfig(), r.bwrap.line)
+		proxy, err := netproxy.Serve(r.servedConfig(), r.bwrap.Line)
 		if err != nil {
 			return stopServing, err
 		}
 		stopServing = func() { _ = proxy.Close() }
 	}
-	if r.watch, err = r.watchGuards(r.bwrap.line.PID()); err != nil {
+	if r.watch, err = r.watchGuards(r.bwrap.Line.PID()); err != nil {
 		return stopServing, err
 	}
 	command.Foreground = r.job != nil && r.job.LendAtStart()
-	if err := r.bwrap.line.Start(command, r.options.descriptors()); err != nil {
+	if err := r.bwrap.Line.Start(command, r.options.descriptors()); err != nil {
 		r.watch.stop()
 		return stopServing, fmt.Errorf("cannot start the command: %w", err)
 	}
@@ -167,6 +171,22 @@ func (r *run) start() (stopServing func(), err error) {
 		r.options.OnStart()
 	}
 	return stopServing, nil
+}
+
+func (r *run) awaitSandbox() error {
+	if r.bwrap.Line.Ready() {
+		return nil
+	} else if !r.shortcut {
+		return errNotBuilt
+	}
+	r.bwrap.End()
+	plain, err := r.startPlainly(r.options)
+	if err != nil {
+		return err
+	}
+	r.bwrap.Close()
+	r.bwrap, r.shortcut = plain, false
+	return r.awaitSandbox()
 }
 
 func (r *run) servedConfig() netproxy.Config {
@@ -187,7 +207,7 @@ func (r *run) supervise(ctx context.Context) {
 	const timeoutGrace, cancelGrace = 2 * time.Second, time.Second
 	var timeout, kill <-chan time.Time
 	var signals <-chan os.Signal
-	limit, cancelled, line := r.Policy.Limits.Timeout.Value, ctx.Done(), r.bwrap.line
+	limit, cancelled, line := r.Policy.Limits.Timeout.Value, ctx.Done(), r.bwrap.Line
 	if limit > 0 {
 		timeout = time.After(limit)
 	}

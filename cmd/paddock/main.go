@@ -10,6 +10,8 @@ import (
 	"errors"
 	"os"
 
+	"paddock/internal/headstart"
+	_ "paddock/internal/headstart/begin"
 	"paddock/internal/ui"
 )
 
@@ -30,6 +32,7 @@ func (e exit) Error() string { return "paddock is exiting" }
 
 func main() {
 	err := dispatch(os.Args)
+	headstart.Abandon()
 	if err == nil {
 		return
 	}

@@ -24,8 +24,8 @@ func trustOnceFlag() cli.Flag {
 }
 
 // policyForRun resolves the policy for the command after the flags.
-func policyForRun(c *cli.Context) (*profiles.Policy, error) {
-	policy, err := trustedPolicy(c)
+func policyForRun(c *cli.Context, given []profiles.FlagValue) (*profiles.Policy, error) {
+	policy, err := trustedPolicy(c, given)
 	if err == nil && c.Bool("locked") {
 		err = requireLocked()
 	}
@@ -33,8 +33,8 @@ func policyForRun(c *cli.Context) (*profiles.Policy, error) {
 }
 
 // trustedPolicy asks about an untrusted file, if it can.
-func trustedPolicy(c *cli.Context) (*profiles.Policy, error) {
-	request := profiles.Request{Command: c.Args().Slice(), Flags: settingsFrom(c)}
+func trustedPolicy(c *cli.Context, given []profiles.FlagValue) (*profiles.Policy, error) {
+	request := profiles.Request{Command: c.Args().Slice(), Flags: given}
 	if c.Bool("trust") {
 		request.Untrusted = profiles.AcceptOnce
 	}
@@ -58,7 +58,7 @@ func trustedPolicy(c *cli.Context) (*profiles.Policy, error) {
 		return nil, err
 	}
 	// What the file gained while the question was open is not covered.
-	return trustedPolicy(c)
+	return trustedPolicy(c, given)
 }
 
 func refuseUntrusted(untrusted *profiles.UntrustedError) error {

@@ -52,7 +52,8 @@ func run(c *cli.Context, logged *runlog.Run) error {
 	if !c.Args().Present() {
 		return ui.Hint(errors.New("no command to run"), "name it after --, as in: paddock run -- npm install")
 	}
-	policy, err := policyForRun(c)
+	given := settingsFrom(c)
+	policy, err := policyForRun(c, given)
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func run(c *cli.Context, logged *runlog.Run) error {
 		return err
 	}
 	logged.Plan = plan
-	advised, err := advice.For(plan, settingsFrom(c))
+	advised, err := advice.For(plan, given)
 	if err != nil {
 		return err
 	}
@@ -92,6 +93,7 @@ func run(c *cli.Context, logged *runlog.Run) error {
 		tracer = trace.New(plan)
 		options.Listener, options.OnRefusal = tracer, tracer.Refused
 	}
+	runlog.WarmUp()
 	if logged.Outcome, err = sandbox.Run(c.Context, plan, options); err == nil {
 		if tracer != nil {
 			reportTrace(plan, tracer.Record())

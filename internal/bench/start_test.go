@@ -45,12 +45,19 @@ func typicalProject(bed *testbed.Bed, dir string) {
 func BenchmarkStart(b *testing.B) {
 	bed := testbed.New(b)
 	typicalProject(bed, bed.Project)
-	times := medians(300,
-		startJob(b, bed, "bwrap", strings.Fields(minimalBwrap)...),
-		startJob(b, bed, "paddock", runTrue("--net=allow")...))
+	round := 0
+	first := func() { // a command line that has not been run before, and so gets no head start
+		round++
+		startJob(b, bed, "paddock", runTrue("--net=allow", fmt.Sprint("--env=ROUND=", round))...)()
+	}
+	// The first runs take turns with a baseline of their own, as their recipes would crowd out the repeated one's.
+	bwrap := startJob(b, bed, "bwrap", strings.Fields(minimalBwrap)...)
+	times, firstTimes := medians(300, bwrap, startJob(b, bed, "paddock", runTrue("--net=allow")...)), medians(300, bwrap, first)
 	b.ReportMetric(milliseconds(times[0]), "bwrap-ms")
 	b.ReportMetric(milliseconds(times[1]), "paddock-ms")
 	b.ReportMetric(ratio(times[1], times[0]), "x-bwrap")
+	b.ReportMetric(milliseconds(firstTimes[1]), "first-ms")
+	b.ReportMetric(ratio(firstTimes[1], firstTimes[0]), "first-x-bwrap")
 }
 
 func BenchmarkStartOfPeers(b *testing.B) {
@@ -114,14 +121,16 @@ func BenchmarkStartWithMany(b *testing.B) {
 		}
 		return all
 	}
+	mounts := func(bed *testbed.Bed, count int) []string {
+		return runTrue(lines(count, func(i int) string { return "--ro=" + bed.Mkdir(fmt.Sprintf("~/data/%d", i)) })...)
+	}
 	for _, kind := range []struct {
 		name string
 		few  int
 		args func(bed *testbed.Bed, count int) []string
 	}{
-		{"mounts", 20, func(bed *testbed.Bed, count int) []string {
-			return runTrue(lines(count, func(i int) string { return "--ro=" + bed.Mkdir(fmt.Sprintf("~/data/%d", i)) })...)
-		}},
+		{"mounts", 20, mounts},
+		{"mounts-near-the-limit", 90, mounts},
 		{"hosts", 1000, func(_ *testbed.Bed, count int) []string {
 			return runTrue(lines(1+count, func(i int) string { return fmt.Sprintf("--domain=host%d.example.test", i) })...)
 		}},

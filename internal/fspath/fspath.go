@@ -79,7 +79,7 @@ func (r *Resolver) Resolve(path string) (Resolved, error) {
 		if name == "" {
 			continue
 		}
-		next := filepath.Join(result.Path, name)
+		next := child(result.Path, name)
 		info, err := r.lstat(next)
 		if err == nil && info.Mode()&fs.ModeSymlink == 0 {
 			result.Path = next
@@ -105,6 +105,17 @@ func (r *Resolver) Resolve(path string) (Resolved, error) {
 	var err error
 	result.Info, err = r.lstat(result.Path)
 	return result, err
+}
+
+// child is filepath.Join for a clean directory and one name, without cleaning the directory again at each step down.
+func child(dir, name string) string {
+	switch {
+	case name == "." || name == "..":
+		return filepath.Join(dir, name)
+	case dir == "/":
+		return dir + name
+	}
+	return dir + "/" + name
 }
 
 // Real returns where path leads, or would lead if it existed.

@@ -22,8 +22,9 @@ import (
 type Job struct {
 	// Signals delivers what must be given to Forward.
 	Signals chan os.Signal
+	// Line must be set before the command starts.
+	Line *stage.Line
 
-	line      *stage.Line
 	tty       int  // the controlling terminal, or -1
 	alone     bool // nothing else in paddock's group can want the terminal
 	lent      bool // the command has the terminal
@@ -32,8 +33,8 @@ type Job struct {
 
 // New starts catching signals. An inherited ignoring of SIGHUP, SIGINT or a stop signal holds for the command too;
 // the Go runtime forgets that of any other.
-func New(line *stage.Line) *Job {
-	j := &Job{Signals: make(chan os.Signal, 16), line: line}
+func New() *Job {
+	j := &Job{Signals: make(chan os.Signal, 16)}
 	j.tty, _ = unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC, 0)
 	j.alone = unix.Getpgrp() == os.Getpid() && term.IsTerminal(unix.Stdin) && term.IsTerminal(unix.Stdout)
 	for _, caught := range []syscall.Signal{
@@ -67,9 +68,9 @@ func (j *Job) inForeground() bool { return j.foregroundGroup() == unix.Getpgrp()
 func (j *Job) Forward(caught syscall.Signal) {
 	switch caught {
 	case unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM:
-		j.line.Signal(caught, stage.Process)
+		j.Line.Signal(caught, stage.Process)
 	case unix.SIGCONT:
-		j.line.Signal(caught, stage.Group)
+		j.Line.Signal(caught, stage.Group)
 	case unix.SIGTTIN, unix.SIGTTOU:
 		if j.lent || j.inForeground() { // a neighbour in the pipeline wants the terminal
 			j.alone = false
@@ -82,7 +83,7 @@ func (j *Job) Forward(caught syscall.Signal) {
 		j.suspended = true
 		fallthrough
 	default:
-		j.line.Signal(caught, stage.Group)
+		j.Line.Signal(caught, stage.Group)
 	}
 }
 
@@ -105,7 +106,7 @@ func (j *Job) Stopped(by syscall.Signal) {
 		}
 	}
 	j.suspended = false
-	j.line.Signal(unix.SIGCONT, stage.Group)
+	j.Line.Signal(unix.SIGCONT, stage.Group)
 }
 
 // Detached takes the terminal back from a launcher that has ended, or Ctrl-C would reach nobody.
@@ -116,7 +117,7 @@ func (j *Job) Detached() {
 
 func (j *Job) lend() {
 	j.lent = true
-	j.line.Foreground()
+	j.Line.Foreground()
 }
 
 func (j *Job) takeBack() {

@@ -1,21 +1,21 @@
 package mounttree
 
 import (
-	"bytes"
 	"encoding/gob"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/fspath"
-	"paddock/internal/stage"
+	"paddock/internal/launch"
 )
 
 const (
+	self     = "/proc/self/exe"
 	argument = "__mounts"
 	// shelf is where bwrap finds the finished tree. It is covered for that, and bwrap needs nothing in it.
 	shelf    = "/sys"
@@ -39,29 +39,26 @@ func Split(steps []Step) (tree, rest []Step) {
 	return tree, rest
 }
 
-// Encode returns a descriptor that holds steps. Unlike JSON, gob keeps a path byte for byte.
-func Encode(steps []Step) (fd int, err error) {
-	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(steps); err != nil {
-		return -1, err
+// Before returns the command that builds a tree and then becomes bwrap. It gives attributes the namespaces for that.
+func Before(bwrap launch.Spec, tree []Step, attributes *syscall.SysProcAttr) (launch.Spec, error) {
+	var encoded strings.Builder // by gob, which unlike JSON keeps a path byte for byte
+	if err := gob.NewEncoder(&encoded).Encode(tree); err != nil {
+		return launch.Spec{}, err
 	}
-	return stage.MemoryFile(encoded.Bytes())
-}
-
-// Before returns the command that builds the steps encoded in descriptor fd and then becomes bwrap.
-// It gives attributes the namespaces for that.
-func Before(bwrap []string, fd int, attributes *syscall.SysProcAttr) []string {
 	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
 	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}}
 	// An overlay keeps its maker's capabilities, and needs the second for its own work directory.
 	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_DAC_OVERRIDE}
-	return slices.Concat([]string{"/proc/self/exe", argument, strconv.Itoa(fd)}, bwrap)
+	return launch.Spec{
+		Argv:   append([]string{self, argument, strconv.Itoa(launch.FirstInput + len(bwrap.Inputs))}, bwrap.Argv...),
+		Inputs: append(bwrap.Inputs, launch.Input{Content: encoded.String()}),
+	}, nil
 }
 
 // init serves any program that runs a sandbox, and stays on the main thread, whose capabilities bwrap inherits.
 func init() {
-	if len(os.Args) > 3 && os.Args[0] == "/proc/self/exe" && os.Args[1] == argument {
+	if len(os.Args) > 3 && os.Args[0] == self && os.Args[1] == argument {
 		fmt.Fprintln(os.Stderr, buildAndBecome(os.Args[2], os.Args[3:]))
 		os.Exit(1)
 	}

@@ -43,9 +43,6 @@ func NewLine() (line *Line, stageEnd int, err error) {
 
 // Ready waits for the stage. It is false when bwrap gave up first.
 func (l *Line) Ready() bool {
-	if l.events != nil {
-		return true
-	}
 	hello, err := receive(l.fd)
 	if err != nil || hello.kind != tellReady {
 		return false

@@ -1,0 +1,157 @@
+// Package launch starts and reaps bwrap. For the sake of package headstart, it imports nothing above os.
+package launch
+
+import (
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"paddock/internal/stage"
+)
+
+// FirstInput is the descriptor of a Spec's first input.
+const FirstInput = stage.LineFD + 1
+
+// Spec is a bwrap command, and what it gets by descriptor.
+type Spec struct {
+	Argv   []string
+	Inputs []Input
+}
+
+// Process is a running bwrap. It has no environment, none of the user's files, and a process group of its own,
+// since it would die of the terminal's signals.
+type Process struct {
+	Line *stage.Line
+
+	pid     int    // 0 once it has been reaped
+	release func() // lets the thread that started it go
+	errors  *os.File
+}
+
+// Start starts bwrap for a command that will have those descriptors.
+func Start(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Process, error) {
+	var process *Process
+	started, reaped := make(chan error), make(chan struct{})
+	// --die-with-parent follows the thread, so this one has to last.
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		var err error
+		process, err = StartFromMainThread(spec, descriptors, attributes)
+		if started <- err; err == nil {
+			<-reaped
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, err
+	}
+	process.release = func() { close(reaped) }
+	return process, nil
+}
+
+// StartFromMainThread is Start for a caller whose thread outlasts bwrap, as that of an init function does.
+func StartFromMainThread(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Process, error) {
+	var opened []int
+	defer func() {
+		for _, fd := range opened {
+			syscall.Close(fd)
+		}
+	}()
+	null, err := syscall.Open(os.DevNull, syscall.O_RDWR|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	opened = append(opened, null)
+	files := []uintptr{uintptr(null), uintptr(null), 0, 0}
+	for _, input := range spec.Inputs {
+		fd, err := input.open()
+		if err != nil {
+			return nil, failure{"cannot mount " + input.For, err}
+		}
+		opened, files = append(opened, fd), append(files, uintptr(fd))
+	}
+	if err := makeRoomFor(len(files)); err != nil {
+		return nil, err
+	}
+	// bwrap gives the terminal on its stdout a name inside, which tty(1) and ttyname(3) need.
+	if fd, found := Terminal(descriptors); found {
+		files[syscall.Stdout] = uintptr(fd)
+	}
+	fd, err := stage.MemoryFile(nil)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{errors: os.NewFile(uintptr(fd), "bwrap's errors"), release: func() {}}
+	files[syscall.Stderr] = uintptr(fd)
+	if p.Line, fd, err = stage.NewLine(); err != nil {
+		p.errors.Close()
+		return nil, err
+	}
+	opened, files[stage.LineFD] = append(opened, fd), uintptr(fd)
+	p.pid, err = syscall.ForkExec(spec.Argv[0], spec.Argv, &syscall.ProcAttr{Files: files, Env: stage.Environ(), Sys: attributes})
+	if err != nil {
+		p.Close()
+		return nil, failure{"cannot start " + spec.Argv[0], err}
+	}
+	return p, nil
+}
+
+// Terminal returns the first of descriptors that is a terminal.
+func Terminal(descriptors []int) (fd int, found bool) {
+	for _, fd := range descriptors {
+		var settings syscall.Termios
+		if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, uintptr(fd), syscall.TCGETS, uintptr(unsafe.Pointer(&settings))); errno == 0 {
+			return fd, true
+		}
+	}
+	return -1, false
+}
+
+// makeRoomFor lets bwrap have that many descriptors. The Go runtime has raised its own limit, but gives a child the
+// one that it started with, usually 1,024, unless the limit is set again.
+func makeRoomFor(descriptors int) error {
+	const plenty = 900
+	if descriptors < plenty {
+		return nil
+	}
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
+}
+
+// End ends the sandbox, and returns when none of its processes is left.
+func (p *Process) End() {
+	if p.pid == 0 {
+		return
+	}
+	p.Line.HangUp()
+	for err := error(syscall.EINTR); errors.Is(err, syscall.EINTR); {
+		_, err = syscall.Wait4(p.pid, nil, 0, nil)
+	}
+	p.pid = 0
+	p.release()
+}
+
+// Close is End, and then frees the process and returns what bwrap wrote.
+func (p *Process) Close() string {
+	p.End()
+	p.Line.Close()
+	defer p.errors.Close()
+	const enough = 4096
+	text, _ := io.ReadAll(io.NewSectionReader(p.errors, 0, enough))
+	return string(text)
+}
+
+// failure stands in for fmt.Errorf.
+type failure struct {
+	what  string
+	cause error
+}
+
+func (f failure) Error() string { return f.what + ": " + f.cause.Error() }
+func (f failure) Unwrap() error { return f.cause }
