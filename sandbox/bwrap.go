@@ -23,10 +23,10 @@ const fewTableReads = 40
 func (p *Plan) startBwrap(options Options) (bwrap *launch.Process, shortcut bool, err error) {
 	steps := p.steps()
 	large := mounttree.TableReads(steps) > fewTableReads
-	anchors, repeatable := p.anchors()
+	files, repeatable := p.hostFiles()
 	if repeatable && !large && !options.Background {
 		spec := p.spec(steps)
-		recipe := headstart.NewRecipe(spec, anchors)
+		recipe := headstart.NewRecipe(spec, files)
 		if bwrap = headstart.Claim(recipe, options.descriptors()); bwrap != nil {
 			return bwrap, true, nil
 		}
@@ -76,25 +76,32 @@ func (p *Plan) spec(steps []mounttree.Step) launch.Spec {
 	return spec
 }
 
-// anchors returns those of a head start. A plan can have none if building it needs more than these files: an
+// hostFiles returns what a head start would build on. A plan can have none if building it needs more than these: an
 // overlay, a module's cookie or bus, or a mount point that prepare must first clear of links.
-func (p *Plan) anchors() (paths []string, repeatable bool) {
+func (p *Plan) hostFiles() (files headstart.Files, repeatable bool) {
 	if p.At(fspath.Real(p.Policy.Dirs.Data)).ShowsHost() {
-		return nil, false // the recipe's directory is not there yet to be hidden
+		return files, false // the recipe's directory is not there yet to be hidden
 	}
+	pins := p.pins()
 	for _, m := range p.Mounts {
 		above := p.mounts.above(m.Path)
 		if m.Kind == Staged || above.private || m.Path == optional.CookiePath || m.Path == optional.BusPath {
-			return nil, false
+			return files, false
 		}
 		if above.ShowsHost() {
-			paths = append(paths, m.Path)
+			files.Anchors = append(files.Anchors, m.Path)
 		}
-		if (m.Kind == ReadOnly || m.Kind == Writable) && !m.system {
-			paths = append(paths, m.Source)
+		switch {
+		case m.Kind != ReadOnly && m.Kind != Writable && m.Kind != Device:
+		case m.system:
+			files.Others = append(files.Others, m.Source)
+		default:
+			files.Anchors = append(files.Anchors, m.Source)
 		}
+		files.Others = append(files.Others, pins[m.Path]...)
 	}
-	return slices.Compact(paths), true
+	files.Anchors = slices.Compact(files.Anchors)
+	return files, true
 }
 
 func (o Options) attributes() *syscall.SysProcAttr {

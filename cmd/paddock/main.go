@@ -32,7 +32,7 @@ func (e exit) Error() string { return "paddock is exiting" }
 
 func main() {
 	err := dispatch(os.Args)
-	headstart.Abandon()
+	headstart.End()
 	if err == nil {
 		return
 	}

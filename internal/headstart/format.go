@@ -14,6 +14,7 @@ const (
 	copied   = 'c' // the same
 	written  = 'w' // an input's path inside, and its content
 	anchor   = 'h' // the path
+	other    = 'o' // the path
 	end      = "."
 )
 
@@ -40,8 +41,11 @@ func (r Recipe) encode() string {
 			line(bound, input.For, input.Path)
 		}
 	}
-	for _, path := range r.anchors {
+	for _, path := range r.files.Anchors {
 		line(anchor, path)
+	}
+	for _, path := range r.files.Others {
+		line(other, path)
 	}
 	return string(text) + end
 }
@@ -67,7 +71,9 @@ func decode(text string) (r Recipe, ok bool) {
 		case letter == argument && len(values) == 1:
 			r.spec.Argv = append(r.spec.Argv, values[0])
 		case letter == anchor && len(values) == 1:
-			r.anchors = append(r.anchors, values[0])
+			r.files.Anchors = append(r.files.Anchors, values[0])
+		case letter == other && len(values) == 1:
+			r.files.Others = append(r.files.Others, values[0])
 		case letter == written && len(values) == 2:
 			r.spec.Inputs = append(r.spec.Inputs, launch.Input{For: values[0], Content: values[1]})
 		case (letter == bound || letter == copied) && len(values) == 2:

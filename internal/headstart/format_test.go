@@ -21,7 +21,7 @@ func TestRecipeSurvivesStorageWholeOrNotAtAll(t *testing.T) {
 	for seed := range 200 {
 		recipe := Recipe{
 			launch.Spec{Argv: rapid.SliceOfN(text, 1, 4).Example(seed), Inputs: rapid.SliceOfN(input, 0, 4).Example(seed)},
-			rapid.SliceOfN(text, 0, 3).Example(seed), text.Example(seed),
+			Files{rapid.SliceOfN(text, 0, 3).Example(seed), rapid.SliceOfN(text, 0, 2).Example(seed + 1)}, text.Example(seed),
 		}
 		stored := recipe.encode()
 		decoded, ok := decode(stored)

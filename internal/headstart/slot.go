@@ -16,8 +16,8 @@ const (
 
 // slot is the file for one command in one directory.
 //
-// What it holds is executed, so it is kept beside the shims and the record of trust, which no sandbox can read or
-// write. Its header has the boot's id, so one from a repository, a backup or a CI cache counts for nothing.
+// What it holds is executed, so it is kept beside the shims and the record of trust, which no sandbox can write.
+// Its header has the boot's id, so one from a repository, a backup or a CI cache counts for nothing.
 type slot struct{ path, header string }
 
 func slotFor(args []string) slot {
@@ -80,6 +80,18 @@ func (s slot) read() string {
 		return text[len(s.header):]
 	}
 	return ""
+}
+
+// isOurs reports whether the slot lies in this user's own directory. Root with a user's HOME would otherwise create
+// that user's data directory, and so lock them out of it.
+func (s slot) isOurs() bool {
+	for end := len(s.path) - 1; end > 0; end-- {
+		var info syscall.Stat_t
+		if s.path[end] == '/' && syscall.Stat(s.path[:end], &info) == nil {
+			return int(info.Uid) == os.Geteuid()
+		}
+	}
+	return false
 }
 
 // readOwned returns a small file that only its owner can have written, or "". Package os would start its poller.

@@ -21,19 +21,17 @@ func stampAt(path string) string {
 	return stampOf(&info)
 }
 
-// stampsOf fails if a path is missing, or has a link in it.
-func stampsOf(paths []string) (stamps []string, ok bool) {
-	for _, path := range paths {
-		fd, err := launch.Hold(path)
-		if err != nil {
-			return nil, false
+// stampsOf gives "" for a path that is missing, or has a link in it.
+func stampsOf(paths []string) []string {
+	stamps := make([]string, len(paths))
+	for i, path := range paths {
+		if fd, err := launch.Hold(path); err == nil {
+			var info syscall.Stat_t
+			if syscall.Fstat(fd, &info) == nil {
+				stamps[i] = stampOf(&info)
+			}
+			syscall.Close(fd)
 		}
-		var info syscall.Stat_t
-		err = syscall.Fstat(fd, &info)
-		if syscall.Close(fd); err != nil {
-			return nil, false
-		}
-		stamps = append(stamps, stampOf(&info))
 	}
-	return stamps, true
+	return stamps
 }

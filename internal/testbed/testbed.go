@@ -232,15 +232,6 @@ func (b *Bed) Exists(name string) bool {
 // Setenv sets a variable for later commands.
 func (b *Bed) Setenv(name, value string) { b.Env = append(b.Env, name+"="+value) }
 
-// AddManyMounts makes later runs need so many mounts that paddock builds them itself, with no flag or file.
-func (b *Bed) AddManyMounts() {
-	var dirs []string
-	for i := range 40 {
-		dirs = append(dirs, b.Mkdir(fmt.Sprintf("%s/many/%d", b.Root, i)))
-	}
-	b.Setenv("SSL_CERT_DIR", strings.Join(dirs, ":"))
-}
-
 // Command prepares a program to run as the bed's user, with no terminal. "paddock" is the binary under test.
 func (b *Bed) Command(program string, args ...string) *exec.Cmd {
 	const hung = 5 * time.Minute

@@ -72,7 +72,9 @@ func TestAwkwardFilesGiveTheSameTreeAsWithNoSandbox(t *testing.T) {
 		stageElsewhere(t, bed)
 		wantSameAsPlain(t, bed, "copied", prepare, script)
 		bed.AddManyMounts()
+		wantStarts := bed.WatchBwrap()
 		wantSameAsPlain(t, bed, "among-many-mounts", prepare, script)
+		wantStarts("t")
 	})
 }
 

@@ -12,19 +12,12 @@ import (
 
 const recipes = "~/.local/share/paddock/starts"
 
-func wantStarts(t *testing.T, starts func() []string, want int, when string) {
-	t.Helper()
-	if got := len(starts()); got != want {
-		t.Fatalf("%s: bwrap was started %d times, want %d", when, got, want)
-	}
-}
-
 func TestRepeatedRunTakesTheSandboxThatWasStartedAhead(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write(".env", "text")
 		bed.Write("src/a", "")
 		bed.Paddock("wrap", "touch").OK()
-		starts := watchBwrap(t, bed)
+		wantStarts := bed.WatchBwrap()
 		for name, run := range map[string]func(file string) testbed.Result{
 			"run": func(file string) testbed.Result { return bed.Paddock("run", "--", "touch", file) },
 			"shim": func(file string) testbed.Result {
@@ -33,14 +26,14 @@ func TestRepeatedRunTakesTheSandboxThatWasStartedAhead(t *testing.T) {
 		} {
 			run("first").OK()
 			run("src/a").Fails()
-			wantStarts(t, starts, 2, name)
+			wantStarts("bb")
 
 			// Only a head start comes before the policy is refused.
 			file := bed.Write("paddock.toml", `network.mode = "full"`)
 			run("refused").Exits(125)
-			wantStarts(t, starts, 1, name+", refused")
+			wantStarts("b")
 			run("refused").Exits(125)
-			wantStarts(t, starts, 0, name+", refused again")
+			wantStarts("")
 			if left := testbed.ProcessesNaming(bed.Project); bed.Exists("refused") || len(left) > 0 {
 				t.Fatalf("%s: a refused command ran, or left %v", name, left)
 			}
@@ -87,35 +80,53 @@ func TestHeadStartNeverOutlastsAChange(t *testing.T) {
 	}
 }
 
-func TestSecretSavedWhilePaddockAsksStaysHidden(t *testing.T) {
-	for _, save := range []string{"echo fake-secret > saved && mv saved .env", "rm .env && echo fake-secret > .env"} {
+func TestWhatIsReplacedWhilePaddockAsksIsMountedAnew(t *testing.T) {
+	for _, change := range []struct{ outside, inside string }{
+		{"echo fake-secret > saved && mv saved .env", "test ! -s .env"},
+		{"rm .env && echo fake-secret > .env", "test ! -s .env"},
+		{"mv apps/web apps/old && mkdir apps/web && mv apps/old/ui apps/web", "! mv apps/web apps/freed"},
+		{"mv ~/certs ~/private && mkdir ~/certs", "test ! -e ~/certs/a"},
+	} {
 		testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-			bed.Write(".env", "old")
-			bed.Write("paddock.toml", "")
-			args := []string{"run", "--", "sh", "-c", "echo holds $(wc -c < .env)"}
-			bed.Paddock(args...).OK()
+			for _, name := range []string{".env", "paddock.toml", "apps/web/ui/src/a", "~/certs/a"} {
+				bed.Write(name, "")
+			}
+			bed.Write("package.json", `{"workspaces": ["apps/web/ui"]}`)
+			bed.Setenv("SSL_CERT_DIR", bed.Path("~/certs"))
+			bed.Sandboxed("true").OK()
 			bed.Write("paddock.toml", `env.pass = ["ANY"]`)
-			term := bed.Terminal(bed.Command("paddock", args...))
+			term := bed.Terminal(bed.Command("paddock", "run", "--", "sh", "-c", change.inside))
 			term.Expect("trust this?")
 			testbed.Eventually(t, "the sandbox to wait", func() bool {
-				return strings.Contains(bed.Sh("cat /proc/[0-9]*/mountinfo; true").Stdout, " "+bed.Path(".env")+" ")
+				return strings.Contains(bed.Sh("cat /proc/[0-9]*/mountinfo; true").Stdout, " "+bed.Path("apps/web/ui/src")+" ro")
 			})
-			bed.Sh(save).OK()
+			bed.Sh(change.outside).OK()
 			term.Type("y\n")
-			term.Expect("holds 0")
 			if code := term.Wait(); code != 0 {
-				t.Errorf("exit code %d", code)
+				t.Errorf("after %q, %q gave exit code %d", change.outside, change.inside, code)
 			}
 		})
 	}
 }
 
-func TestNoRecipeIsKeptWhereARunCouldSeeIt(t *testing.T) {
+func TestNoRecipeIsKeptWhereItWouldDoHarm(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Sandboxed("true", "--ro", "~").OK()
 		bed.Sh("PADDOCK_DATA_DIR=../data paddock run -- true").OK()
 		if bed.Exists("~/.local/share") || bed.Exists("~/data") {
-			t.Error("a recipe was kept")
+			t.Error("a recipe was kept where a run could see it")
+		}
+		// Its mount points have to be cleared of links first.
+		bed.Sandboxed("true", "--home", "work", "--ro", bed.Mkdir("~/deep/down")).OK()
+		if bed.Exists(recipes) {
+			t.Error("a recipe was kept for mounts in a private home")
+		}
+		if bed.UID == 0 {
+			other := testbed.New(t)
+			bed.Sh("HOME=" + other.Home + " XDG_STATE_HOME=" + bed.Home + " paddock run -- true").OK()
+			if other.Exists("~/.local") {
+				t.Error("root made a directory for its recipe in another user's home")
+			}
 		}
 	})
 }
