@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -31,6 +32,7 @@ func runCommand() *cli.Command {
 			switchFlag("quiet", "print no notices and no summary, but for files that were quarantined"),
 		),
 		Action: func(c *cli.Context) error {
+			postponeCollection()
 			logged := runlog.Run{Started: time.Now(), Command: c.Args().Slice()}
 			logged.Err = run(c, &logged)
 			if !c.Bool("dry-run") {
@@ -45,6 +47,12 @@ func runCommand() *cli.Command {
 			return exit{code: logged.Outcome.Code}
 		},
 	}
+}
+
+// postponeCollection keeps the garbage collector out of the start, a third of which it takes for a policy with long lists.
+func postponeCollection() {
+	usual := debug.SetGCPercent(-1)
+	time.AfterFunc(200*time.Millisecond, func() { debug.SetGCPercent(usual) })
 }
 
 // run fills in the plan and the outcome as it comes to them.

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -146,7 +147,7 @@ func suspend(wholeGroup bool) {
 // Close takes the terminal back from a sandbox that has ended, and stops catching signals.
 // It returns what a caller must do last if the command died of SIGINT.
 func (j *Job) Close() (interrupt func()) {
-	go signal.Stop(j.Signals) // half a millisecond that most runs end before
+	time.AfterFunc(5*time.Millisecond, func() { signal.Stop(j.Signals) }) // half a millisecond of work that most runs end before
 	if !j.HasTerminal() {
 		return func() {}
 	}

@@ -25,6 +25,7 @@ type Line struct {
 
 	mu      sync.Mutex // one request for a socket at a time
 	sockets chan message
+	spare   map[int]int // offered sockets by type, until they are taken
 }
 
 var errGone = errors.New("the sandbox has ended")
@@ -48,6 +49,10 @@ func (l *Line) Ready() bool {
 		return false
 	}
 	l.pid, l.events, l.sockets = hello.pid, make(chan Event, 1), make(chan message, 1)
+	l.spare = map[int]int{}
+	for i, fd := range hello.fds {
+		l.spare[offered[i]] = fd
+	}
 	go l.listen()
 	return true
 }
@@ -89,6 +94,10 @@ func (l *Line) PID() int { return l.pid }
 func (l *Line) Socket(domain, socketType int) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if fd, found := l.spare[socketType]; found && domain == syscall.AF_INET {
+		delete(l.spare, socketType)
+		return fd, nil
+	}
 	if err := send(l.fd, message{kind: askSocket, a: int32(domain), b: int32(socketType)}); err != nil {
 		return -1, errGone
 	}
@@ -139,5 +148,8 @@ func (l *Line) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	syscall.Close(l.fd)
-	l.fd = -1
+	for _, fd := range l.spare {
+		syscall.Close(fd)
+	}
+	l.fd, l.spare = -1, nil
 }

@@ -19,7 +19,8 @@ func init() {
 
 // live is the life of pid 1. When it exits, the kernel kills whatever is left in the sandbox.
 func live() {
-	if seal() != nil || send(LineFD, message{kind: tellReady}) != nil {
+	// The supervisor opens the proxy while this process seals itself.
+	if announce() != nil || seal() != nil {
 		syscall.Exit(1)
 	}
 	request := serve(nil)
@@ -38,6 +39,20 @@ func live() {
 		select {} // until the line closes
 	}
 	syscall.Exit(0)
+}
+
+// announce tells the supervisor that the sandbox is built, and saves it asking for the sockets that most runs need.
+func announce() error {
+	ready := message{kind: tellReady}
+	for _, socketType := range offered {
+		fd, err := syscall.Socket(syscall.AF_INET, socketType|syscall.SOCK_CLOEXEC, 0)
+		if err != nil {
+			break
+		}
+		defer syscall.Close(fd)
+		ready.fds = append(ready.fds, fd)
+	}
+	return send(LineFD, ready)
 }
 
 // seal keeps the command from taking over this process, which has unfiltered threads and the line to the outside.

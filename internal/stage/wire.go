@@ -30,7 +30,7 @@ const (
 	askForeground                 // give the command the terminal
 	askLimits                     // the stage is about to join a cgroup
 
-	tellReady    // the sandbox is built
+	tellReady    // the sandbox is built; descriptors: the offered sockets
 	tellSocket   // a: errno, or 0 and one descriptor
 	tellThreads  // a: how many the stage has
 	tellListener // one descriptor: the seccomp listener
@@ -40,6 +40,9 @@ const (
 	tellNoExec   // a: errno
 	tellNoGuard  // a: errno
 )
+
+// offered are the types of the IPv4 sockets that come with tellReady.
+var offered = [...]int{syscall.SOCK_DGRAM, syscall.SOCK_STREAM}
 
 type message struct {
 	kind kind
