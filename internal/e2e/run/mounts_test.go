@@ -24,7 +24,7 @@ func TestManyMountsGiveTheSandboxThatBwrapWouldBuild(t *testing.T) {
 		cut -d' ' -f5,6 /proc/self/mountinfo | sort
 		find /dev /etc /run /tmp "$HOME" -path /etc/alternatives -prune -o -type d -print -o -printf '%p %y %m %l\n' | sort
 		stat -c %a /dev /dev/shm /run /tmp "$HOME" secret
-		cat /etc/passwd /etc/services .env
+		find /etc .env -maxdepth 1 -type f | sort | xargs cksum
 		grep -E '^(Cap|Umask|Uid|Gid|NoNewPrivs|Seccomp:)' /proc/self/status
 		ulimit -n; ls /proc/self/fd
 		/usr/bin/python3 -c 'import os; print(os.ttyname(os.openpty()[1]))'`
