@@ -23,19 +23,12 @@ const fewTableReads = 40
 func (p *Plan) startBwrap(options Options) (bwrap *launch.Process, shortcut bool, err error) {
 	steps := p.steps()
 	large := mounttree.TableReads(steps) > fewTableReads
-	files, repeatable := p.hostFiles()
-	if repeatable && !large && !options.Background {
-		spec := p.spec(steps)
-		recipe := headstart.NewRecipe(spec, files)
-		if bwrap = headstart.Claim(recipe, options.descriptors()); bwrap != nil {
-			return bwrap, true, nil
-		}
-		if bwrap, err = launch.Start(spec, options.descriptors(), options.attributes()); err == nil {
-			headstart.Remember(recipe, store.WriteCache)
-		}
-		return bwrap, false, err
-	}
 	if !options.Background {
+		if !large {
+			if files, repeatable := p.hostFiles(); repeatable {
+				return startRepeatable(p.spec(steps), files, options)
+			}
+		}
 		headstart.Abandon()
 	}
 	if large {
@@ -44,12 +37,24 @@ func (p *Plan) startBwrap(options Options) (bwrap *launch.Process, shortcut bool
 			return bwrap, true, nil
 		}
 	}
-	bwrap, err = p.startPlainly(options)
+	bwrap, err = p.startPlainly(steps, options)
 	return bwrap, false, err
 }
 
-func (p *Plan) startPlainly(options Options) (*launch.Process, error) {
-	return launch.Start(p.spec(p.steps()), options.descriptors(), options.attributes())
+// startRepeatable takes the sandbox that was started ahead, or starts one and keeps its recipe for the next run.
+func startRepeatable(spec launch.Spec, files headstart.Files, options Options) (bwrap *launch.Process, ahead bool, err error) {
+	recipe := headstart.NewRecipe(spec, files)
+	if bwrap = headstart.Claim(recipe, options.descriptors()); bwrap != nil {
+		return bwrap, true, nil
+	}
+	if bwrap, err = launch.Start(spec, options.descriptors(), options.attributes()); err == nil {
+		headstart.Remember(recipe, store.WriteCache)
+	}
+	return bwrap, false, err
+}
+
+func (p *Plan) startPlainly(steps []mounttree.Step, options Options) (*launch.Process, error) {
+	return launch.Start(p.spec(steps), options.descriptors(), options.attributes())
 }
 
 func (p *Plan) startOnTree(steps []mounttree.Step, options Options) (*launch.Process, error) {

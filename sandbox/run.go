@@ -180,7 +180,7 @@ func (r *run) awaitSandbox() error {
 		return errNotBuilt
 	}
 	r.bwrap.End()
-	plain, err := r.startPlainly(r.options)
+	plain, err := r.startPlainly(r.steps(), r.options)
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func Begin() {
 	if slices.Contains(anchors, "") {
 		return
 	}
-	if process, err := launch.StartFromMainThread(recipe.spec, standard, &syscall.SysProcAttr{Setpgid: true}); err == nil {
+	if process, err := launch.StartFromThisThread(recipe.spec, standard, &syscall.SysProcAttr{Setpgid: true}); err == nil {
 		waiting = &sandbox{process, text, append(anchors, stampsOf(recipe.files.Others)...)}
 	}
 }

@@ -40,7 +40,7 @@ func Start(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Proc
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		var err error
-		process, err = StartFromMainThread(spec, descriptors, attributes)
+		process, err = StartFromThisThread(spec, descriptors, attributes)
 		if started <- err; err == nil {
 			<-reaped
 		}
@@ -52,8 +52,8 @@ func Start(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Proc
 	return process, nil
 }
 
-// StartFromMainThread is Start for a caller whose thread outlasts bwrap, as that of an init function does.
-func StartFromMainThread(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Process, error) {
+// StartFromThisThread is Start for a caller whose thread outlasts bwrap, as that of an init function does.
+func StartFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Process, error) {
 	var opened []int
 	defer func() {
 		for _, fd := range opened {

@@ -44,7 +44,6 @@ func TableReads(steps []Step) (count int) {
 		switch step.Action {
 		case BindReadOnly, BindWritable, BindDevice, BindContent, Seal:
 			count++
-		default:
 		}
 	}
 	return count
