@@ -13,18 +13,12 @@ import (
 	"paddock/profiles"
 )
 
-// guardProject applies the project's defaults. A repository that was granted beside it gets them too, but for its
-// source, which is what the grant is for.
+// guardProject applies the project's defaults. A granted repository gets them too, also in a run with no project,
+// except for its source, which is what the grant is for.
 func (p *planner) guardProject() error {
 	root, defaults := p.Policy.Project, p.Policy.Defaults
-	if root == "" {
-		return nil
-	}
-	if err := p.checkOwner(root); err != nil {
-		return err
-	}
 	for _, m := range p.mounts.ordered() {
-		if m.Kind != Writable || !m.named || !m.dir || fspath.Within(m.Path, root) || fspath.Within(root, m.Path) {
+		if m.Kind != Writable || !m.named || !m.dir || fspath.Within(m.Path, root) {
 			continue
 		}
 		if _, err := os.Lstat(m.Path + "/.git"); err == nil {
@@ -32,6 +26,12 @@ func (p *planner) guardProject() error {
 				return err
 			}
 		}
+	}
+	if root == "" {
+		return nil
+	}
+	if err := p.checkOwner(root); err != nil {
+		return err
 	}
 	workdir, err := filepath.Rel(root, p.Policy.Workdir)
 	if err != nil {
