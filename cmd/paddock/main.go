@@ -10,8 +10,6 @@ import (
 	"errors"
 	"os"
 
-	"paddock/internal/headstart"
-	_ "paddock/internal/headstart/begin"
 	"paddock/internal/ui"
 )
 
@@ -32,7 +30,6 @@ func (e exit) Error() string { return "paddock is exiting" }
 
 func main() {
 	err := dispatch(os.Args)
-	headstart.End()
 	if err == nil {
 		return
 	}

@@ -42,27 +42,15 @@ func typicalProject(bed *testbed.Bed, dir string) {
 	bed.Dir = bed.Path(dir)
 }
 
-func withoutHeadStart(bed *testbed.Bed) { bed.Setenv("PADDOCK_DATA_DIR", bed.Path("~/paddock-data")) }
-
-// BenchmarkStart times a repeated run, and a first one, which has no head start.
 func BenchmarkStart(b *testing.B) {
 	bed := testbed.New(b)
 	typicalProject(bed, bed.Project)
-	cold := testbed.New(b)
-	typicalProject(cold, cold.Project)
-	first := startJob(b, cold, "paddock", runTrue("--net=allow")...)
 	times := medians(300,
 		startJob(b, bed, "bwrap", strings.Fields(minimalBwrap)...),
-		startJob(b, bed, "paddock", runTrue("--net=allow")...),
-		func() {
-			first()
-			_ = os.RemoveAll(cold.Path("~/.local/share/paddock/starts"))
-		})
+		startJob(b, bed, "paddock", runTrue("--net=allow")...))
 	b.ReportMetric(milliseconds(times[0]), "bwrap-ms")
 	b.ReportMetric(milliseconds(times[1]), "paddock-ms")
 	b.ReportMetric(ratio(times[1], times[0]), "x-bwrap")
-	b.ReportMetric(milliseconds(times[2]), "first-ms")
-	b.ReportMetric(ratio(times[2], times[0]), "first-x-bwrap")
 }
 
 func BenchmarkStartOfPeers(b *testing.B) {
@@ -147,7 +135,6 @@ func BenchmarkStartWithMany(b *testing.B) {
 	} {
 		b.Run(kind.name, func(b *testing.B) {
 			bed := testbed.New(b)
-			withoutHeadStart(bed) // which would hide most of what the fewer entries cost
 			var jobs []func()
 			for _, count := range []int{0, kind.few, 10 * kind.few} {
 				jobs = append(jobs, startJob(b, bed, "paddock", kind.args(bed, count)...))

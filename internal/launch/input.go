@@ -24,12 +24,12 @@ func (in Input) open() (int, error) {
 	case in.Copied:
 		return syscall.Open(in.Path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	}
-	return Hold(in.Path)
+	return hold(in.Path)
 }
 
-// Hold returns a handle to a file. It fails if there is a link in path: the plan resolved every link, so another run
+// hold returns a handle to a file. It fails if there is a link in path: the plan resolved every link, so another run
 // has put it there since.
-func Hold(path string) (fd int, err error) {
+func hold(path string) (fd int, err error) {
 	const pathOnly = 0x200000 // O_PATH
 	if fd, err = syscall.Open(path, pathOnly|syscall.O_CLOEXEC, 0); err != nil {
 		return -1, err

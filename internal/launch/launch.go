@@ -1,8 +1,9 @@
-// Package launch starts and reaps bwrap. For the sake of package headstart, it imports nothing above os.
+// Package launch starts and reaps bwrap.
 package launch
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -40,7 +41,7 @@ func Start(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Proc
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		var err error
-		process, err = StartFromThisThread(spec, descriptors, attributes)
+		process, err = startFromThisThread(spec, descriptors, attributes)
 		if started <- err; err == nil {
 			<-reaped
 		}
@@ -52,8 +53,7 @@ func Start(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Proc
 	return process, nil
 }
 
-// StartFromThisThread is Start for a caller whose thread outlasts bwrap, as that of an init function does.
-func StartFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Process, error) {
+func startFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Process, error) {
 	var opened []int
 	defer func() {
 		for _, fd := range opened {
@@ -69,7 +69,7 @@ func StartFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysPr
 	for _, input := range spec.Inputs {
 		fd, err := input.open()
 		if err != nil {
-			return nil, failure{"cannot mount " + input.For, err}
+			return nil, fmt.Errorf("cannot mount %s: %w", input.For, err)
 		}
 		opened, files = append(opened, fd), append(files, uintptr(fd))
 	}
@@ -94,7 +94,7 @@ func StartFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysPr
 	p.pid, err = syscall.ForkExec(spec.Argv[0], spec.Argv, &syscall.ProcAttr{Files: files, Env: stage.Environ(), Sys: attributes})
 	if err != nil {
 		p.Close()
-		return nil, failure{"cannot start " + spec.Argv[0], err}
+		return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], err)
 	}
 	return p, nil
 }
@@ -146,12 +146,3 @@ func (p *Process) Close() string {
 	text, _ := io.ReadAll(io.NewSectionReader(p.errors, 0, enough))
 	return string(text)
 }
-
-// failure stands in for fmt.Errorf.
-type failure struct {
-	what  string
-	cause error
-}
-
-func (f failure) Error() string { return f.what + ": " + f.cause.Error() }
-func (f failure) Unwrap() error { return f.cause }

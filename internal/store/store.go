@@ -67,16 +67,6 @@ func asText(data []byte, err error) (string, error) {
 
 // Write replaces a file atomically and keeps its mode; a new one gets perm. A link at path is replaced, not followed.
 func Write(path string, data []byte, perm os.FileMode) error {
-	return write(path, data, perm, (*os.File).Sync)
-}
-
-// WriteCache is Write for a private file that may be lost, and so does not wait for the disk.
-func WriteCache(path string, data []byte) error {
-	_ = os.Remove(path) // renaming over a file makes ext4 write the new one out at once
-	return write(path, data, 0o600, func(*os.File) error { return nil })
-}
-
-func write(path string, data []byte, perm os.FileMode, sync func(*os.File) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -93,7 +83,7 @@ func write(path string, data []byte, perm os.FileMode, sync func(*os.File) error
 	if err == nil {
 		_, err = file.Write(data)
 	}
-	if err = cmp.Or(err, sync(file)); err == nil {
+	if err = cmp.Or(err, file.Sync()); err == nil {
 		err = publish(file, path)
 	}
 	if cause, ok := errors.AsType[unix.Errno](err); ok {
