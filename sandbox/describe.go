@@ -48,7 +48,7 @@ func (p *Plan) Describe(w io.Writer) {
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		line("--setenv", ui.Quote(name, p.ShownValue(name)))
 	}
-	fmt.Fprintf(w, "  -- %s\n", ui.Quote(mask.Command(p.Policy.Command)...))
+	fmt.Fprintf(w, "  -- %s\n", ui.Quote(mask.MaskCommand(p.Policy.Command)...))
 }
 
 func describeLimit[T ~int64 | float64](w io.Writer, name string, limit T) {

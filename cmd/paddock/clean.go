@@ -35,7 +35,7 @@ func cleanCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			removed, err := clean.Remove(dirs, c.Bool("dry-run"))
+			removed, err := clean.RemoveTrees(dirs, c.Bool("dry-run"))
 			if c.Bool("json") {
 				return errors.Join(err, ui.JSON(os.Stdout, struct {
 					Caches []clean.Removed `json:"caches"`

@@ -34,7 +34,7 @@ func exportProject(c *cli.Context) error {
 	if file, found, _ := site.ProjectFile(); !found {
 		return ui.Hint(fmt.Errorf("there is no %s to export", file.Path), "`paddock init` writes one")
 	}
-	policy, err := portable.Read(site)
+	policy, err := portable.ReadPolicy(site)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func mcpDemoCommand() *cli.Command {
 				return err
 			}
 			return withPage(c, func(ctx context.Context, host *page.Host, link string) error {
-				return demo.Run(ctx, os.Stdout, func() {
+				return demo.RunDemo(ctx, os.Stdout, func() {
 					fmt.Printf("\n   %s\n\n", link)
 					openBrowser(c, host, link)
 				})

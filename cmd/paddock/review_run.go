@@ -26,7 +26,7 @@ func startReview(c *cli.Context, plan *sandbox.Plan) (finish func(sandbox.Outcom
 	if err != nil || c.Bool("dry-run") {
 		return finish, err
 	}
-	if err := stage.Begin(mask.Command(policy.Command), later); err != nil {
+	if err := stage.Begin(mask.MaskCommand(policy.Command), later); err != nil {
 		return nil, err
 	}
 	return func(outcome sandbox.Outcome, runErr error) error {

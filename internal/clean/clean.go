@@ -16,8 +16,8 @@ type Removed struct {
 	Bytes int64  `json:"bytes"`
 }
 
-// Remove removes each of dirs that exists. With dryRun it only measures them.
-func Remove(dirs []string, dryRun bool) ([]Removed, error) {
+// RemoveTrees removes each of dirs that exists. With dryRun it only measures them.
+func RemoveTrees(dirs []string, dryRun bool) ([]Removed, error) {
 	removed := []Removed{}
 	for _, dir := range dirs {
 		bytes, err := remove(dir, dryRun)

@@ -14,8 +14,8 @@ import (
 	"strings"
 )
 
-// Ports returns the ports of a process's network namespace at which a connection to localhost would be accepted.
-func Ports(pid int) (ports []uint16) {
+// ListeningPorts returns the ports of a process's network namespace at which a connection to localhost would be accepted.
+func ListeningPorts(pid int) (ports []uint16) {
 	for _, name := range []string{"tcp", "tcp6"} {
 		// A table is missing when the sandbox has ended, or the kernel has no IPv6.
 		if table, err := os.Open(fmt.Sprintf("/proc/%d/net/%s", pid, name)); err == nil {

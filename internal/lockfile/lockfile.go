@@ -42,7 +42,7 @@ func Path(site *profiles.Site) string { return filepath.Join(site.Project, fileN
 
 // Take describes the project as it is now, but for the system.
 func Take(site *profiles.Site) (*Lock, error) {
-	policy, err := portable.Read(site)
+	policy, err := portable.ReadPolicy(site)
 	if err != nil {
 		return nil, err
 	}

@@ -8,9 +8,9 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// Command masks what follows a word that announces a secret, whatever it looks like, and also inside an argument,
+// MaskCommand masks what follows a word that announces a secret, whatever it looks like, and also inside an argument,
 // where a header or a script has it. Unlike secrets.MaskArgs, it would rather mask too much.
-func Command(command []string) []string {
+func MaskCommand(command []string) []string {
 	masked := secrets.MaskArgs(command)
 	var previous string
 	for i, argument := range masked {

@@ -15,13 +15,13 @@ func TestCredentialsInHeadersAndScriptsAreMasked(t *testing.T) {
 		`sh|-c|curl -H "Authorization: Basic %s" --user 'bob:%[1]s'`,
 		"sh|-c|login --password  %s; echo done",
 	} {
-		got := Command(strings.Split(fmt.Sprintf(pattern, "hunter22"), "|"))
+		got := MaskCommand(strings.Split(fmt.Sprintf(pattern, "hunter22"), "|"))
 		if want := fmt.Sprintf(pattern, "[masked]"); strings.Join(got, "|") != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 	const plain = "python3|-u|app.py|--auth|--port|80|-H|Accept: text/html|git commit -m 'fix: token refresh'"
-	if got := Command(strings.Split(plain, "|")); strings.Join(got, "|") != plain {
+	if got := MaskCommand(strings.Split(plain, "|")); strings.Join(got, "|") != plain {
 		t.Errorf("got %q, want it unchanged", got)
 	}
 }

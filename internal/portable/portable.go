@@ -21,8 +21,8 @@ type Policy struct {
 	Profiles map[string][]config.Setting `json:"profiles"`
 }
 
-// Read describes the project. It needs no trust.
-func Read(site *profiles.Site) (Policy, error) {
+// ReadPolicy describes the project. It needs no trust.
+func ReadPolicy(site *profiles.Site) (Policy, error) {
 	policy := Policy{Profiles: map[string][]config.Setting{}}
 	file, err := site.ProfilesFile()
 	if err != nil {

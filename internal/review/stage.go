@@ -227,7 +227,7 @@ func (s *Stage) remove() error {
 	if err := os.Remove(s.path(runFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	_, err := clean.Remove([]string{s.dir}, false)
+	_, err := clean.RemoveTrees([]string{s.dir}, false)
 	return err
 }
 

@@ -86,7 +86,7 @@ func (run Run) record() Record {
 	if run.Err != nil && run.Plan == nil {
 		kept = min(kept, 1) // only a plan knows which variables are passed, and so which arguments to mask
 	}
-	for _, word := range mask.Command(run.Command[:kept]) {
+	for _, word := range mask.MaskCommand(run.Command[:kept]) {
 		record.Command = append(record.Command, shorten(hush.Replace(word)))
 	}
 	if len(run.Command) > kept {

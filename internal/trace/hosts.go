@@ -41,7 +41,7 @@ func (t *Tracer) noteConnect(caller process, address, size uint64) {
 	switch port := target.Port(); {
 	case ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || ip == netip.IPv6Loopback():
 		const dnsPort = 53
-		if port != dnsPort && !slices.Contains(listening.Ports(t.initPID), port) && slices.Contains(listening.Ports(os.Getpid()), port) {
+		if port != dnsPort && !slices.Contains(listening.ListeningPorts(t.initPID), port) && slices.Contains(listening.Ports(os.Getpid()), port) {
 			t.Refused(netproxy.Refusal{Host: "localhost", Port: port, Fix: fmt.Sprintf("--forward %d", port)})
 		}
 	case !ip.IsLoopback() && !ip.IsUnspecified() && port != 0 && !t.reachable(target):

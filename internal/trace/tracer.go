@@ -166,7 +166,7 @@ func addProgram(programs *[]string, name func() string) {
 // Record returns the findings, once the run has ended.
 func (t *Tracer) Record() *Record {
 	record := &Record{
-		Version: formatVersion, Time: time.Now(), Command: mask.Command(t.plan.Policy.Command), Project: t.plan.Policy.Project,
+		Version: formatVersion, Time: time.Now(), Command: mask.MaskCommand(t.plan.Policy.Command), Project: t.plan.Policy.Project,
 		Hosts: []Host{}, Calls: []Call{}, Truncated: t.truncated || t.paths.truncated,
 	}
 	record.Secrets, record.Paths = t.paths.findings()

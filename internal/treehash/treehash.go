@@ -77,7 +77,7 @@ func (t Tree) Hash(done func()) ([]File, error) {
 				return
 			}
 		}
-		file.Digest = describe(dir, name, kind, err)
+		file.Digest = describeFile(dir, name, kind, err)
 		done()
 	})
 	close(jobs)
@@ -119,7 +119,7 @@ func digest(fd int, buffer []byte) string {
 	}
 }
 
-func describe(dir int, name string, kind fs.FileMode, err error) string {
+func describeFile(dir int, name string, kind fs.FileMode, err error) string {
 	if err == nil && kind == fs.ModeSymlink {
 		target := make([]byte, unix.PathMax)
 		var n int

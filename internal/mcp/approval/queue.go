@@ -57,8 +57,8 @@ func Open(dir string, log *audit.Log) (queue *Queue, err error) {
 		return nil, err
 	}
 	seats := filepath.Join(dir, "queue.lock")
-	if queue.holder, err = presence.Open(seats); err == nil {
-		if queue.observer, err = presence.Open(seats); err == nil {
+	if queue.holder, err = presence.OpenLockFile(seats); err == nil {
+		if queue.observer, err = presence.OpenLockFile(seats); err == nil {
 			return queue, nil
 		}
 		queue.holder.Close()

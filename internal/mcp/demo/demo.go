@@ -23,8 +23,8 @@ This file is written only if you approve.
 Markup stays text: <b>not bold</b>
 `
 
-// Run makes the three calls in a scratch directory, which it removes when ctx ends. It calls waiting before the third.
-func Run(ctx context.Context, out io.Writer, waiting func()) error {
+// RunDemo makes the three calls in a scratch directory, which it removes when ctx ends. It calls waiting before the third.
+func RunDemo(ctx context.Context, out io.Writer, waiting func()) error {
 	root, err := os.MkdirTemp("", "paddock-demo-")
 	if err != nil {
 		return err

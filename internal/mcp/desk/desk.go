@@ -18,8 +18,8 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// Config says whom a Desk serves.
-type Config struct {
+// DeskConfig says whom a Desk serves.
+type DeskConfig struct {
 	DataDir     string
 	Name        string
 	Scope       string     // tells two servers of one name apart
@@ -32,7 +32,7 @@ type Config struct {
 
 // Desk is a relay.Host.
 type Desk struct {
-	config   Config
+	config   DeskConfig
 	instance string
 	ctx      context.Context // ends with Close
 	stop     context.CancelFunc
@@ -43,8 +43,8 @@ type Desk struct {
 	busy    sync.WaitGroup // users of queue
 }
 
-// New opens nothing: a server whose calls are never held never touches the database.
-func New(config Config) *Desk {
+// NewDesk opens nothing: a server whose calls are never held never touches the database.
+func NewDesk(config DeskConfig) *Desk {
 	ctx, stop := context.WithCancel(context.Background())
 	return &Desk{config: config, instance: audit.InstanceOf(secrets.Mask(config.Scope)), ctx: ctx, stop: stop, tickets: map[string]*approval.Ticket{}}
 }

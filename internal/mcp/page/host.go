@@ -68,7 +68,7 @@ func start(dir string, auditLog *audit.Log, warn func(error)) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{settings: settings, dir: filepath.Join(dir, "page"), token: tokenIn(dir, settings.port), warn: warn}
-	if h.room, err = presence.Open(filepath.Join(h.dir, "hosts.lock")); err != nil {
+	if h.room, err = presence.OpenLockFile(filepath.Join(h.dir, "hosts.lock")); err != nil {
 		return nil, err
 	}
 	if err := h.locked(h.join); err != nil {

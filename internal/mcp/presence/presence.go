@@ -14,8 +14,8 @@ import (
 // Room is a lock file, one byte a seat. Two Rooms on one path see each other, even in one process.
 type Room struct{ file *os.File }
 
-// Open makes the lock file if need be.
-func Open(path string) (*Room, error) {
+// OpenLockFile makes the lock file if need be.
+func OpenLockFile(path string) (*Room, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}

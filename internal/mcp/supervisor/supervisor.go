@@ -70,7 +70,7 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 	}
 	defer log.Close()
 
-	deskConfig := desk.Config{
+	deskConfig := desk.DeskConfig{
 		DataDir: dataDir, Name: config.name(), Scope: config.scope(),
 		Policy: config.Policy, ConfirmWait: config.ConfirmWait, Log: log,
 	}
@@ -85,7 +85,7 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 		defer host.Close()
 		deskConfig.PageURL = host.URL()
 	}
-	host := desk.New(deskConfig)
+	host := desk.NewDesk(deskConfig)
 	defer host.Close()
 	return supervise(ctx, config, plans, host)
 }
