@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/listening"
+	"paddock/internal/system/hostinfo"
 )
 
 const defaultApprovalPort = 8787
@@ -34,7 +34,7 @@ func (s *Server) followListeners() {
 		// Reading the tables makes the kernel walk every socket of the machine, while the counts cost nothing.
 		if counts := socketCounts(pid); counts != counted || tick%ticksToRescan == 0 {
 			counted = counts
-			s.republish(published, listening.ListeningPorts(pid))
+			s.republish(published, hostinfo.ListeningPorts(pid))
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"paddock/internal/netlab"
+	"paddock/internal/test/netlab"
 )
 
 func TestARefusalNamesTheHostAndTheFlag(t *testing.T) {

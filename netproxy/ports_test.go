@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/netlab"
+	"paddock/internal/test/netlab"
 	"paddock/internal/ui"
 )
 

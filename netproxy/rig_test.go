@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/netlab"
+	"paddock/internal/test/netlab"
 )
 
 // hang only catches a test that would never end.

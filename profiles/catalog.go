@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"paddock/internal/config"
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
 
@@ -28,7 +28,7 @@ type catalog map[string]*layer
 func (m *merger) profilesPath() string { return filepath.Join(m.Dirs.Config, profilesFile) }
 
 func (m *merger) readProfiles() (config.File, error) {
-	text, err := store.ReadText(m.profilesPath())
+	text, err := safefile.ReadText(m.profilesPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"paddock/internal/config"
+	"paddock/internal/config/trust"
 	"paddock/internal/fspath"
-	"paddock/internal/trust"
 	"paddock/netproxy"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"paddock/internal/config"
 	"paddock/internal/fspath"
-	"paddock/internal/modules"
+	"paddock/internal/system/optional"
 	"paddock/scanner/secrets"
 )
 
@@ -37,7 +37,7 @@ func (j *judge) meaning(s config.Setting, value string) string {
 	case s.Key == config.KeyProfiles:
 		words += j.aboutProfile(value)
 	case s.Key == "gui":
-		words += ": " + exposure(modules.GUI)
+		words += ": " + exposure(optional.GUI)
 	case s.Key == config.KeyEnvSet:
 		value = secrets.Mask(value)
 	}
@@ -74,8 +74,8 @@ func (j *judge) takesEffectOutside(path string) bool {
 }
 
 func exposure(module string) string {
-	all := modules.All()
-	return all[slices.IndexFunc(all, func(m modules.Module) bool { return m.Name == module })].Exposes
+	all := optional.All()
+	return all[slices.IndexFunc(all, func(m optional.Module) bool { return m.Name == module })].Exposes
 }
 
 func (j *judge) aboutProfile(name string) string {

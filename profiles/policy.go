@@ -4,7 +4,7 @@ package profiles
 import (
 	"time"
 
-	"paddock/internal/trust"
+	"paddock/internal/config/trust"
 	"paddock/internal/xdg"
 	"paddock/netproxy"
 	"paddock/scanner"

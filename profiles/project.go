@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 
 	"paddock/internal/config"
+	"paddock/internal/config/trust"
 	"paddock/internal/project"
-	"paddock/internal/store"
-	"paddock/internal/trust"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
 
@@ -25,7 +25,7 @@ func readProjectFile(dir string) (config.File, error) {
 		return file, ui.Hint(fmt.Errorf("%s is a link, which could be aimed at any file", file.Path),
 			"put a copy in its place; projects share settings through a profile")
 	}
-	file.Text, err = store.ReadText(file.Path)
+	file.Text, err = safefile.ReadText(file.Path)
 	return file, err
 }
 

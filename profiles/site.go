@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"paddock/internal/config"
-	"paddock/internal/trust"
+	"paddock/internal/config/trust"
 	"paddock/internal/xdg"
 )
 

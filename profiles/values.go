@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"paddock/internal/modules"
+	"paddock/internal/system/optional"
 	"paddock/internal/ui"
 )
 
@@ -49,7 +49,7 @@ func parseName(value string) (string, error) {
 
 func parseModule(value string) (string, error) {
 	name := strings.ReplaceAll(fold(value), "-", "_")
-	return name, modules.Check(name)
+	return name, optional.Check(name)
 }
 
 func checkPath(value string) error {

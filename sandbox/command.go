@@ -8,15 +8,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/launch"
-	"paddock/internal/stage"
+	"paddock/internal/launch/bwrap"
+	"paddock/internal/launch/pid1"
 	"paddock/profiles"
 	"paddock/seccomp"
 )
 
 // command is what the stage is to start.
-func (r *run) command() (stage.Command, error) {
-	command := stage.Command{Args: r.Policy.Command}
+func (r *run) command() (pid1.Command, error) {
+	command := pid1.Command{Args: r.Policy.Command}
 	if len(command.Args) == 0 {
 		return command, errors.New("no command to run")
 	}
@@ -31,9 +31,9 @@ func (r *run) command() (stage.Command, error) {
 	}
 	filters, err := r.filters()
 	for _, filter := range filters {
-		program := make([]stage.Instruction, len(filter))
+		program := make([]pid1.Instruction, len(filter))
 		for i, instruction := range filter {
-			program[i] = stage.Instruction(instruction)
+			program[i] = pid1.Instruction(instruction)
 		}
 		command.Filters = append(command.Filters, program)
 	}
@@ -41,7 +41,7 @@ func (r *run) command() (stage.Command, error) {
 }
 
 func (r *run) filters() ([][]unix.SockFilter, error) {
-	_, givenTerminal := launch.Terminal(r.options.descriptors())
+	_, givenTerminal := bwrap.Terminal(r.options.descriptors())
 	options := seccomp.Options{
 		Preset:         r.Policy.Seccomp.Value,
 		UserNamespaces: r.modules.userNamespaces,

@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"paddock/internal/mask"
-	"paddock/internal/stage"
+	"paddock/internal/launch/pid1"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/scanner/secrets"
@@ -29,7 +28,7 @@ func (p *Plan) Describe(w io.Writer) {
 	fmt.Fprintln(w, "# In a real run, paddock's own pid 1 sets the environment, opens the proxy and loads the filter.")
 	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
 	fmt.Fprintf(w, "%s \\\n", ui.Quote(p.bwrap.Path))
-	fd := stage.LineFD
+	fd := pid1.LineFD
 	for _, o := range p.operations(p.steps(), false) {
 		if o.input == nil {
 			line(o.option, ui.Quote(o.args...))
@@ -48,7 +47,7 @@ func (p *Plan) Describe(w io.Writer) {
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		line("--setenv", ui.Quote(name, p.ShownValue(name)))
 	}
-	fmt.Fprintf(w, "  -- %s\n", ui.Quote(mask.MaskCommand(p.Policy.Command)...))
+	fmt.Fprintf(w, "  -- %s\n", ui.Quote(secrets.MaskCommand(p.Policy.Command)...))
 }
 
 func describeLimit[T ~int64 | float64](w io.Writer, name string, limit T) {

@@ -6,18 +6,18 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/scope"
+	"paddock/internal/launch/cgroup"
 	"paddock/internal/ui"
 )
 
 // limits is what holds a run to its memory, processor and process limits.
-type limits struct{ scope *scope.Scope }
+type limits struct{ scope *cgroup.Scope }
 
 // applyLimits is called once pid 1 is ready, and before the command starts.
 func (r *run) applyLimits() error {
 	asked := r.Policy.Limits
-	wanted := scope.Limits{Memory: asked.Memory.Value, Cores: asked.CPU.Value, Tasks: asked.Pids.Value}
-	if wanted == (scope.Limits{}) {
+	wanted := cgroup.Limits{Memory: asked.Memory.Value, Cores: asked.CPU.Value, Tasks: asked.Pids.Value}
+	if wanted == (cgroup.Limits{}) {
 		return nil
 	}
 	var err error
@@ -27,8 +27,8 @@ func (r *run) applyLimits() error {
 	return nil
 }
 
-func (r *run) startScope(wanted scope.Limits) (*scope.Scope, error) {
-	host := scope.ThisHost()
+func (r *run) startScope(wanted cgroup.Limits) (*cgroup.Scope, error) {
+	host := cgroup.ThisHost()
 	if err := host.Usable(); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"paddock/internal/fspath"
-	optional "paddock/internal/modules"
+	"paddock/internal/system/optional"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )

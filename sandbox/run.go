@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/job"
-	"paddock/internal/launch"
+	"paddock/internal/launch/bwrap"
+	"paddock/internal/launch/jobctl"
+	"paddock/internal/launch/pid1"
 	"paddock/internal/project"
-	"paddock/internal/stage"
 	"paddock/internal/ui"
 	"paddock/netproxy"
 	"paddock/profiles"
@@ -76,9 +76,9 @@ type Outcome struct {
 type run struct {
 	*Plan
 	options       Options
-	bwrap         *launch.Process
-	shortcut      bool     // bwrap was started in a way that may fail where the plain one works
-	job           *job.Job // nil in the background
+	bwrap         *bwrap.Process
+	shortcut      bool        // bwrap was started in a way that may fail where the plain one works
+	job           *jobctl.Job // nil in the background
 	watch         *watcher
 	limits        limits
 	stopListening func()
@@ -106,7 +106,7 @@ func Run(ctx context.Context, plan *Plan, options Options) (Outcome, error) {
 	// This much overlaps with bwrap's own work. A cache that cannot be saved only costs time.
 	_ = plan.Policy.System.Save()
 	if !options.Background {
-		r.job = job.New()
+		r.job = jobctl.New()
 	}
 	stopServing, err := r.start()
 	if err == nil {
@@ -215,8 +215,8 @@ func (r *run) supervise(ctx context.Context) {
 		signals = r.job.Signals
 	}
 	terminate := func(grace time.Duration) {
-		line.Signal(unix.SIGTERM, stage.Everyone)
-		line.Signal(unix.SIGCONT, stage.Everyone)
+		line.Signal(unix.SIGTERM, pid1.Everyone)
+		line.Signal(unix.SIGCONT, pid1.Everyone)
 		timeout, cancelled, kill = nil, nil, time.After(grace)
 	}
 	for {
@@ -246,7 +246,7 @@ func (r *run) supervise(ctx context.Context) {
 }
 
 // handle reports whether the event ends the run.
-func (r *run) handle(event stage.Event) (over bool) {
+func (r *run) handle(event pid1.Event) (over bool) {
 	r.alone = event.Alone
 	switch {
 	case event.Listener != nil:

@@ -5,13 +5,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"paddock/internal/mounttree"
+	"paddock/internal/launch/mount"
 )
 
 // steps builds the plan's file system.
-func (p *Plan) steps() []mounttree.Step {
+func (p *Plan) steps() []mount.Step {
 	pins := p.pins()
-	var steps, seals []mounttree.Step
+	var steps, seals []mount.Step
 	for _, m := range p.Mounts {
 		if m.Kind == Link && m.private {
 			continue // made at launch
@@ -19,47 +19,47 @@ func (p *Plan) steps() []mounttree.Step {
 		steps = append(steps, m.step())
 		if dirs := pins[m.Path]; len(dirs) > 0 {
 			for _, dir := range dirs {
-				steps = append(steps, mounttree.Step{Action: mounttree.Tmpfs, Path: dir})
+				steps = append(steps, mount.Step{Action: mount.Tmpfs, Path: dir})
 			}
 			steps = append(steps, m.step())
 		}
 		// Root needs no capability to write the kernel's settings.
 		if m.Kind == Hidden && m.dir || m.Kind == Proc && os.Getuid() == 0 && !p.modules.userNamespaces {
-			seals = append(seals, mounttree.Step{Action: mounttree.Seal, Path: m.Path})
+			seals = append(seals, mount.Step{Action: mount.Seal, Path: m.Path})
 		} else if m.Kind == Proc && os.Getuid() == 0 {
 			// A nested user namespace has to write its own uid_map.
-			seals = append(seals, mounttree.Step{Action: mounttree.BindReadOnly, Path: "/proc/sys", Source: "/proc/sys"})
+			seals = append(seals, mount.Step{Action: mount.BindReadOnly, Path: "/proc/sys", Source: "/proc/sys"})
 		}
 	}
 	// With no home of its own, a run needs the root to write in.
 	if _, granted := p.mounts["/"]; !granted && p.Policy.Dirs.Home != "/" {
-		seals = append(seals, mounttree.Step{Action: mounttree.Seal, Path: "/"})
+		seals = append(seals, mount.Step{Action: mount.Seal, Path: "/"})
 	}
 	return append(steps, seals...)
 }
 
-func (m Mount) step() mounttree.Step {
-	return mounttree.Step{
+func (m Mount) step() mount.Step {
+	return mount.Step{
 		Action: m.action(), Path: m.Path, Source: m.Source, Content: m.content, Upper: m.upper, Work: m.work,
 		Swappable: !m.system && m.Kind != Device,
 	}
 }
 
-func (m Mount) action() mounttree.Action {
+func (m Mount) action() mount.Action {
 	switch {
 	case m.copied && m.Kind == ReadOnly:
-		return mounttree.CopyFile
+		return mount.CopyFile
 	case m.copied:
-		return mounttree.WriteFile
+		return mount.WriteFile
 	case m.Kind == Hidden && !m.dir:
-		return mounttree.BindContent
+		return mount.BindContent
 	case m.ownerOnly:
-		return mounttree.PrivateTmpfs
+		return mount.PrivateTmpfs
 	}
-	return map[Kind]mounttree.Action{
-		ReadOnly: mounttree.BindReadOnly, Writable: mounttree.BindWritable, Device: mounttree.BindDevice,
-		Staged: mounttree.Overlay, Hidden: mounttree.Tmpfs, Scratch: mounttree.Tmpfs, Link: mounttree.Link,
-		Generated: mounttree.BindContent, Proc: mounttree.Proc, Dev: mounttree.Dev,
+	return map[Kind]mount.Action{
+		ReadOnly: mount.BindReadOnly, Writable: mount.BindWritable, Device: mount.BindDevice,
+		Staged: mount.Overlay, Hidden: mount.Tmpfs, Scratch: mount.Tmpfs, Link: mount.Link,
+		Generated: mount.BindContent, Proc: mount.Proc, Dev: mount.Dev,
 	}[m.Kind]
 }
 

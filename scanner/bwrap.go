@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"paddock/internal/host"
+	"paddock/internal/system/hostinfo"
 	"paddock/internal/ui"
 )
 
@@ -25,9 +25,9 @@ type bwrapFacts struct {
 func (s *System) Bwrap() (Bwrap, error) {
 	path, found := s.search.Find("bwrap")
 	if !found {
-		return Bwrap{}, ui.Hint(errors.New("bubblewrap (bwrap) is not installed, or not on PATH"), "%s", host.This().Install("bubblewrap"))
+		return Bwrap{}, ui.Hint(errors.New("bubblewrap (bwrap) is not installed, or not on PATH"), "%s", hostinfo.This().Install("bubblewrap"))
 	}
-	if err := host.This().CheckSetuid(path); err != nil {
+	if err := hostinfo.This().CheckSetuid(path); err != nil {
 		return Bwrap{}, err
 	}
 	if current := stamp([]string{path}); s.known.Bwrap.Stamp != current {
@@ -41,7 +41,7 @@ func (s *System) Bwrap() (Bwrap, error) {
 			return Bwrap{}, err
 		}
 		if !strings.Contains(string(help), "--perms") {
-			return Bwrap{}, host.This().TooOld(path)
+			return Bwrap{}, hostinfo.This().TooOld(path)
 		}
 		s.known.Bwrap, s.changed = bwrapFacts{Stamp: current, Bwrap: Bwrap{
 			Version: strings.TrimSpace(strings.TrimPrefix(string(version), "bubblewrap")),

@@ -2,10 +2,10 @@ package scanner
 
 import (
 	"paddock/internal/fspath"
-	"paddock/internal/host"
+	"paddock/internal/system/hostinfo"
 )
 
 // Diagnose turns what bwrap wrote when it gave up into the likely cause and its fix.
 func Diagnose(bwrap Bwrap, message string) error {
-	return host.This().Diagnose(fspath.Real(bwrap.Path), message)
+	return hostinfo.This().Diagnose(fspath.Real(bwrap.Path), message)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"paddock/internal/fspath"
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 	"paddock/scanner/secrets"
 )
 
@@ -48,7 +48,7 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 	}
 	var settings []npmSetting
 	for i, file := range files {
-		text, err := store.ReadText(file)
+		text, err := safefile.ReadText(file)
 		if err != nil {
 			continue
 		}

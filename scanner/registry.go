@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
 
@@ -69,7 +69,7 @@ func (s *System) readSettings(tool string, passed func(variable string) bool) (R
 	for _, file := range dialect.files {
 		var texts, found []string
 		for _, source := range file.sources {
-			if text, err := store.ReadText(source); err == nil {
+			if text, err := safefile.ReadText(source); err == nil {
 				texts, found = append(texts, text), append(found, source)
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"paddock/internal/fspath"
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )
@@ -44,7 +44,7 @@ type facts struct {
 // Load reads system.toml. It is a cache, so one that is missing or damaged counts as empty.
 func Load(dirs xdg.Dirs, search fspath.Search) *System {
 	s := &System{dirs: dirs, search: search}
-	text, _ := store.ReadText(s.path())
+	text, _ := safefile.ReadText(s.path())
 	text, s.survey, _ = strings.Cut(text, surveyMark)
 	if _, err := toml.Decode(text, &s.known); err != nil || s.known.Version != formatVersion {
 		s.known = facts{Version: max(s.known.Version, formatVersion)}
@@ -88,7 +88,7 @@ func (s *System) Save() error {
 		text.WriteString(surveyMark + s.survey)
 	}
 	s.changed = false
-	return store.Write(s.path(), []byte(text.String()), 0o600)
+	return safefile.Write(s.path(), []byte(text.String()), 0o600)
 }
 
 // stamp changes when one of the files or of the settings does.

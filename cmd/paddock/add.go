@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/configedit"
+	"paddock/internal/config/edit"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )
@@ -39,5 +39,5 @@ func addPath(c *cli.Context) error {
 	if mode != "ro" && mode != "rw" {
 		return ui.Hint(fmt.Errorf("--mode: %q is not a mode", c.String("mode")), "use ro or rw; `paddock set --hide PATH` hides a path")
 	}
-	return reportEdit(configedit.Add([]profiles.FlagValue{{Name: mode, Value: c.Args().First()}}))
+	return reportEdit(edit.Add([]profiles.FlagValue{{Name: mode, Value: c.Args().First()}}))
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/configedit"
+	"paddock/internal/config/edit"
 	"paddock/internal/fspath"
-	"paddock/internal/trace"
+	"paddock/internal/run/trace"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )
@@ -53,5 +53,5 @@ func addFromTrace(c *cli.Context) error {
 		ui.Say("nothing was granted")
 		return exit{code: exitFinding}
 	}
-	return reportEdit(configedit.Add(proposal.Grants))
+	return reportEdit(edit.Add(proposal.Grants))
 }

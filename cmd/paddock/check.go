@@ -6,8 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/checkup"
-	"paddock/internal/survey"
+	"paddock/internal/system/doctor"
 	"paddock/internal/ui"
 )
 
@@ -19,7 +18,7 @@ func checkCommand() *cli.Command {
 		Usage:       "start a sandbox and try each protection",
 		Description: "Exits 1 if one fails.\n\nExample:\n  paddock check",
 		Flags:       []cli.Flag{jsonFlag()},
-		Action:      examine(checkup.Check),
+		Action:      examine(doctor.Check),
 	}
 }
 
@@ -29,24 +28,24 @@ func doctorCommand() *cli.Command {
 		Usage:       "examine this machine and your set-up, and print the fix for each problem",
 		Description: "Exits 1 if something fails. A warning is about something that only some runs need.\n\nExample:\n  paddock doctor",
 		Flags:       []cli.Flag{jsonFlag()},
-		Action:      examine(checkup.Doctor),
+		Action:      examine(doctor.Doctor),
 	}
 }
 
 func probeCommand() *cli.Command {
 	return &cli.Command{
-		Name:   checkup.ProbeCommand,
+		Name:   doctor.ProbeCommand,
 		Hidden: true,
-		Action: func(*cli.Context) error { return checkup.Probe(os.Stdin, os.Stdout) },
+		Action: func(*cli.Context) error { return doctor.Probe(os.Stdin, os.Stdout) },
 	}
 }
 
-func examine(examiner func(context.Context, survey.Machine) checkup.Report) cli.ActionFunc {
+func examine(examiner func(context.Context, doctor.Machine) doctor.Report) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if err := wantArgs(c, 0, 0); err != nil {
 			return err
 		}
-		machine, err := survey.Open()
+		machine, err := doctor.Open()
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/clean"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/sandbox"
@@ -35,10 +35,10 @@ func cleanCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			removed, err := clean.RemoveTrees(dirs, c.Bool("dry-run"))
+			removed, err := safefile.RemoveTrees(dirs, c.Bool("dry-run"))
 			if c.Bool("json") {
 				return errors.Join(err, ui.JSON(os.Stdout, struct {
-					Caches []clean.Removed `json:"caches"`
+					Caches []safefile.Removed `json:"caches"`
 				}{removed}))
 			}
 			verb := "removed"

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/manual"
-	"paddock/internal/mcp/audit"
-	"paddock/internal/modules"
+	"paddock/cmd/paddock/internal/docgen"
+	"paddock/internal/audit"
+	"paddock/internal/system/optional"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/seccomp"
@@ -30,7 +30,7 @@ func completionsCommand() *cli.Command {
 				return err
 			}
 			// The base name, so that "$SHELL" will do. A new app, since the library adds to the one that is running.
-			script, known := manual.Completion(strings.ToLower(filepath.Base(c.Args().First())), newApp(), completionValues())
+			script, known := docgen.Completion(strings.ToLower(filepath.Base(c.Args().First())), newApp(), completionValues())
 			if !known {
 				return ui.Hint(fmt.Errorf("there are no completions for %q", c.Args().First()), "choose bash, zsh or fish")
 			}
@@ -41,25 +41,25 @@ func completionsCommand() *cli.Command {
 }
 
 // completionValues adds to what a placeholder such as FILE, DIR or COMMAND tells.
-func completionValues() map[string]manual.Values {
+func completionValues() map[string]docgen.Values {
 	var moduleNames []string
-	for _, module := range modules.All() {
-		if modules.Check(module.Name) == nil { // gui has a flag of its own
+	for _, module := range optional.All() {
+		if optional.Check(module.Name) == nil { // gui has a flag of its own
 			moduleNames = append(moduleNames, module.Name)
 		}
 	}
-	presets := manual.Choices(seccomp.None, seccomp.Basic, seccomp.Strict)
-	return map[string]manual.Values{
-		"--profile":              manual.Profiles,
-		"paddock profile show":   manual.Profiles,
-		"paddock profile delete": manual.Profiles,
-		"--net":                  manual.Choices(profiles.NetOff, profiles.NetAllow, profiles.NetFull),
+	presets := docgen.Choices(seccomp.None, seccomp.Basic, seccomp.Strict)
+	return map[string]docgen.Values{
+		"--profile":              docgen.Profiles,
+		"paddock profile show":   docgen.Profiles,
+		"paddock profile delete": docgen.Profiles,
+		"--net":                  docgen.Choices(profiles.NetOff, profiles.NetAllow, profiles.NetFull),
 		"--seccomp":              presets,
 		"--preset":               presets,
-		"--optional":             manual.Choices(moduleNames...),
-		"--publish":              manual.Choices("auto"),
-		"--mode":                 manual.Choices("ro", "rw"),
-		"--decision":             manual.Choices(audit.Allow, audit.Deny, audit.Confirm, audit.Approved, audit.Rejected, audit.Blocked),
+		"--optional":             docgen.Choices(moduleNames...),
+		"--publish":              docgen.Choices("auto"),
+		"--mode":                 docgen.Choices("ro", "rw"),
+		"--decision":             docgen.Choices(audit.Allow, audit.Deny, audit.Confirm, audit.Approved, audit.Rejected, audit.Blocked),
 	}
 }
 
@@ -72,7 +72,7 @@ func manCommand() *cli.Command {
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			_, err := fmt.Print(manual.Page(newApp(), policyFlags()))
+			_, err := fmt.Print(docgen.Page(newApp(), policyFlags()))
 			return err
 		},
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/manual"
-	"paddock/internal/testbed"
+	"paddock/cmd/paddock/internal/docgen"
+	"paddock/internal/test/testbed"
 )
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
@@ -48,7 +48,7 @@ func TestEachCompletedValueIsAccepted(t *testing.T) {
 	bed := testbed.New(t)
 	takenBy := map[string]string{"--preset": "syscalls", "--mode": "add /usr", "--decision": "mcp report"}
 	for flag, values := range completionValues() {
-		if values == manual.Profiles {
+		if values == docgen.Profiles {
 			continue
 		}
 		for i, value := range strings.Fields(string(values)) {

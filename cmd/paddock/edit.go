@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/configedit"
+	"paddock/internal/config/edit"
 	"paddock/internal/ui"
 )
 
@@ -18,7 +18,7 @@ func editCommand() *cli.Command {
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			return reportEdit(configedit.Edit(offerRetry))
+			return reportEdit(edit.Edit(offerRetry))
 		},
 	}
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/configedit"
-	"paddock/internal/portable"
+	"paddock/internal/config/edit"
+	"paddock/internal/config/lock"
 	"paddock/internal/ui"
 )
 
@@ -27,14 +27,14 @@ func exportProject(c *cli.Context) error {
 	if err := wantArgs(c, 0, 0); err != nil {
 		return ui.Hint(err, "it prints to stdout: paddock export > FILE")
 	}
-	site, err := configedit.Project()
+	site, err := edit.Project()
 	if err != nil {
 		return err
 	}
 	if file, found, _ := site.ProjectFile(); !found {
 		return ui.Hint(fmt.Errorf("there is no %s to export", file.Path), "`paddock init` writes one")
 	}
-	policy, err := portable.ReadPolicy(site)
+	policy, err := lock.ReadPolicy(site)
 	if err != nil {
 		return err
 	}

@@ -7,10 +7,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/config"
-	"paddock/internal/configedit"
-	"paddock/internal/portable"
-	"paddock/internal/store"
-	"paddock/internal/trust"
+	"paddock/internal/config/edit"
+	"paddock/internal/config/lock"
+	"paddock/internal/config/trust"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )
@@ -35,7 +35,7 @@ func importProject(c *cli.Context) error {
 	if err := wantArgs(c, 1, 1); err != nil {
 		return err
 	}
-	site, err := configedit.Project()
+	site, err := edit.Project()
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func importProject(c *cli.Context) error {
 	if found && text != old.Text && !agrees(c, "force", func() bool { return ui.Confirm("replace " + old.Path + "?") }) {
 		return ui.Hint(fmt.Errorf("%s exists, and is left as it is", old.Path), "--force replaces it")
 	}
-	result, err := configedit.Import(old.Text, text)
+	result, err := edit.Import(old.Text, text)
 	if err == nil && (len(verdict.Pending) == 0 || agrees(c, "yes", func() bool { return confirmGrants(verdict.Pending) })) {
 		result.Pending, err = nil, trust.Accept(site.Dirs, site.Project, verdict)
 	}
@@ -77,15 +77,15 @@ func readExport(site *profiles.Site, path string) (name, text string, err error)
 	}
 	if name = path; path == "-" || path == "/dev/stdin" {
 		name = "stdin"
-		text, err = store.ReadTextFrom(os.Stdin, name)
+		text, err = safefile.ReadTextFrom(os.Stdin, name)
 	} else {
-		text, err = store.ReadText(path)
+		text, err = safefile.ReadText(path)
 	}
 	if err != nil {
 		return "", "", err
 	}
-	if text, err = portable.TOML(text, schema); err != nil {
+	if text, err = lock.TOML(text, schema); err != nil {
 		return "", "", fmt.Errorf("%s: %w", name, err)
 	}
-	return name, configedit.Header + "\n" + text, nil
+	return name, edit.Header + "\n" + text, nil
 }

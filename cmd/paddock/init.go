@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/configedit"
+	"paddock/internal/config/edit"
 	"paddock/internal/ui"
 )
 
@@ -18,13 +18,13 @@ func initCommand() *cli.Command {
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			return reportEdit(configedit.Init())
+			return reportEdit(edit.Init())
 		},
 	}
 }
 
 // reportEdit says what became of a configuration file.
-func reportEdit(result configedit.Result, err error) error {
+func reportEdit(result edit.Result, err error) error {
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/inventory"
-	"paddock/internal/trust"
+	"paddock/internal/config/trust"
+	"paddock/internal/run/inventory"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/sandbox"

@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"paddock/internal/configedit"
-	"paddock/internal/lockfile"
+	"paddock/internal/config/edit"
+	"paddock/internal/config/lock"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )
@@ -52,25 +52,25 @@ func updateLock(c *cli.Context) error {
 	if err := wantArgs(c, 0, 0); err != nil {
 		return err
 	}
-	site, err := configedit.Project()
+	site, err := edit.Project()
 	if err != nil {
 		return err
 	}
-	lock, err := lockfile.Take(site)
+	taken, err := lock.Take(site)
 	if err == nil && c.Bool("system") {
 		// The hashes get committed, so an untrusted file must not choose what is hashed.
-		lock.System, err = lockfile.TakeSystem(profiles.Refuse, progressBar())
+		taken.System, err = lock.TakeSystem(profiles.Refuse, progressBar())
 	}
 	if untrusted, ok := errors.AsType[*profiles.UntrustedError](err); ok {
 		return ui.Hint(untrusted, "review and accept it with `paddock trust`")
 	} else if err != nil {
 		return err
 	}
-	result := configedit.Result{Path: lockfile.Path(site), Notes: lockfile.Caveats(site)}
-	if old, err := lockfile.Read(site); err == nil && old.System != nil && lock.System == nil {
+	result := edit.Result{Path: lock.Path(site), Notes: lock.Caveats(site)}
+	if old, err := lock.Read(site); err == nil && old.System != nil && taken.System == nil {
 		result.Notes = append(result.Notes, "it no longer records this machine; --system does")
 	}
-	result.Changed, err = lock.Write(site)
+	result.Changed, err = taken.Write(site)
 	return reportEdit(result, err)
 }
 
@@ -83,7 +83,7 @@ func verifyLock(c *cli.Context) error {
 		return err
 	}
 	if c.Bool("json") {
-		if err := ui.JSON(os.Stdout, map[string][]lockfile.Drift{"drift": orEmpty(drift)}); err != nil {
+		if err := ui.JSON(os.Stdout, map[string][]lock.Drift{"drift": orEmpty(drift)}); err != nil {
 			return err
 		}
 	} else if len(drift) == 0 {
@@ -99,12 +99,12 @@ func verifyLock(c *cli.Context) error {
 	return nil
 }
 
-func findDrift() ([]lockfile.Drift, error) {
-	site, err := configedit.Project()
+func findDrift() ([]lock.Drift, error) {
+	site, err := edit.Project()
 	if err != nil {
 		return nil, err
 	}
-	return lockfile.Verify(site, progressBar())
+	return lock.Verify(site, progressBar())
 }
 
 // requireLocked is `run --locked`.
@@ -116,7 +116,7 @@ func requireLocked() error {
 	return err
 }
 
-func driftError(drift []lockfile.Drift) error {
+func driftError(drift []lock.Drift) error {
 	err := errors.New("the project differs from its paddock.lock")
 	for _, difference := range drift[:min(mostLines, len(drift))] {
 		err = ui.Hint(err, "%s", difference)
@@ -128,7 +128,7 @@ func driftError(drift []lockfile.Drift) error {
 }
 
 // progressBar draws on a terminal, and erases itself at the end. Elsewhere it is nil.
-func progressBar() lockfile.Progress {
+func progressBar() lock.Progress {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/runlog"
+	"paddock/internal/run/runlog"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/mcp/demo"
-	"paddock/internal/mcp/page"
+	"paddock/internal/approval/web"
+	"paddock/internal/mcp/fileserver"
 )
 
 func init() { register("mcp", mcpDemoCommand) }
@@ -23,8 +23,8 @@ func mcpDemoCommand() *cli.Command {
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			return withPage(c, func(ctx context.Context, host *page.Host, link string) error {
-				return demo.RunDemo(ctx, os.Stdout, func() {
+			return withPage(c, func(ctx context.Context, host *web.Host, link string) error {
+				return fileserver.RunDemo(ctx, os.Stdout, func() {
 					fmt.Printf("\n   %s\n\n", link)
 					openBrowser(c, host, link)
 				})

@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/mcp/draft"
+	"paddock/internal/mcp/install"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/servername"
 	"paddock/internal/ui"
@@ -46,7 +46,7 @@ func mcpInit(c *cli.Context) error {
 	if dashes := slices.Index(os.Args, "--"); len(server) > 0 && (dashes < 0 || len(os.Args[dashes+1:]) != len(server)) {
 		return ui.Hint(fmt.Errorf("unexpected argument %q", server[0]), "name the file with --policy FILE, and put a server's command after --")
 	}
-	destination, err := draft.NewDestination(file, dirs.Home, c.Bool("force"))
+	destination, err := install.NewDestination(file, dirs.Home, c.Bool("force"))
 	if err != nil {
 		return err
 	}
@@ -57,10 +57,10 @@ func mcpInit(c *cli.Context) error {
 	if c.IsSet("name") {
 		flags = append([]string{"--name=" + c.String("name")}, flags...)
 	}
-	text := draft.Starter
+	text := install.Starter
 	if len(server) == 0 {
 		server = []string{"SERVER..."}
-	} else if text, err = draftFromServer(c, draft.Trial{Flags: flags, Command: server, Wait: c.Duration("wait")}); err != nil {
+	} else if text, err = draftFromServer(c, install.Trial{Flags: flags, Command: server, Wait: c.Duration("wait")}); err != nil {
 		return err
 	}
 	if err := destination.Write(text); err != nil || file == "-" {
@@ -74,7 +74,7 @@ func mcpInit(c *cli.Context) error {
 	return nil
 }
 
-func draftFromServer(c *cli.Context, trial draft.Trial) (string, error) {
+func draftFromServer(c *cli.Context, trial install.Trial) (string, error) {
 	name := cmp.Or(c.String("name"), servername.Default(trial.Command))
 	if err := servername.Check(name); err != nil {
 		return "", err
@@ -88,10 +88,10 @@ func draftFromServer(c *cli.Context, trial draft.Trial) (string, error) {
 	if err != nil {
 		return "", ui.Hint(fmt.Errorf("%s did not list its tools: %w", name, err), "it runs in a sandbox: grant what it needs with --ro, --env or --domain")
 	}
-	ui.Say("%s %s", name, draft.Summary(answer.Tools))
+	ui.Say("%s %s", name, install.Summary(answer.Tools))
 	if c.IsSet("policy") {
-		return draft.Policy(name, "", answer.Tools), nil
+		return install.Policy(name, "", answer.Tools), nil
 	}
 	// Every server with no --policy reads the default one.
-	return draft.Policy(name, name+".", answer.Tools), nil
+	return install.Policy(name, name+".", answer.Tools), nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/fspath"
-	"paddock/internal/mcp/clients"
+	"paddock/internal/mcp/clientconfig"
 	"paddock/internal/mcp/install"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
@@ -89,7 +89,7 @@ func sandboxFlagsGiven(c *cli.Context) ([]string, error) {
 }
 
 // clientFiles returns the files that the command line names, or else each known one that exists.
-func clientFiles(c *cli.Context) ([]clients.Location, error) {
+func clientFiles(c *cli.Context) ([]clientconfig.Location, error) {
 	dirs, err := xdg.Find()
 	if err != nil {
 		return nil, err
@@ -99,16 +99,16 @@ func clientFiles(c *cli.Context) ([]clients.Location, error) {
 		return nil, err
 	}
 	if !c.Args().Present() {
-		return clients.Existing(dirs.Home, here), nil
+		return clientconfig.Existing(dirs.Home, here), nil
 	}
-	var locations []clients.Location
+	var locations []clientconfig.Location
 	for _, path := range positionalArgs(c) {
-		locations = append(locations, clients.Identify(dirs.Home, fspath.Abs(path, here, dirs.Home)))
+		locations = append(locations, clientconfig.Identify(dirs.Home, fspath.Abs(path, here, dirs.Home)))
 	}
 	return locations, nil
 }
 
-type clientFileAction func(*install.Installer, context.Context, clients.Location) install.FileResult
+type clientFileAction func(*install.Installer, context.Context, clientconfig.Location) install.FileResult
 
 func rewriteClientFiles(c *cli.Context, options install.Options, action clientFileAction) error {
 	options.Only, options.DryRun = c.StringSlice("server"), c.Bool("dry-run")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/mcp/approval"
-	"paddock/internal/mcp/audit"
+	"paddock/internal/approval"
+	"paddock/internal/audit"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )

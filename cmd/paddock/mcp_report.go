@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/mcp/audit"
+	"paddock/internal/audit"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )

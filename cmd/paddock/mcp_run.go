@@ -13,8 +13,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/policy"
-	"paddock/internal/mcp/supervisor"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 	"paddock/sandbox"
@@ -53,8 +53,8 @@ func mcpRunCommand() *cli.Command {
 	}
 }
 
-func mcpRunConfig(c *cli.Context) (config supervisor.Config, err error) {
-	config = supervisor.Config{
+func mcpRunConfig(c *cli.Context) (config gateway.Config, err error) {
+	config = gateway.Config{
 		Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), GatewayTools: c.Bool("gateway-tools"),
 	}
 	if !c.Args().Present() {
@@ -75,7 +75,7 @@ func mcpRunConfig(c *cli.Context) (config supervisor.Config, err error) {
 }
 
 func confirmWaitFlag() cli.Flag {
-	return &cli.StringFlag{Name: "confirm-wait", Value: supervisor.DefaultConfirmWait.String(),
+	return &cli.StringFlag{Name: "confirm-wait", Value: gateway.DefaultConfirmWait.String(),
 		Usage: "hold a call that needs approval for `TIME`, then tell the agent that it is pending"}
 }
 
@@ -91,8 +91,8 @@ func confirmWaitFrom(c *cli.Context) (time.Duration, error) {
 	return wait, nil
 }
 
-func describeMCPRun(config supervisor.Config) error {
-	plans, err := supervisor.NewPlans(config)
+func describeMCPRun(config gateway.Config) error {
+	plans, err := gateway.NewPlans(config)
 	if err != nil {
 		return err
 	}
@@ -104,13 +104,13 @@ func describeMCPRun(config supervisor.Config) error {
 }
 
 // superviseServer serves the client on paddock's own stdin and stdout, and ends paddock as the server ended.
-func superviseServer(c *cli.Context, config supervisor.Config) error {
+func superviseServer(c *cli.Context, config gateway.Config) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	if ui.Interactive() {
 		ui.Say("waiting for an MCP client's messages on stdin; Ctrl-D ends")
 	}
-	code, err := supervisor.Run(ctx, config)
+	code, err := gateway.Run(ctx, config)
 	if err != nil && code == 0 {
 		code = sandbox.ExitRefused
 	}
@@ -118,5 +118,5 @@ func superviseServer(c *cli.Context, config supervisor.Config) error {
 }
 
 func mcpRelayCommand() *cli.Command {
-	return &cli.Command{Name: "relay", Hidden: true, Action: func(*cli.Context) error { return supervisor.Relay() }}
+	return &cli.Command{Name: "relay", Hidden: true, Action: func(*cli.Context) error { return gateway.Relay() }}
 }

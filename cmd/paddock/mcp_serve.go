@@ -11,8 +11,8 @@ import (
 
 	"paddock/internal/fspath"
 	"paddock/internal/mcp/fileserver"
+	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/policy"
-	"paddock/internal/mcp/supervisor"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 	"paddock/profiles"
@@ -44,7 +44,7 @@ func mcpServeCommand() *cli.Command {
 	}
 }
 
-func mcpServeConfig(c *cli.Context) (config supervisor.Config, err error) {
+func mcpServeConfig(c *cli.Context) (config gateway.Config, err error) {
 	if c.String("root") == "" {
 		return config, ui.Hint(errors.New("serve needs --root DIR"), "to serve the current directory: paddock mcp serve --root .")
 	}

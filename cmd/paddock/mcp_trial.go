@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/policy"
-	"paddock/internal/mcp/supervisor"
 )
 
 func init() { register("mcp", mcpTrialCommand) }
@@ -17,7 +17,7 @@ func mcpTrialCommand() *cli.Command {
 		Hidden: true,
 		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "name"}}, policyFlags()...),
 		Action: func(c *cli.Context) error {
-			return superviseServer(c, supervisor.Config{
+			return superviseServer(c, gateway.Config{
 				Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), NoPins: true,
 				Policy: &policy.Policy{File: "trial", Default: policy.Allow},
 			})

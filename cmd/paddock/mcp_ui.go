@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/mcp/audit"
-	"paddock/internal/mcp/page"
+	"paddock/internal/approval/web"
+	"paddock/internal/audit"
 	"paddock/internal/ui"
 )
 
@@ -27,7 +27,7 @@ func mcpUICommand() *cli.Command {
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			return withPage(c, func(ctx context.Context, host *page.Host, link string) error {
+			return withPage(c, func(ctx context.Context, host *web.Host, link string) error {
 				fmt.Println(link)
 				openBrowser(c, host, link)
 				if host.Serving() {
@@ -43,11 +43,11 @@ func mcpUICommand() *cli.Command {
 func noOpenFlag() cli.Flag { return switchFlag("no-open", "do not open a browser") }
 
 // withPage keeps the approval page up during use, whose context ends at Ctrl-C.
-func withPage(c *cli.Context, use func(ctx context.Context, host *page.Host, link string) error) error {
+func withPage(c *cli.Context, use func(ctx context.Context, host *web.Host, link string) error) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return withAudit(func(dir string, log *audit.Log) error {
-		host, link, err := page.SignIn(dir, log)
+		host, link, err := web.SignIn(dir, log)
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func withPage(c *cli.Context, use func(ctx context.Context, host *page.Host, lin
 	})
 }
 
-func openBrowser(c *cli.Context, host *page.Host, link string) {
+func openBrowser(c *cli.Context, host *web.Host, link string) {
 	if c.Bool("no-open") {
 		return
 	}

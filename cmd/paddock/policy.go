@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/trust"
+	"paddock/internal/config/trust"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 	"paddock/profiles"

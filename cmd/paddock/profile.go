@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/config"
-	"paddock/internal/configedit"
+	"paddock/internal/config/edit"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/scanner/secrets"
@@ -41,7 +41,7 @@ func profileCreateCommand() *cli.Command {
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err
 			}
-			return reportEdit(configedit.CreateProfile(profileName(c), settingsFrom(c)))
+			return reportEdit(edit.CreateProfile(profileName(c), settingsFrom(c)))
 		},
 	}
 }
@@ -56,7 +56,7 @@ func profileDeleteCommand() *cli.Command {
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err
 			}
-			return reportEdit(configedit.DeleteProfile(profileName(c)))
+			return reportEdit(edit.DeleteProfile(profileName(c)))
 		},
 	}
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/configedit"
+	"paddock/internal/config/edit"
 )
 
 func init() { register("", removeCommand) }
@@ -18,7 +18,7 @@ func removeCommand() *cli.Command {
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err
 			}
-			return reportEdit(configedit.Remove(c.Args().First()))
+			return reportEdit(edit.Remove(c.Args().First()))
 		},
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/fspath"
-	"paddock/internal/review"
+	"paddock/internal/run/review"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )

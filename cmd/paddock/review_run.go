@@ -8,10 +8,10 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/mask"
-	"paddock/internal/review"
+	"paddock/internal/run/review"
 	"paddock/internal/ui"
 	"paddock/sandbox"
+	"paddock/scanner/secrets"
 )
 
 // startReview stages the plan's writes if --review was given. finish returns the run's error, or its own.
@@ -26,7 +26,7 @@ func startReview(c *cli.Context, plan *sandbox.Plan) (finish func(sandbox.Outcom
 	if err != nil || c.Bool("dry-run") {
 		return finish, err
 	}
-	if err := stage.Begin(mask.MaskCommand(policy.Command), later); err != nil {
+	if err := stage.Begin(secrets.MaskCommand(policy.Command), later); err != nil {
 		return nil, err
 	}
 	return func(outcome sandbox.Outcome, runErr error) error {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/advice"
-	"paddock/internal/runlog"
-	"paddock/internal/trace"
+	"paddock/internal/run/advice"
+	"paddock/internal/run/runlog"
+	"paddock/internal/run/trace"
 	"paddock/internal/ui"
 	"paddock/sandbox"
 )

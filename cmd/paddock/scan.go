@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/survey"
+	"paddock/internal/system/doctor"
 	"paddock/internal/ui"
 )
 
@@ -43,7 +43,7 @@ func statusCommand() *cli.Command {
 }
 
 func showSurvey(c *cli.Context, rebuild bool) error {
-	machine, err := survey.Open()
+	machine, err := doctor.Open()
 	if err != nil {
 		return err
 	}

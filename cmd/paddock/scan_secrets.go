@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/mcp/clients"
+	"paddock/internal/mcp/clientconfig"
 	"paddock/internal/secretscan"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
@@ -58,7 +58,7 @@ func scanSecrets(c *cli.Context) error {
 	paths := positionalArgs(c)
 	if len(paths) == 0 {
 		here, _ := os.Getwd()
-		for _, location := range clients.Existing(dirs.Home, here) {
+		for _, location := range clientconfig.Existing(dirs.Home, here) {
 			paths = append(paths, location.Path)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/configedit"
-	"paddock/internal/scope"
+	"paddock/internal/config/edit"
+	"paddock/internal/launch/cgroup"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )
@@ -33,7 +33,7 @@ func setCommand() *cli.Command {
 			if c.Args().Present() && !slices.Contains(os.Args, "--") {
 				return ui.Hint(fmt.Errorf("unexpected argument %q", c.Args().First()), "repeat a flag for each value; a command goes after --")
 			}
-			if err := reportEdit(configedit.Add(flags, c.Args().Slice()...)); err != nil {
+			if err := reportEdit(edit.Add(flags, c.Args().Slice()...)); err != nil {
 				return err
 			}
 			warnOfLimits(flags, "`paddock edit` takes it out again")
@@ -48,7 +48,7 @@ func warnOfLimits(flags []profiles.FlagValue, undo string) {
 		if !slices.Contains([]string{"mem", "cpu", "pids"}, flag.Name) || strings.EqualFold(flag.Value, "none") {
 			continue
 		}
-		if err := scope.ThisHost().Usable(); err != nil {
+		if err := cgroup.ThisHost().Usable(); err != nil {
 			ui.Say("runs with --%s are refused here: %v; %s", flag.Name, err, undo)
 		}
 		return

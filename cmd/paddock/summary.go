@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/internal/advice"
 	"paddock/internal/fspath"
+	"paddock/internal/run/advice"
 	"paddock/internal/ui"
 	"paddock/netproxy"
 	"paddock/profiles"

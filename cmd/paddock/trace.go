@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"paddock/internal/fspath"
-	"paddock/internal/trace"
+	"paddock/internal/run/trace"
 	"paddock/internal/ui"
 	"paddock/sandbox"
 )

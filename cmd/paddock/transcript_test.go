@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"paddock/internal/testbed"
+	"paddock/internal/test/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

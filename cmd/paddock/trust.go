@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"paddock/internal/configedit"
-	"paddock/internal/trust"
+	"paddock/internal/config/edit"
+	"paddock/internal/config/trust"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )
@@ -41,7 +41,7 @@ func trustProject(c *cli.Context) error {
 	if err := wantArgs(c, 0, 0); err != nil {
 		return err
 	}
-	site, err := configedit.Project()
+	site, err := edit.Project()
 	if err != nil {
 		return err
 	}

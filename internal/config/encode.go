@@ -8,7 +8,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
-	"paddock/internal/tomledit"
+	"paddock/internal/textedit/tomledit"
 )
 
 // Value spells one checked value, or one element of a list, in TOML.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
-	"paddock/internal/tomledit"
+	"paddock/internal/textedit/tomledit"
 	"paddock/internal/ui"
 )
 

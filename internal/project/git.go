@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"paddock/internal/fspath"
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 )
 
 // GitDirs is where a worktree or submodule keeps its repository, outside the project.
@@ -29,12 +29,12 @@ func (t *Tree) OutsideGit() (dirs GitDirs, found bool) {
 	if fspath.Within(own, root) || fspath.Within(root, own) {
 		return GitDirs{}, false
 	}
-	back, err := store.ReadText(filepath.Join(own, "gitdir"))
+	back, err := safefile.ReadText(filepath.Join(own, "gitdir"))
 	if err == nil && filepath.Base(filepath.Dir(own)) == "worktrees" {
 		pointsBack := follow(filepath.Dir(strings.TrimSpace(back)), own) == root
 		return GitDirs{Own: own, Common: filepath.Dir(filepath.Dir(own))}, pointsBack
 	}
-	config, _ := store.ReadText(filepath.Join(own, "config"))
+	config, _ := safefile.ReadText(filepath.Join(own, "config"))
 	worktree := gitSetting(config, "core.worktree")
 	return GitDirs{Own: own, Common: own}, worktree != "" && follow(worktree, own) == root
 }

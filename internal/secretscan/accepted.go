@@ -11,8 +11,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 
-	"paddock/internal/store"
-	"paddock/internal/tomledit"
+	"paddock/internal/safefile"
+	"paddock/internal/textedit/tomledit"
 	"paddock/internal/ui"
 )
 
@@ -32,7 +32,7 @@ func ReadAccepted(path string) (map[string]bool, error) {
 }
 
 func readList(path string) (text string, ids []string, err error) {
-	if text, err = store.ReadText(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if text, err = safefile.ReadText(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", nil, err
 	}
 	var list struct {
@@ -57,7 +57,7 @@ func Accept(path string, ids []string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target // a linked dotfile stays a link
 	}
-	unlock, err := store.Lock(filepath.Dir(path))
+	unlock, err := safefile.Lock(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
@@ -79,5 +79,5 @@ func Accept(path string, ids []string) error {
 			return err
 		}
 	}
-	return store.Write(path, []byte(document.String()), 0o644)
+	return safefile.Write(path, []byte(document.String()), 0o644)
 }

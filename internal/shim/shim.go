@@ -13,7 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
 
@@ -37,7 +37,7 @@ type Shim struct {
 
 // Read reads the shim at path.
 func Read(path string) (Shim, error) {
-	text, err := store.Read(path, store.MaxConfigSize)
+	text, err := safefile.Read(path, safefile.MaxConfigSize)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return Shim{}, err
 	}
@@ -116,7 +116,7 @@ func Wrap(dir string, names, flags []string) error {
 	}
 	for _, name := range names {
 		shim := Shim{formatVersion, name, append([]string{}, flags...), self}
-		if err := store.Write(filepath.Join(dir, name), shim.text(), 0o700); err != nil {
+		if err := safefile.Write(filepath.Join(dir, name), shim.text(), 0o700); err != nil {
 			return err
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"paddock/internal/mcp/clients"
-	"paddock/internal/store"
+	"paddock/internal/mcp/clientconfig"
+	"paddock/internal/safefile"
 )
 
 // backups is a private directory. A copy beside the original would hold its secrets, and could get committed.
@@ -19,10 +19,10 @@ type backups string
 
 func digestOf(text string) string { return fmt.Sprintf(".%.8x", sha256.Sum256([]byte(text))) }
 
-func (b backups) keep(file *clients.File, replacement string) (path string, err error) {
+func (b backups) keep(file *clientconfig.File, replacement string) (path string, err error) {
 	name := time.Now().UTC().Format("20060102T150405.000000Z") + "." + strings.TrimPrefix(filepath.Base(file.Path), ".") + digestOf(replacement)
 	path = filepath.Join(string(b), name)
-	return path, store.Write(path, []byte(file.Text), 0o600)
+	return path, safefile.Write(path, []byte(file.Text), 0o600)
 }
 
 // replacedBy returns what a file held before paddock made it text, so that undoing can restore each byte.

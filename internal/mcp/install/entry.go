@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"paddock/internal/fspath"
-	"paddock/internal/mcp/clients"
-	"paddock/internal/store"
+	"paddock/internal/mcp/clientconfig"
+	"paddock/internal/safefile"
 	"paddock/profiles"
 )
 
@@ -20,8 +20,8 @@ const standIn = "unknown-to-paddock"
 
 // entry is a server as its client would start it.
 type entry struct {
-	clients.Server
-	location clients.Location
+	clientconfig.Server
+	location clientconfig.Location
 	home     string
 	core     *profiles.Policy // what each sandbox gets
 	hostile  bool             // it comes with a project that the user has not vouched for
@@ -108,7 +108,7 @@ func (e *entry) readEnvFile(path string) error {
 	if e.hostile && !e.inProject(path) {
 		return fmt.Errorf("its envFile %s is outside the project", path)
 	}
-	text, err := store.ReadText(path)
+	text, err := safefile.ReadText(path)
 	if err != nil {
 		return fmt.Errorf("its envFile cannot be read: %w", err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/BurntSushi/toml"
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/mcp/clients"
+	"paddock/internal/mcp/clientconfig"
 )
 
 func must(t *testing.T, err error) {
@@ -51,7 +51,7 @@ func plan(t *testing.T, home, file, entry string) string {
 	write(t, home+"/"+file, `{"mcpServers": {"s": `+strings.ReplaceAll(entry, "H/", home+"/")+`}}`)
 	installer, err := New(Options{DryRun: true})
 	must(t, err)
-	result := installer.Install(t.Context(), clients.Identify(home, home+"/"+file))
+	result := installer.Install(t.Context(), clientconfig.Identify(home, home+"/"+file))
 	must(t, result.Err)
 	server := result.Servers[0]
 	text := strings.Join(append([]string{strings.Join(server.Grants, " ")}, server.Notes...), "; ")

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"paddock/internal/mcp/clients"
-	"paddock/internal/store"
+	"paddock/internal/mcp/clientconfig"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/profiles"
 )
@@ -43,15 +43,15 @@ func New(options Options) (*Installer, error) {
 }
 
 // Install sandboxes the servers of one file that can be.
-func (in *Installer) Install(ctx context.Context, location clients.Location) FileResult {
-	return in.process(ctx, location, true, func(server clients.Server) (ServerResult, []string) {
+func (in *Installer) Install(ctx context.Context, location clientconfig.Location) FileResult {
+	return in.process(ctx, location, true, func(server clientconfig.Server) (ServerResult, []string) {
 		return in.wrap(ctx, location, server)
 	})
 }
 
 // Uninstall gives the servers of one file the command lines that they had. Policies and private homes stay.
-func (in *Installer) Uninstall(ctx context.Context, location clients.Location) FileResult {
-	return in.process(ctx, location, false, func(server clients.Server) (ServerResult, []string) {
+func (in *Installer) Uninstall(ctx context.Context, location clientconfig.Location) FileResult {
+	return in.process(ctx, location, false, func(server clientconfig.Server) (ServerResult, []string) {
 		result := ServerResult{Name: server.Name, Scope: server.Scope, Outcome: Unchanged, Reason: "it does not start through paddock"}
 		original, ours := in.unwrapped(server.Command)
 		if ours {
@@ -65,13 +65,13 @@ func (in *Installer) Uninstall(ctx context.Context, location clients.Location) F
 	})
 }
 
-func (in *Installer) process(ctx context.Context, location clients.Location, installing bool, decide func(clients.Server) (ServerResult, []string)) FileResult {
+func (in *Installer) process(ctx context.Context, location clientconfig.Location, installing bool, decide func(clientconfig.Server) (ServerResult, []string)) FileResult {
 	result := FileResult{File: location.Path, Client: location.Client, Servers: []ServerResult{}}
-	file, err := clients.Open(location)
+	file, err := clientconfig.Open(location)
 	if err != nil {
 		return result.failed(err)
 	}
-	var changes []clients.Change
+	var changes []clientconfig.Change
 	for _, server := range file.Servers {
 		result.listed = append(result.listed, server.Name)
 		if len(in.Only) > 0 && !slices.Contains(in.Only, server.Name) {
@@ -83,7 +83,7 @@ func (in *Installer) process(ctx context.Context, location clients.Location, ins
 		}
 		result.Servers = append(result.Servers, outcome)
 		if command != nil {
-			changes = append(changes, clients.Change{Server: server, Command: command})
+			changes = append(changes, clientconfig.Change{Server: server, Command: command})
 		}
 	}
 	if len(changes) > 0 {
@@ -95,16 +95,16 @@ func (in *Installer) process(ctx context.Context, location clients.Location, ins
 }
 
 // apply reads the file again, because trials take long and a running client may have saved it meanwhile.
-func (in *Installer) apply(location clients.Location, changes []clients.Change, installing bool, result *FileResult) error {
+func (in *Installer) apply(location clientconfig.Location, changes []clientconfig.Change, installing bool, result *FileResult) error {
 	backups := backups(filepath.Join(in.core.Dirs.Data, "client-backups"))
 	if !in.DryRun {
-		unlock, err := store.Lock(string(backups))
+		unlock, err := safefile.Lock(string(backups))
 		if err != nil {
 			return err
 		}
 		defer unlock()
 	}
-	file, err := clients.Open(location)
+	file, err := clientconfig.Open(location)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"paddock/internal/mcp/clients"
+	"paddock/internal/mcp/clientconfig"
 )
 
 func TestWhatAClientSavesDuringATrialIsKept(t *testing.T) {
@@ -16,7 +16,7 @@ func TestWhatAClientSavesDuringATrialIsKept(t *testing.T) {
 	const before = `{"startups": 1, "mcpServers": {"s": {"command": "x", "args": []}}}`
 	saveMeanwhile := func(saved string) (after string, err error) {
 		write(t, path, before)
-		result := installer.process(t.Context(), clients.Location{Path: path}, true, func(clients.Server) (ServerResult, []string) {
+		result := installer.process(t.Context(), clientconfig.Location{Path: path}, true, func(clientconfig.Server) (ServerResult, []string) {
 			write(t, path, saved)
 			return ServerResult{}, []string{"wrapper", "x"}
 		})
@@ -40,7 +40,7 @@ func TestAnEntryThatNamesAnotherPaddockIsPointedAtThisOne(t *testing.T) {
 	write(t, path, `{"mcpServers": {"s": {"command": "./paddock", "args": ["mcp", "run", "--rw=~", "--", "x"]}}}`)
 	installer, err := New(Options{})
 	must(t, err)
-	result := installer.Install(t.Context(), clients.Identify(home, path))
+	result := installer.Install(t.Context(), clientconfig.Identify(home, path))
 	must(t, result.Err)
 	if !strings.Contains(result.Diff, `+{"mcpServers": {"s": {"command": "`+installer.self) || !strings.Contains(result.Servers[0].Notes[0], "--rw=~") {
 		t.Errorf("%+v", result)

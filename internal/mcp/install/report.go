@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"paddock/internal/mcp/clients"
+	"paddock/internal/mcp/clientconfig"
 	"paddock/internal/ui"
 	"paddock/scanner/secrets"
 )
@@ -128,7 +128,7 @@ func (r FileResult) Print(w io.Writer) {
 }
 
 // maskedDiff is fit for a terminal or a bug report: the lines around a command often hold its credentials.
-func maskedDiff(file *clients.File, text string) string {
+func maskedDiff(file *clientconfig.File, text string) string {
 	var env []string
 	for _, server := range file.Servers {
 		for name, value := range server.Env {

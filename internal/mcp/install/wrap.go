@@ -13,16 +13,15 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/internal/mcp/clients"
-	"paddock/internal/mcp/draft"
+	"paddock/internal/mcp/clientconfig"
 	"paddock/internal/mcp/servername"
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/scanner/secrets"
 )
 
 // wrap works out how one server starts through paddock, and tries it. It returns no command for one that is left alone.
-func (in *Installer) wrap(ctx context.Context, location clients.Location, server clients.Server) (ServerResult, []string) {
+func (in *Installer) wrap(ctx context.Context, location clientconfig.Location, server clientconfig.Server) (ServerResult, []string) {
 	result := ServerResult{Name: server.Name, Scope: server.Scope, Outcome: LeftAlone, Reason: server.Obstacle}
 	switch {
 	case server.Obstacle != "":
@@ -44,7 +43,7 @@ func (in *Installer) wrap(ctx context.Context, location clients.Location, server
 }
 
 // revisit keeps the grants of a server that is wrapped already, but points it at this paddock if it names another.
-func (in *Installer) revisit(location clients.Location, server clients.Server, result ServerResult) (ServerResult, []string) {
+func (in *Installer) revisit(location clientconfig.Location, server clientconfig.Server, result ServerResult) (ServerResult, []string) {
 	if location.Project != "" {
 		result.Notes = []string{"a project can choose its own grants, so read them: " + ui.Quote(secrets.MaskArgs(server.Command)...)}
 	}
@@ -95,8 +94,8 @@ func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *ServerResu
 }
 
 // trial gives a project's server no way to change or send anything, since the user has not yet seen what it is granted.
-func (in *Installer) trial(g *grants, name string) draft.Trial {
-	trial := draft.Trial{Command: g.command, Dir: g.dir, Wait: in.Wait, Flags: slices.Concat([]string{"--name=" + name}, in.Flags)}
+func (in *Installer) trial(g *grants, name string) Trial {
+	trial := Trial{Command: g.command, Dir: g.dir, Wait: in.Wait, Flags: slices.Concat([]string{"--name=" + name}, in.Flags)}
 	for _, flag := range g.pathFlags(g.hostile) {
 		trial.Flags = append(trial.Flags, strings.Replace(flag, "${workspaceFolder}", g.workspace, 1))
 	}
@@ -114,11 +113,11 @@ func (in *Installer) trial(g *grants, name string) draft.Trial {
 	return trial
 }
 
-func (in *Installer) tryAndDraft(ctx context.Context, trial draft.Trial, name, owner string, result *ServerResult) error {
+func (in *Installer) tryAndDraft(ctx context.Context, trial Trial, name, owner string, result *ServerResult) error {
 	in.Progress(result.Name)
 	answer, err := trial.Ask(ctx)
-	text := draft.Policy(name, "", answer.Tools)
-	result.Reason = draft.Summary(answer.Tools)
+	text := Policy(name, "", answer.Tools)
+	result.Reason = Summary(answer.Tools)
 	for _, line := range answer.Stderr {
 		if err != nil || strings.HasPrefix(line, "paddock: ") {
 			result.Stderr = append(result.Stderr, line)
@@ -129,13 +128,13 @@ func (in *Installer) tryAndDraft(ctx context.Context, trial draft.Trial, name, o
 			result.Notes = append(result.Notes, "add what it lacks with --server and flags such as --ro and --domain, or sandbox it anyway with --force")
 			return fmt.Errorf("it did not work in its sandbox: %w", err)
 		}
-		text, result.Reason = draft.Starter, fmt.Sprintf("with the starter policy, although it did not work: %v", err)
+		text, result.Reason = Starter, fmt.Sprintf("with the starter policy, although it did not work: %v", err)
 	}
 	if _, err := os.Lstat(result.Policy); !errors.Is(err, fs.ErrNotExist) {
 		result.Reason = "with the policy that it had"
 		return err
 	}
-	return store.Write(result.Policy, []byte(owner+text), 0o600)
+	return safefile.Write(result.Policy, []byte(owner+text), 0o600)
 }
 
 func (in *Installer) policyFile(name string) string {
@@ -154,7 +153,7 @@ func (in *Installer) nameFor(e *entry) (name, owner string) {
 	digest := sha256.Sum256([]byte(e.location.Project + "\x00" + servername.Key("", command)))
 	owner = fmt.Sprintf("# paddock mcp install v1 %.12x (this line ties the file to its server)\n", digest)
 	name = servername.Clean(e.Name)
-	text, err := store.ReadText(in.policyFile(name))
+	text, err := safefile.ReadText(in.policyFile(name))
 	if claim, claimed := in.claimed[name]; claimed {
 		text, err = claim, nil
 	}

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
 
@@ -160,7 +160,7 @@ func (c Change) Accept() error {
 
 func (p Pins) read() (map[string]pin, error) {
 	file := contents{Tools: map[string]pin{}}
-	data, err := store.Read(p.path, maxFileSize)
+	data, err := safefile.Read(p.path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return file.Tools, nil
 	}
@@ -182,7 +182,7 @@ func (p Pins) read() (map[string]pin, error) {
 }
 
 func (p Pins) update(change func(map[string]pin)) error {
-	unlock, err := store.Lock(filepath.Dir(p.path))
+	unlock, err := safefile.Lock(filepath.Dir(p.path))
 	if err != nil {
 		return err
 	}
@@ -203,5 +203,5 @@ func (p Pins) update(change func(map[string]pin)) error {
 	if len(data) > maxFileSize {
 		return fmt.Errorf("the server's tools are over the limit of %d MiB", maxFileSize>>20)
 	}
-	return store.Write(p.path, data, 0o600)
+	return safefile.Write(p.path, data, 0o600)
 }

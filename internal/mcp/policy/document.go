@@ -13,7 +13,7 @@ import (
 	"github.com/BurntSushi/toml"
 	"go.yaml.in/yaml/v3"
 
-	"paddock/internal/tomledit"
+	"paddock/internal/textedit/tomledit"
 )
 
 // maxNodes stops YAML aliases from multiplying a small file.

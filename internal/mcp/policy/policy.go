@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"paddock/internal/store"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )
@@ -85,7 +85,7 @@ func Load(file string, options Options) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := store.ReadText(file)
+	text, err := safefile.ReadText(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = ui.Hint(fmt.Errorf("there is no policy at %s", file), "`paddock mcp init --policy %s` writes a starter", ui.Quote(file))
 		return nil, ui.Hint(err, "or name another with --policy FILE")

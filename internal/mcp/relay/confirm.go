@@ -3,15 +3,15 @@ package relay
 import (
 	"time"
 
-	"paddock/internal/mcp/approval"
+	"paddock/internal/approval"
+	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/policy"
-	"paddock/internal/mcp/wire"
 )
 
 // maxHeld bounds the calls that wait, repeats of one call included.
 const maxHeld = 200
 
-func (r *relay) hold(f *flight, m *wire.Message, decided ruling) verdict {
+func (r *relay) hold(f *flight, m *jsonrpc.Message, decided ruling) verdict {
 	if r.held.Add(1) > maxHeld || !r.mayRecord(f.from) {
 		r.held.Add(-1)
 		_, denied := r.record(r.callIn(f.from, m), denial(decided.where, "too many calls already wait for approval"))
@@ -26,7 +26,7 @@ func (r *relay) hold(f *flight, m *wire.Message, decided ruling) verdict {
 	return verdict{}
 }
 
-func (r *relay) confirm(f *flight, m *wire.Message, decided ruling) {
+func (r *relay) confirm(f *flight, m *jsonrpc.Message, decided ruling) {
 	held, denied := r.enqueue(r.callIn(f.from, m), decided)
 	switch {
 	case denied != "":
@@ -65,7 +65,7 @@ func (r *relay) claim(id string) <-chan Status {
 }
 
 // own sees a queued call through to its end. Only this goroutine can forward it.
-func (r *relay) own(f *flight, m *wire.Message, pending Status) {
+func (r *relay) own(f *flight, m *jsonrpc.Message, pending Status) {
 	decided := r.claim(pending.ID)
 	select {
 	case status := <-decided:
@@ -92,19 +92,19 @@ func (r *relay) withdraw(id string, decided <-chan Status) {
 }
 
 func (r *relay) finishUnrun(id string) {
-	response := wire.ErrorReply("0", wire.InternalError, "The call was cancelled before it ran.")
+	response := jsonrpc.ErrorReply("0", jsonrpc.InternalError, "The call was cancelled before it ran.")
 	r.finish(Answer{ID: id, Response: response, Collected: true})
 }
 
 // detach gives a call a new id, because its own has been answered.
-func (r *relay) detach(f *flight, m *wire.Message) *flight {
+func (r *relay) detach(f *flight, m *jsonrpc.Message) *flight {
 	return &flight{
-		from: f.from, id: wire.ID(`"paddock-` + r.newID() + `"`), method: f.method, tool: f.tool, fingerprint: f.fingerprint,
+		from: f.from, id: jsonrpc.ID(`"paddock-` + r.newID() + `"`), method: f.method, tool: f.tool, fingerprint: f.fingerprint,
 		detached: true, progress: string(m.Params.Get("_meta").Open().Get("progressToken").Raw),
 	}
 }
 
-func (r *relay) run(f *flight, m *wire.Message, status Status) {
+func (r *relay) run(f *flight, m *jsonrpc.Message, status Status) {
 	if status.State != approval.Running {
 		r.answerHeld(f, status)
 		return
@@ -138,7 +138,7 @@ func (r *relay) answerHeld(f *flight, status Status) bool {
 			r.Warn("call %s: %v", status.ID, err)
 		}
 	}
-	if stored, _ := wire.Parse(status.Response); stored.Problem == nil && stored.ID != "" {
+	if stored, _ := jsonrpc.Parse(status.Response); stored.Problem == nil && stored.ID != "" {
 		f.from.send(stored.WithID(f.id))
 		return true
 	}

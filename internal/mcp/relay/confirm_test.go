@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"paddock/internal/mcp/approval"
+	"paddock/internal/approval"
 )
 
 const confirmWrite = `{default: allow, rules: [{tool: write, action: confirm}, {method: "sampling/*", action: confirm}]}`

@@ -3,8 +3,8 @@ package relay
 import (
 	"encoding/json"
 
-	"paddock/internal/mcp/approval"
-	"paddock/internal/mcp/audit"
+	"paddock/internal/approval"
+	"paddock/internal/audit"
 )
 
 // Recorder writes the audit, outside the relay's sandbox.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"paddock/internal/mcp/audit"
-	"paddock/internal/mcp/wire"
+	"paddock/internal/audit"
+	"paddock/internal/mcp/jsonrpc"
 	"paddock/scanner/secrets"
 )
 
@@ -66,18 +66,18 @@ func (r *relay) mayRecord(from *peer) bool {
 // recentIDs remembers the last few ids that it was given.
 type recentIDs struct {
 	mu   sync.Mutex
-	ids  [256]wire.ID
+	ids  [256]jsonrpc.ID
 	next uint8
 }
 
-func (r *recentIDs) add(id wire.ID) {
+func (r *recentIDs) add(id jsonrpc.ID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ids[r.next] = id
 	r.next++
 }
 
-func (r *recentIDs) has(id wire.ID) bool {
+func (r *recentIDs) has(id jsonrpc.ID) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Contains(r.ids[:], id)

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"paddock/internal/mcp/audit"
-	"paddock/internal/mcp/wire"
+	"paddock/internal/audit"
+	"paddock/internal/mcp/jsonrpc"
 )
 
 const maxOpen = 10_000
@@ -18,7 +18,7 @@ const maxOpen = 10_000
 // flight is a request that has no answer yet.
 type flight struct {
 	from         *peer
-	id           wire.ID
+	id           jsonrpc.ID
 	method, tool string
 	withdraw     chan struct{} // of a held request; closed when its sender cancels it
 
@@ -39,15 +39,15 @@ func (f *flight) outcome(outcome audit.Outcome) audit.Record {
 type peer struct {
 	name   string
 	other  *peer
-	parser wire.Parser // only for the goroutine that listens to it
+	parser jsonrpc.Parser // only for the goroutine that listens to it
 
 	writing sync.Mutex
 	out     io.Writer
 	queued  chan []byte // replies, for a peer that may not be reading
 
 	mu        sync.Mutex
-	held      map[wire.ID]*flight // its requests that the other side has not seen, and so cannot answer
-	forwarded map[wire.ID]*flight
+	held      map[jsonrpc.ID]*flight // its requests that the other side has not seen, and so cannot answer
+	forwarded map[jsonrpc.ID]*flight
 	muted     map[string]bool // its progress tokens that it has forgotten
 
 	lateAnswers recentIDs // its cancelled requests
@@ -55,7 +55,7 @@ type peer struct {
 
 func newPeers(toClient, toServer io.Writer) (client, server *peer) {
 	newPeer := func(name string, out io.Writer) *peer {
-		return &peer{name: name, out: out, held: map[wire.ID]*flight{}, forwarded: map[wire.ID]*flight{}, muted: map[string]bool{}}
+		return &peer{name: name, out: out, held: map[jsonrpc.ID]*flight{}, forwarded: map[jsonrpc.ID]*flight{}, muted: map[string]bool{}}
 	}
 	client, server = newPeer("client", toClient), newPeer("server", toServer)
 	client.other, server.other = server, client
@@ -90,7 +90,7 @@ func (p *peer) reply(message []byte) {
 }
 
 // checkRoom refuses an id that is in use, since its answer could be taken for the other's.
-func (p *peer) checkRoom(id wire.ID) error {
+func (p *peer) checkRoom(id jsonrpc.ID) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.held[id] != nil || p.forwarded[id] != nil {
@@ -136,7 +136,7 @@ func (p *peer) launch(f *flight) bool {
 }
 
 // withdraw reports whether the request was only held, so that the other side need not hear of its cancellation.
-func (p *peer) withdraw(id wire.ID) bool {
+func (p *peer) withdraw(id jsonrpc.ID) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f := p.held[id]
@@ -147,7 +147,7 @@ func (p *peer) withdraw(id wire.ID) bool {
 	return f != nil
 }
 
-func (p *peer) isOpen(id wire.ID) bool {
+func (p *peer) isOpen(id jsonrpc.ID) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.held[id] != nil || p.forwarded[id] != nil
@@ -166,7 +166,7 @@ func (p *peer) awaitsAnswer() bool {
 }
 
 // take closes a forwarded request.
-func (p *peer) take(id wire.ID) *flight {
+func (p *peer) take(id jsonrpc.ID) *flight {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f := p.forwarded[id]

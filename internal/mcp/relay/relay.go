@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"paddock/internal/mcp/audit"
+	"paddock/internal/audit"
+	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/policy"
-	"paddock/internal/mcp/wire"
 )
 
 // Config is plain data, so that it can be sent into the relay's sandbox.
@@ -90,11 +90,11 @@ func Run(config Config, ends Ends) error {
 func (r *relay) newID() string { return r.prefix + strconv.FormatUint(r.serial.Add(1), 36) }
 
 func (r *relay) listen(from *peer, source io.Reader) {
-	for lines := wire.NewLines(source); ; {
+	for lines := jsonrpc.NewLines(source); ; {
 		line, err := lines.Next()
 		switch {
-		case errors.Is(err, wire.ErrTooLong):
-			m := wire.Salvage(line, err)
+		case errors.Is(err, jsonrpc.ErrTooLong):
+			m := jsonrpc.Salvage(line, err)
 			r.carryOut(from, r.refuse(from, &m))
 		case err != nil:
 			return
@@ -127,7 +127,7 @@ func (r *relay) route(from *peer, line []byte) verdict {
 	var forwards, replies [][]byte
 	untouched := true
 	for _, element := range batch {
-		m, nested := wire.Parse(element.Raw)
+		m, nested := jsonrpc.Parse(element.Raw)
 		if nested != nil {
 			m.Problem = errors.New("it is a batch inside a batch")
 		}
@@ -151,29 +151,29 @@ func batchOf(messages [][]byte) []byte {
 	if messages == nil {
 		return nil
 	}
-	return wire.Array(messages)
+	return jsonrpc.Array(messages)
 }
 
-func (r *relay) inspect(from *peer, m *wire.Message) verdict {
+func (r *relay) inspect(from *peer, m *jsonrpc.Message) verdict {
 	switch {
 	case m.Problem != nil:
 		return r.refuse(from, m)
-	case m.Kind == wire.Request:
+	case m.Kind == jsonrpc.Request:
 		return r.request(from, m)
-	case m.Kind == wire.Response:
+	case m.Kind == jsonrpc.Response:
 		return r.response(from, m)
 	}
 	return r.notification(from, m)
 }
 
 // refuse records a message that cannot be forwarded, and answers whoever would otherwise wait for ever.
-func (r *relay) refuse(from *peer, m *wire.Message) verdict {
+func (r *relay) refuse(from *peer, m *jsonrpc.Message) verdict {
 	const shown, recorded = 120, 4 << 10
 	text := "paddock refused a message from the " + from.name + ": " + m.Problem.Error()
 	if r.noise.admit(warningsPerMinute, "warnings") {
 		// Servers often print their start-up messages here, which the user needs to see.
 		var sample string
-		if from == r.server && m.Kind == wire.Unknown {
+		if from == r.server && m.Kind == jsonrpc.Unknown {
 			sample = ": " + maskedSample(m.Raw, shown)
 		}
 		r.Warn("refused a message from the %s: %v%s", from.name, m.Problem, sample)
@@ -186,16 +186,16 @@ func (r *relay) refuse(from *peer, m *wire.Message) verdict {
 		})
 	}
 	switch {
-	case m.Kind == wire.Response:
+	case m.Kind == jsonrpc.Response:
 		if f := from.other.take(m.ID); f != nil {
-			substitute, _ := wire.Parse(wire.ErrorReply(m.ID, wire.InternalError, text))
+			substitute, _ := jsonrpc.Parse(jsonrpc.ErrorReply(m.ID, jsonrpc.InternalError, text))
 			return r.complete(f, &substitute, substitute.Raw)
 		}
-	case m.Kind == wire.Notification && m.Method != wire.CallTool:
+	case m.Kind == jsonrpc.Notification && m.Method != jsonrpc.CallTool:
 	case from.isOpen(m.ID):
-		return verdict{reply: wire.ErrorReply("", wire.InvalidRequest, text)} // that id's answer is still to come
+		return verdict{reply: jsonrpc.ErrorReply("", jsonrpc.InvalidRequest, text)} // that id's answer is still to come
 	case from == r.client || m.ID != "":
-		return verdict{reply: wire.ErrorReply(m.ID, wire.InvalidRequest, text)}
+		return verdict{reply: jsonrpc.ErrorReply(m.ID, jsonrpc.InvalidRequest, text)}
 	}
 	return verdict{}
 }
@@ -223,9 +223,9 @@ func (r *relay) abandon(patience time.Duration, why string) {
 		defer close(told)
 		for _, f := range flights {
 			if f.started.IsZero() {
-				r.client.send(wire.ErrorReply(f.id, wire.InternalError, "paddock: the connection ended while the call was held, so it did not run"))
+				r.client.send(jsonrpc.ErrorReply(f.id, jsonrpc.InternalError, "paddock: the connection ended while the call was held, so it did not run"))
 			} else if !f.detached {
-				r.client.send(wire.ErrorReply(f.id, wire.InternalError, "paddock: "+why))
+				r.client.send(jsonrpc.ErrorReply(f.id, jsonrpc.InternalError, "paddock: "+why))
 			}
 		}
 	}()

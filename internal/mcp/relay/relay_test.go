@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"paddock/internal/mcp/audit"
-	"paddock/internal/mcp/mcptest"
+	"paddock/internal/audit"
+	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/pins"
-	"paddock/internal/mcp/wire"
+	"paddock/internal/test/mcptest"
 )
 
 const (
@@ -57,7 +57,7 @@ func TestABadMessageIsRefusedAndTheConnectionGoesOn(t *testing.T) {
 		`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"a"}}`:                     "no id",
 		"Content-Length: 2\r": "Content-Length framing",
 		"not json":            `"id":null`,
-		`{"method":"x","params":{"a":"` + strings.Repeat("x", wire.MaxSize) + `"},"jsonrpc":"2.0","id":"big"}`: `"id":"big"`,
+		`{"method":"x","params":{"a":"` + strings.Repeat("x", jsonrpc.MaxSize) + `"},"jsonrpc":"2.0","id":"big"}`: `"id":"big"`,
 	} {
 		r.client.Send(line)
 		r.client.Expect(`"error"`, reply)

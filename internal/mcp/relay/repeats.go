@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"paddock/internal/mcp/wire"
+	"paddock/internal/mcp/jsonrpc"
 )
 
 const repeatLifetime = 15 * time.Minute
@@ -39,11 +39,11 @@ type repeat struct {
 	expires time.Time
 }
 
-func keyOf(call fingerprint, holder wire.Value) repeatKey {
+func keyOf(call fingerprint, holder jsonrpc.Value) repeatKey {
 	return repeatKey{call, sha256.Sum256([]byte(holder.Get("requestState").Text()))}
 }
 
-func (r *repeats) grant(call fingerprint, result wire.Value, callID string) {
+func (r *repeats) grant(call fingerprint, result jsonrpc.Value, callID string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
@@ -54,7 +54,7 @@ func (r *repeats) grant(call fingerprint, result wire.Value, callID string) {
 	r.open[keyOf(call, result)] = repeat{callID, now.Add(repeatLifetime)}
 }
 
-func (r *repeats) use(call fingerprint, params wire.Value) (callID string, ok bool) {
+func (r *repeats) use(call fingerprint, params jsonrpc.Value) (callID string, ok bool) {
 	if params.Get("requestState").Text() == "" && params.Get("inputResponses").Missing() {
 		return "", false
 	}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"paddock/internal/mcp/audit"
+	"paddock/internal/audit"
+	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/policy"
-	"paddock/internal/mcp/wire"
 )
 
 // call is what a policy judges.
@@ -16,9 +16,9 @@ type call struct {
 	args         []byte // a tool's arguments, or the params of any other method
 }
 
-func (r *relay) callIn(from *peer, m *wire.Message) call {
+func (r *relay) callIn(from *peer, m *jsonrpc.Message) call {
 	c := call{from: from, method: m.Method}
-	if m.Method == wire.CallTool && from == r.client {
+	if m.Method == jsonrpc.CallTool && from == r.client {
 		c.tool = m.Tool
 		if arguments := m.Params.Get("arguments"); !arguments.Missing() {
 			c.args = arguments.Raw
@@ -91,12 +91,12 @@ func (r *relay) record(c call, decided ruling) (callID, denied string) {
 // turnDown answers a tool call with a result, which the agent reads, and anything else with an error.
 func turnDown(f *flight, text string) []byte {
 	if f.tool != "" {
-		return wire.Reply(f.id, wire.ToolResult(text, true))
+		return jsonrpc.Reply(f.id, jsonrpc.ToolResult(text, true))
 	}
-	return wire.ErrorReply(f.id, wire.InvalidRequest, text)
+	return jsonrpc.ErrorReply(f.id, jsonrpc.InvalidRequest, text)
 }
 
-func (r *relay) request(from *peer, m *wire.Message) verdict {
+func (r *relay) request(from *peer, m *jsonrpc.Message) verdict {
 	if m.Problem = from.checkRoom(m.ID); m.Problem != nil {
 		return r.refuse(from, m)
 	}
@@ -127,9 +127,9 @@ func (r *relay) request(from *peer, m *wire.Message) verdict {
 	return verdict{forward: m.Raw}
 }
 
-func (r *relay) notification(from *peer, m *wire.Message) verdict {
+func (r *relay) notification(from *peer, m *jsonrpc.Message) verdict {
 	switch m.Method {
-	case wire.Cancelled:
+	case jsonrpc.Cancelled:
 		return r.cancel(from, m)
 	case "notifications/progress":
 		if from.other.isMuted(string(m.Params.Get("progressToken").Raw)) {
@@ -151,8 +151,8 @@ func (r *relay) notification(from *peer, m *wire.Message) verdict {
 	return verdict{forward: m.Raw}
 }
 
-func (r *relay) cancel(from *peer, m *wire.Message) verdict {
-	id, _ := wire.ReadID(m.Params.Get("requestId"))
+func (r *relay) cancel(from *peer, m *jsonrpc.Message) verdict {
+	id, _ := jsonrpc.ReadID(m.Params.Get("requestId"))
 	if from.withdraw(id) {
 		return verdict{}
 	}

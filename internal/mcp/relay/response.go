@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"errors"
 
-	"paddock/internal/mcp/audit"
+	"paddock/internal/audit"
+	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/policy"
-	"paddock/internal/mcp/wire"
 )
 
-func (r *relay) response(from *peer, m *wire.Message) verdict {
+func (r *relay) response(from *peer, m *jsonrpc.Message) verdict {
 	if m.ID == "" {
 		return verdict{forward: m.Raw} // an error about a message that the sender could not read
 	}
@@ -29,18 +29,18 @@ func (r *relay) response(from *peer, m *wire.Message) verdict {
 	return r.deliver(f, m)
 }
 
-func (r *relay) deliver(f *flight, m *wire.Message) verdict {
+func (r *relay) deliver(f *flight, m *jsonrpc.Message) verdict {
 	if f.fingerprint != (fingerprint{}) && m.Result.Get("resultType").Text() == "input_required" {
 		r.repeats.grant(f.fingerprint, m.Result, f.callID)
 	}
-	if f.from == r.client && f.method == wire.ListTools && !m.Result.Missing() {
+	if f.from == r.client && f.method == jsonrpc.ListTools && !m.Result.Missing() {
 		return r.complete(f, m, r.filterTools(m))
 	}
 	return r.complete(f, m, m.Raw)
 }
 
 // complete ends a flight with the bytes that its sender is to get.
-func (r *relay) complete(f *flight, m *wire.Message, response []byte) (v verdict) {
+func (r *relay) complete(f *flight, m *jsonrpc.Message, response []byte) (v verdict) {
 	if f.approved {
 		r.finish(Answer{ID: f.callID, Response: response, Collected: !f.detached})
 	}
@@ -70,18 +70,18 @@ func (r *relay) giveUp(f *flight) audit.Record {
 
 // fail ends a flight with the relay's own answer in place of the server's.
 func (r *relay) fail(f *flight, text string) verdict {
-	substitute, _ := wire.Parse(turnDown(f, text))
+	substitute, _ := jsonrpc.Parse(turnDown(f, text))
 	return r.complete(f, &substitute, substitute.Raw)
 }
 
 // askForInput judges the requests for sampling, roots and elicitation that newer servers put inside a result.
-func (r *relay) askForInput(f *flight, m *wire.Message) verdict {
+func (r *relay) askForInput(f *flight, m *jsonrpc.Message) verdict {
 	var doubtful []call
 	for _, request := range m.Result.Get("inputRequests").Open().Items {
 		request = request.Open()
 		c := call{from: r.server, method: request.Get("method").Text(), args: bytes.Clone(request.Get("params").Raw)}
 		decided := r.charge(r.rule(c))
-		if err := cmp.Or(request.CheckCase("method", "params"), wire.CheckName("method", c.method)); err != nil {
+		if err := cmp.Or(request.CheckCase("method", "params"), jsonrpc.CheckName("method", c.method)); err != nil {
 			decided = denial("", "the server's request for input is unclear: %v", err)
 		}
 		if decided.Action == policy.Confirm {

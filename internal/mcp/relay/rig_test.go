@@ -12,15 +12,14 @@ import (
 	"testing"
 	"time"
 
-	"paddock/internal/mcp/approval"
-	"paddock/internal/mcp/audit"
-	"paddock/internal/mcp/desk"
-	"paddock/internal/mcp/link"
-	"paddock/internal/mcp/mcptest"
+	"paddock/internal/approval"
+	"paddock/internal/audit"
+	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/pins"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
-	"paddock/internal/testbed"
+	"paddock/internal/test/mcptest"
+	"paddock/internal/test/testbed"
 )
 
 // rig is a relay with its real link, audit, pins and queue, and no sandbox. The test plays both client and server.
@@ -70,20 +69,20 @@ func start(t *testing.T, s setup) *rig {
 	rules := must(policy.Parse("policy.yaml", s.policy, policy.Options{Root: s.root}))
 	config := relay.Config{Name: "test", Policy: rules, ConfirmWait: s.wait, Grace: patient}
 	log := must(audit.Open(s.dir))
-	host := desk.New(desk.Config{
+	host := gateway.NewDesk(gateway.DeskConfig{
 		DataDir: s.dir, Name: "test", Scope: s.scope, Pins: new(pins.Of(s.dir, "test")), Policy: config.Policy, ConfirmWait: s.wait, Log: log,
 	})
 	if config.Withheld = must(host.Pin(nil)); s.gateway {
-		config.GatewayTools = desk.GatewayTools()
+		config.GatewayTools = gateway.GatewayTools()
 	}
-	outside := must(link.Open())
+	outside := must(gateway.Open())
 	go outside.Serve(config, host, func(records ...audit.Record) error {
 		if r.auditBroken.Load() {
 			return errors.New("the audit cannot be written: disk full")
 		}
 		return host.Write(records...)
 	})
-	config, ends, err := link.Join(must(syscall.Dup(int(outside.RelaySocket.Fd()))))
+	config, ends, err := gateway.Join(must(syscall.Dup(int(outside.RelaySocket.Fd()))))
 	if err != nil {
 		t.Fatal(err)
 	}

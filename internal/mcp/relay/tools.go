@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"paddock/internal/mcp/audit"
+	"paddock/internal/audit"
+	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/policy"
-	"paddock/internal/mcp/wire"
 )
 
 // maxTools bounds the names that are kept for the warning about unused rules.
@@ -31,7 +31,7 @@ type toolbox struct {
 func (t *toolbox) init(config Config) {
 	t.withheld, t.gateway = config.Withheld, map[string]bool{}
 	for _, definition := range config.GatewayTools {
-		t.gateway[wire.Value{Raw: definition}.Open().Get("name").Text()] = true
+		t.gateway[jsonrpc.Value{Raw: definition}.Open().Get("name").Text()] = true
 	}
 }
 
@@ -57,19 +57,19 @@ func (r *relay) isWithheld(tool string) bool {
 }
 
 // filterTools leaves out of one page the tools that cannot be called. All else in the message keeps its bytes.
-func (r *relay) filterTools(m *wire.Message) []byte {
+func (r *relay) filterTools(m *jsonrpc.Message) []byte {
 	page := m.Result.Get("tools")
 	if page.Missing() {
 		return m.Raw
 	}
 	if !page.IsArray() {
-		return wire.ErrorReply(m.ID, wire.InternalError, "paddock refused the server's tools: they are not a list")
+		return jsonrpc.ErrorReply(m.ID, jsonrpc.InternalError, "paddock refused the server's tools: they are not a list")
 	}
 	offered := page.Open().Items
 	names, definitions := r.readTools(offered)
 	if err := r.pin(definitions); err != nil {
 		r.Warn("the tools cannot be compared with their pins: %v", err)
-		return wire.ErrorReply(m.ID, wire.InternalError, "paddock cannot compare the server's tools with their pins: "+err.Error())
+		return jsonrpc.ErrorReply(m.ID, jsonrpc.InternalError, "paddock cannot compare the server's tools with their pins: "+err.Error())
 	}
 	var kept [][]byte
 	for i, name := range names {
@@ -87,14 +87,14 @@ func (r *relay) filterTools(m *wire.Message) []byte {
 			kept = append(kept, definition)
 		}
 	}
-	return m.Replace(page, wire.Array(kept))
+	return m.Replace(page, jsonrpc.Array(kept))
 }
 
-func (r *relay) readTools(offered []wire.Value) (names []string, definitions []json.RawMessage) {
+func (r *relay) readTools(offered []jsonrpc.Value) (names []string, definitions []json.RawMessage) {
 	for _, tool := range offered {
 		members := tool.Open()
 		name := members.Get("name").Text()
-		if err := cmp.Or(members.CheckCase("name"), wire.CheckName("name", name)); err == nil {
+		if err := cmp.Or(members.CheckCase("name"), jsonrpc.CheckName("name", name)); err == nil {
 			names, definitions = append(names, name), append(definitions, tool.Raw)
 		} else if r.noise.admit(warningsPerMinute, "warnings") {
 			r.Warn("left out one of the server's tools: %v", err)
@@ -113,7 +113,7 @@ func (r *relay) offers(tool string) bool {
 	if r.tools.report(tool) {
 		r.Warn("withheld the tool %s, whose definition has changed; review it with `paddock mcp pin %s`", tool, r.Name)
 		r.Recorder.Note(audit.Record{
-			Method: wire.ListTools, Tool: tool, Decision: audit.Deny, Rule: "pin", Reason: "its definition has changed since it was pinned",
+			Method: jsonrpc.ListTools, Tool: tool, Decision: audit.Deny, Rule: "pin", Reason: "its definition has changed since it was pinned",
 		})
 	}
 	return false
@@ -176,10 +176,10 @@ func (r *relay) callGateway(f *flight, c call) verdict {
 		outcome := audit.Record{Call: callID, Tool: f.tool, Outcome: audit.OK}
 		result, err := r.Host.Gateway(request)
 		if err != nil {
-			result, outcome.Outcome = wire.ToolResult(err.Error(), true), audit.Failed
+			result, outcome.Outcome = jsonrpc.ToolResult(err.Error(), true), audit.Failed
 		}
 		if r.client.release(f) {
-			r.client.send(wire.Reply(f.id, result))
+			r.client.send(jsonrpc.Reply(f.id, result))
 		}
 		r.Recorder.Note(outcome)
 	}()

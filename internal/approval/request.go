@@ -1,0 +1,123 @@
+// Package approval holds calls until a person decides on them, in a queue that all of a user's relays share.
+//
+//	pending ─→ approved ─→ running ─→ done
+//	   │          │           └─→ interrupted
+//	   │          └─→ cancelled, expired, orphaned
+//	   └─→ rejected, cancelled, expired, orphaned
+//
+// Each step is one transaction, and only the process that holds a call can run it. That makes it run at most once.
+package approval
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"paddock/internal/audit"
+)
+
+// State is where a request stands.
+type State string
+
+// The states. See the package comment.
+const (
+	Pending     State = "pending"
+	Approved    State = "approved"
+	Running     State = "running"
+	Done        State = "done"
+	Rejected    State = "rejected"
+	Cancelled   State = "cancelled"
+	Expired     State = "expired"
+	Orphaned    State = "orphaned"    // its relay ended before it ran
+	Interrupted State = "interrupted" // its relay ended while it ran
+)
+
+// Final reports whether a request stays in this state.
+func (s State) Final() bool { return s != Pending && s != Approved && s != Running }
+
+// Call is what a person is asked about.
+type Call struct {
+	Server string          `json:"server"`
+	Scope  string          `json:"scope,omitempty"` // tells two servers of one name apart: a command line, or a root
+	Method string          `json:"method,omitempty"`
+	Tool   string          `json:"tool,omitempty"`
+	Rule   string          `json:"rule,omitempty"`
+	Note   string          `json:"note,omitempty"`
+	Args   json.RawMessage `json:"args,omitempty"` // whole while the request is pending, and then as in the audit
+}
+
+// Request is a call in the queue.
+type Request struct {
+	ID string `json:"id"`
+	Call
+	State   State     `json:"state"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"`
+	Reason  string    `json:"reason,omitempty"` // of a rejection
+	Result  []byte    `json:"-"`                // what Finish was given
+
+	seat int64
+}
+
+// fingerprint is equal for calls that differ only in spacing, escapes and the order of keys.
+func (c Call) fingerprint() ([]byte, error) {
+	var args any
+	if len(c.Args) > 0 {
+		decoder := json.NewDecoder(bytes.NewReader(c.Args))
+		decoder.UseNumber()
+		if err := decoder.Decode(&args); err != nil {
+			return nil, fmt.Errorf("the arguments are not JSON: %w", err)
+		}
+	}
+	hash := sha256.New()
+	err := json.NewEncoder(hash).Encode([]any{c.Server, c.Scope, c.Method, c.Tool, args})
+	return hash.Sum(nil), err
+}
+
+func (r Request) record(decision audit.Decision, reason string) audit.Record {
+	return audit.Record{
+		Call: r.ID, Server: r.Server, Instance: audit.InstanceOf(r.Scope), Method: r.Method, Tool: r.Tool,
+		Decision: decision, Rule: r.Rule, Reason: reason, Args: r.Args,
+	}
+}
+
+// Explain tells an agent where its call stands and what to do next.
+func (r Request) Explain() string {
+	switch r.State {
+	case Pending:
+		return fmt.Sprintf("This call is pending: it needs the user's approval, and has not run. Its id is %s. "+
+			"Tell the user. Once they approve, it runs once; make the same call again to get its result.", r.ID)
+	case Approved, Running:
+		return fmt.Sprintf("The user approved this call (id %s), and it is running. Make the same call again to get its result.", r.ID)
+	case Done:
+		return fmt.Sprintf("The user approved this call (id %s), and it has run.", r.ID)
+	case Rejected:
+		text := fmt.Sprintf("The user rejected this call (id %s), so it did not run.", r.ID)
+		if r.Reason != "" {
+			text += " Their reason: " + r.Reason
+		}
+		return text
+	default:
+		return fmt.Sprintf("This call (id %s) %s.", r.ID, r.fate())
+	}
+}
+
+// fate completes the sentence "the call ...", for one that is no longer pending.
+func (r Request) fate() string {
+	switch r.State {
+	case Rejected:
+		return "was already rejected"
+	case Cancelled:
+		return "was cancelled by its client, and did not run"
+	case Expired:
+		return "expired before it was approved, and did not run"
+	case Orphaned:
+		return "is orphaned: its relay ended, and it did not run"
+	case Interrupted:
+		return "was approved, but its relay ended while it ran, so it may or may not have taken effect"
+	default:
+		return "was already approved"
+	}
+}

@@ -1,0 +1,63 @@
+package approval
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+	"time"
+
+	"paddock/internal/audit"
+	"paddock/internal/audit/auditdb"
+	"paddock/internal/ui"
+)
+
+// detail says whether a query reads the arguments and the result, which may be megabytes.
+type detail string
+
+const (
+	brief detail = `NULL, NULL`
+	whole detail = `args, result`
+)
+
+type unixMilli time.Time
+
+func (t *unixMilli) Scan(column any) error {
+	millis, _ := column.(int64)
+	*t = unixMilli(time.UnixMilli(millis).UTC())
+	return nil
+}
+
+func load(db auditdb.Querier, detail detail, where string, args ...any) ([]Request, error) {
+	columns := func(r *Request) []any {
+		return []any{
+			&r.seat, &r.ID, &r.State, (*unixMilli)(&r.Created), (*unixMilli)(&r.Expires),
+			&r.Server, &r.Scope, &r.Method, &r.Tool, &r.Rule, &r.Note, &r.Reason, (*[]byte)(&r.Args), &r.Result,
+		}
+	}
+	return auditdb.Select(context.Background(), db, columns, `SELECT seat, id, state, created, expires,
+		server, scope, method, tool, rule, note, reason, `+string(detail)+` FROM requests WHERE `+where+` ORDER BY seat`, args...)
+}
+
+func loadOne(db auditdb.Querier, detail detail, id string) (Request, error) {
+	found, err := load(db, detail, `id = ?`, strings.ToLower(strings.TrimSpace(id)))
+	if err != nil {
+		return Request{}, err
+	}
+	if len(found) == 0 {
+		return Request{}, ui.Hint(fmt.Errorf("%w: %q", ErrUnknown, id), "`paddock mcp pending` lists the calls that wait")
+	}
+	return found[0], nil
+}
+
+// move puts a request in its next state. Once nobody needs to read its arguments whole, their secrets are erased.
+func move(tx *sql.Tx, request *Request, state State) error {
+	if request.State == Pending && len(request.Args) > 0 {
+		request.Args = audit.AppendMasked(nil, request.Args)
+	}
+	request.State = state
+	ended := sql.NullInt64{Int64: time.Now().UnixMilli(), Valid: state.Final()}
+	_, err := tx.Exec(`UPDATE requests SET state = ?, ended = ?, reason = ?, args = ?, result = ? WHERE seat = ?`,
+		state, ended, request.Reason, []byte(request.Args), request.Result, request.seat)
+	return err
+}

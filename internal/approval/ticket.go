@@ -1,0 +1,145 @@
+package approval
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"paddock/internal/audit"
+	"paddock/scanner/secrets"
+)
+
+const (
+	maxArgs    = 4 << 20
+	maxPending = 50 // of one server
+)
+
+// Ticket is the right to run one held call.
+type Ticket struct {
+	queue   *Queue
+	request Request
+}
+
+// Hold queues a call and records it in the audit. If the same call is already there, still open or with an answer
+// that the agent has not collected, Hold returns that request and no Ticket.
+func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
+	if len(call.Args) > maxArgs {
+		return Request{}, nil, fmt.Errorf("the arguments are over the limit of %d MiB for a call that a person must read", maxArgs>>20)
+	}
+	fingerprint, err := call.fingerprint()
+	if err != nil {
+		return Request{}, nil, err
+	}
+	var refusal error
+	err = q.change(func(tx *sql.Tx) error {
+		same, err := load(tx, whole, `fingerprint = ? AND (ended IS NULL OR state IN ('done', 'rejected', 'interrupted') AND ended > ?)`,
+			fingerprint, time.Now().Add(-q.lifetime).UnixMilli())
+		if len(same) > 0 {
+			request = same[0]
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if refusal = checkRoom(tx, call.Server); refusal != nil {
+			return nil
+		}
+		ticket = &Ticket{queue: q}
+		request, err = q.insert(tx, call, fingerprint)
+		return err
+	})
+	if err = errors.Join(err, refusal); err != nil {
+		if ticket != nil {
+			_ = q.holder.Leave(request.seat)
+		}
+		return Request{}, nil, err
+	}
+	if ticket != nil {
+		ticket.request = request
+	}
+	return request, ticket, nil
+}
+
+func checkRoom(tx *sql.Tx, server string) error {
+	var pending int
+	err := tx.QueryRow(`SELECT count(*) FROM requests WHERE state = 'pending' AND server = ?`, server).Scan(&pending)
+	if pending >= maxPending {
+		return fmt.Errorf("%d calls to %s already wait for approval, which is the limit", pending, server)
+	}
+	return err
+}
+
+func (q *Queue) insert(tx *sql.Tx, call Call, fingerprint []byte) (Request, error) {
+	var random [5]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	call.Scope = secrets.Mask(call.Scope)
+	r := Request{ID: hex.EncodeToString(random[:]), Call: call, State: Pending, Created: now, Expires: now.Add(q.lifetime)}
+	err := tx.QueryRow(`INSERT INTO requests (id, fingerprint, state, created, expires, server, scope, method, tool, rule, note, args)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seat`, r.ID, fingerprint, r.State, r.Created.UnixMilli(), r.Expires.UnixMilli(),
+		r.Server, r.Scope, r.Method, r.Tool, r.Rule, r.Note, []byte(r.Args)).Scan(&r.seat)
+	if err == nil {
+		err = q.holder.Take(r.seat)
+	}
+	if err == nil {
+		err = q.log.Write(r.record(audit.Confirm, r.Note))
+	}
+	return r, err
+}
+
+// Wait shows a desktop notification and returns when the call is decided. If it is then Running, the caller must
+// forward it, once, and call Finish. When ctx ends first, or on an error, the call is given up.
+func (t *Ticket) Wait(ctx context.Context) (request Request, err error) {
+	defer notify(t.request)()
+	q, id := t.queue, t.request.ID
+	err = q.watch(ctx, id, func(state State) bool { return state != Pending })
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err == nil {
+		err = q.change(func(tx *sql.Tx) (err error) {
+			if request, err = loadOne(tx, whole, id); err != nil || request.State.Final() {
+				return err
+			}
+			if request.State != Approved {
+				return fmt.Errorf("call %s is already %s", id, request.State)
+			}
+			return move(tx, &request, Running)
+		})
+	}
+	if err != nil || request.State != Running {
+		_ = q.holder.Leave(t.request.seat)
+	}
+	if err != nil {
+		return Request{}, err
+	}
+	return request, nil
+}
+
+// Finish stores the server's answer to a call that ran.
+func (t *Ticket) Finish(result []byte) error {
+	err := t.queue.change(func(tx *sql.Tx) error {
+		request, err := loadOne(tx, whole, t.request.ID)
+		if err != nil || request.State != Running {
+			return err
+		}
+		request.Result = result
+		return move(tx, &request, Done)
+	})
+	return errors.Join(err, t.queue.holder.Leave(t.request.seat))
+}
+
+// Cancel withdraws the call, unless it has begun to run.
+func (t *Ticket) Cancel() error {
+	return t.queue.change(func(tx *sql.Tx) error {
+		request, err := loadOne(tx, brief, t.request.ID)
+		if err != nil || request.State == Running || request.State.Final() {
+			return err
+		}
+		return t.queue.end(tx, request.ID, Cancelled)
+	})
+}

@@ -1,0 +1,166 @@
+package web
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"paddock/internal/approval"
+	"paddock/internal/audit"
+	"paddock/internal/ui"
+)
+
+//go:embed web
+var web embed.FS
+
+const (
+	longPoll     = 25 * time.Second
+	pollInterval = 100 * time.Millisecond
+	maxBody      = 16 << 10
+	where        = "on the page"
+)
+
+var errBadRequest = errors.New("bad request")
+
+// api opens the database at the first request, so a relay whose page nobody looks at never pays for it.
+type api struct {
+	ctx     context.Context // ends with the Host
+	dir     string
+	log     *audit.Log
+	syncing singleflight.Group
+
+	mu    sync.Mutex
+	queue *approval.Queue
+	index *audit.Index
+}
+
+func (a *api) open() (err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err = a.ctx.Err(); err == nil && a.queue == nil {
+		a.queue, err = approval.Open(a.dir, a.log)
+	}
+	if err == nil && a.index == nil {
+		a.index, err = audit.OpenIndex(a.dir)
+	}
+	return err
+}
+
+func (a *api) close() (err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.index != nil {
+		err = a.index.Close()
+	}
+	if a.queue != nil {
+		err = errors.Join(err, a.queue.Close())
+	}
+	return err
+}
+
+func (a *api) routes() http.Handler {
+	files, _ := fs.Sub(web, "web")
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", http.FileServerFS(files))
+	mux.Handle("GET /{file}", http.FileServerFS(files))
+	mux.Handle("GET /api/pending", endpoint(a, a.pending))
+	mux.Handle("GET /api/calls/{id}", endpoint(a, a.call))
+	mux.Handle("POST /api/calls/{id}/approve", endpoint(a, a.approve))
+	mux.Handle("POST /api/calls/{id}/reject", endpoint(a, a.reject))
+	mux.Handle("GET /api/audit", endpoint(a, a.audit))
+	return mux
+}
+
+type problem struct {
+	Error string `json:"error"`
+}
+
+func endpoint[T any](a *api, answer func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var body T
+		err := a.open()
+		if err == nil {
+			body, err = answer(r)
+		}
+		if err != nil {
+			reply(w, statusOf(err), problem{strings.Join(append([]string{err.Error()}, ui.Hints(err)...), "; ")})
+			return
+		}
+		reply(w, http.StatusOK, body)
+	}
+}
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, errBadRequest), errors.Is(err, approval.ErrLongReason):
+		return http.StatusBadRequest
+	case errors.Is(err, approval.ErrUnknown):
+		return http.StatusNotFound
+	case errors.Is(err, approval.ErrSettled):
+		return http.StatusConflict
+	}
+	return http.StatusInternalServerError
+}
+
+func reply[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+type pendingList struct {
+	Now     time.Time          `json:"now"` // the browser's clock may differ
+	Pending []approval.Request `json:"pending"`
+}
+
+// pending lists the waiting calls. Given the ids that the page has seen, it first waits for them to change.
+func (a *api) pending(r *http.Request) (pendingList, error) {
+	for deadline := time.Now().Add(longPoll); ; time.Sleep(pollInterval) {
+		requests, err := a.queue.Pending("")
+		ids := make([]string, len(requests))
+		for i, request := range requests {
+			ids[i] = request.ID
+		}
+		query := r.URL.Query()
+		if err != nil || !query.Has("seen") || query.Get("seen") != strings.Join(ids, ",") ||
+			time.Now().After(deadline) || r.Context().Err() != nil {
+			return pendingList{time.Now(), requests}, err
+		}
+	}
+}
+
+// shownCall has its arguments as text, because a browser would round the numbers in JSON.
+type shownCall struct {
+	approval.Request
+	Fields []approval.Field `json:"fields"`
+}
+
+func show(request approval.Request, err error) (shownCall, error) {
+	fields := request.Fields()
+	request.Args = nil
+	return shownCall{request, fields}, err
+}
+
+func (a *api) call(r *http.Request) (shownCall, error) { return show(a.queue.Get(r.PathValue("id"))) }
+
+func (a *api) approve(r *http.Request) (shownCall, error) {
+	return show(a.queue.Approve(r.PathValue("id"), where))
+}
+
+func (a *api) reject(r *http.Request) (shownCall, error) {
+	var body struct{ Reason string }
+	if err := json.NewDecoder(io.LimitReader(r.Body, maxBody)).Decode(&body); err != nil && !errors.Is(err, io.EOF) {
+		return shownCall{}, fmt.Errorf(`%w: the body must be {"reason": "..."}, in at most %d KiB`, errBadRequest, maxBody>>10)
+	}
+	return show(a.queue.Reject(r.PathValue("id"), where, body.Reason))
+}

@@ -1,0 +1,149 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"paddock/internal/audit/auditdb"
+)
+
+// Decisions are counted by the day, the hour and the minute, so a sum reads few rows however long the log is.
+const (
+	minute = 60
+	hour   = 60 * minute
+	day    = 24 * hour
+)
+
+var spans = [...]int64{day, hour, minute}
+
+func floor(seconds, span int64) int64 { return seconds / span * span }
+func ceil(seconds, span int64) int64  { return floor(seconds+span-1, span) }
+
+// seconds returns the filter's times as Unix seconds, rounded outwards.
+func (f Filter) seconds() (since, until int64) {
+	const farFuture = day << 24
+	since, until = max(0, f.Since.Unix()), farFuture
+	if !f.Until.IsZero() {
+		until = max(0, f.Until.Add(time.Second-1).Unix())
+	}
+	return since, until
+}
+
+// counts returns a subquery for the rows of audit_counts that tile some whole minutes, with no span over widest.
+func (f Filter) counts(since, until, widest int64) (subquery string, args []any) {
+	var selects []string
+	var tile func(since, until int64, spans []int64)
+	tile = func(since, until int64, spans []int64) {
+		span := spans[0]
+		from, to := ceil(since, span), floor(until, span)
+		if span != minute && (from >= to || span > widest) {
+			tile(since, until, spans[1:])
+			return
+		}
+		selects = append(selects, `SELECT * FROM audit_counts WHERE span = ? AND start >= ? AND start < ?
+			AND ? IN ('', server) AND ? IN ('', decision)`)
+		args = append(args, span, from, to, f.Server, f.Decision)
+		if span != minute {
+			tile(since, from, spans[1:])
+			tile(to, until, spans[1:])
+		}
+	}
+	tile(since, until, spans[:])
+	return "(" + strings.Join(selects, " UNION ALL ") + ")", args
+}
+
+// Total is how often one tool of one server met one decision.
+type Total struct {
+	Server   string   `json:"server"`
+	Tool     string   `json:"tool"`
+	Decision Decision `json:"decision"`
+	Count    int64    `json:"count"`
+}
+
+// Totals sums up the filter's decisions, sorted by server, tool and decision.
+func (x *Index) Totals(ctx context.Context, filter Filter) ([]Total, error) {
+	filter.Search = ""
+	sums := map[Total]int64{}
+	err := x.read(ctx, func(v view) error {
+		whole, edges := filter.splitAtMinutes()
+		since, until := whole.seconds()
+		counts, args := filter.counts(since, until, day)
+		rows, err := auditdb.Select(ctx, v.tx, func(t *Total) []any { return []any{&t.Server, &t.Tool, &t.Decision, &t.Count} },
+			`SELECT server, tool, decision, sum(count) FROM `+counts+` GROUP BY 1, 2, 3`, args...)
+		for _, row := range rows {
+			sums[Total{row.Server, row.Tool, row.Decision, 0}] = row.Count
+		}
+		for _, edge := range edges {
+			err = cmp.Or(err, v.each(edge, 0, func(_ Cursor, record Record) bool {
+				sums[Total{record.Server, record.subject(), record.Decision, 0}]++
+				return true
+			}))
+		}
+		return err
+	})
+	totals := slices.AppendSeq([]Total{}, maps.Keys(sums))
+	for i := range totals {
+		totals[i].Count = sums[totals[i]]
+	}
+	slices.SortFunc(totals, func(a, b Total) int {
+		return cmp.Or(cmp.Compare(a.Server, b.Server), cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Decision, b.Decision))
+	})
+	return totals, err
+}
+
+// splitAtMinutes divides a filter into its whole minutes, which have been counted, and the parts of a minute at each end.
+func (f Filter) splitAtMinutes() (whole Filter, edges []Filter) {
+	whole = f
+	whole.Since, whole.Until = f.Since.Add(time.Minute-1).Truncate(time.Minute), f.Until.Truncate(time.Minute)
+	if !f.Until.IsZero() && !whole.Since.Before(whole.Until) {
+		whole.Since, whole.Until = f.Until.Add(time.Hour), f.Until // nothing
+		return whole, []Filter{f}
+	}
+	before, after := f, f
+	before.Until, after.Since = whole.Since, whole.Until
+	for _, edge := range []Filter{before, after} {
+		if edge.Since.Before(edge.Until) {
+			edges = append(edges, edge)
+		}
+	}
+	return whole, edges
+}
+
+// Bar is how often one decision was made in one step of a chart.
+type Bar struct {
+	Start    int64    `json:"start"` // Unix seconds
+	Decision Decision `json:"decision"`
+	Count    int64    `json:"count"`
+}
+
+// Chart counts the filter's decisions in steps from filter.Since. Both are taken as whole minutes.
+func (x *Index) Chart(ctx context.Context, filter Filter, step time.Duration) ([]Bar, error) {
+	since, until := filter.seconds()
+	since, width := floor(since, minute), max(minute, floor(int64(step.Seconds()), minute))
+	widest := spans[slices.IndexFunc(spans[:], func(span int64) bool { return since%span == 0 && width%span == 0 })]
+	counts, args := filter.counts(since, ceil(until, minute), widest)
+	return auditdb.Select(ctx, x.db, func(b *Bar) []any { return []any{&b.Start, &b.Decision, &b.Count} },
+		`SELECT start - (start - ?) % ?, decision, sum(count) FROM `+counts+` GROUP BY 1, 2`, append([]any{since, width}, args...)...)
+}
+
+// Extent is what the whole log covers.
+type Extent struct {
+	Servers []string
+	Oldest  time.Time // the minute of the oldest decision, or the present if there is none
+}
+
+// Extent returns what the whole log covers.
+func (x *Index) Extent(ctx context.Context) (Extent, error) {
+	var oldest int64
+	err := x.db.QueryRowContext(ctx, `SELECT ifnull(min(start), unixepoch()) FROM audit_counts WHERE span = ?`, minute).Scan(&oldest)
+	if err != nil {
+		return Extent{}, err
+	}
+	servers, err := auditdb.Select(ctx, x.db, auditdb.Single[string],
+		`SELECT DISTINCT server FROM audit_counts WHERE span = ? ORDER BY 1`, day)
+	return Extent{servers, time.Unix(oldest, 0)}, err
+}

@@ -1,0 +1,256 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/ext/fts5"
+
+	"paddock/internal/audit/auditdb"
+)
+
+// The index holds no record, only where to find it. Each file of the log also has a full-text table, audit_words_ID,
+// whose row ids are offsets in that file, and which is dropped whole when the file is rotated away.
+const schema = `
+CREATE TABLE IF NOT EXISTS audit_files (
+	id INTEGER PRIMARY KEY AUTOINCREMENT, mark TEXT NOT NULL UNIQUE, indexed INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE IF NOT EXISTS audit_counts (
+	span INTEGER, start INTEGER, server TEXT, tool TEXT, decision TEXT, file INTEGER,
+	count INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+	PRIMARY KEY (span, start, server, tool, decision, file)) WITHOUT ROWID;`
+
+// batchSize bounds how long one transaction of the indexer keeps the approval queue waiting.
+const batchSize = 1 << 20
+
+// Index answers questions about the log. It can be deleted at any time, and Sync builds it again.
+type Index struct {
+	db   *sql.DB
+	path string
+}
+
+// OpenIndex opens the index of the log in dir. It knows what the last Sync, by any process, has read.
+func OpenIndex(dir string) (*Index, error) {
+	db, err := auditdb.Open(dir, schema, func(conn *sqlite3.Conn) error {
+		return errors.Join(fts5.Register(conn), conn.Exec(`PRAGMA synchronous = NORMAL`))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Index{db, Path(dir)}, nil
+}
+
+// Close closes the database.
+func (x *Index) Close() error { return x.db.Close() }
+
+// Sync reads what was logged since the last Sync, newest file first. What it has read when ctx ends is kept.
+func (x *Index) Sync(ctx context.Context) error {
+	files, stale, err := x.snapshot(ctx, x.db)
+	if err != nil {
+		return err
+	}
+	if len(stale) > 0 || slices.ContainsFunc(files, func(file *logFile) bool { return file.id == 0 }) {
+		files.close()
+		if files, err = x.reconcile(ctx); err != nil {
+			return err
+		}
+	}
+	defer files.close()
+	for _, file := range files {
+		if err := x.catchUp(ctx, file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Backlog returns how many bytes of the log Sync has yet to read.
+func (x *Index) Backlog(ctx context.Context) (size int64, err error) {
+	files, _, err := x.snapshot(ctx, x.db)
+	defer files.close()
+	for _, file := range files {
+		size += max(0, file.size-file.indexed)
+	}
+	return size, err
+}
+
+// snapshot opens the log's files, with what the index knows of each. stale lists the ids of files that are gone.
+func (x *Index) snapshot(ctx context.Context, db auditdb.Querier) (files logFiles, stale []int64, err error) {
+	known, err := auditdb.Select(ctx, db, func(f *logFile) []any { return []any{&f.id, &f.mark, &f.indexed} },
+		`SELECT id, mark, indexed FROM audit_files`)
+	if err == nil {
+		files, err = openFiles(x.path)
+	}
+	for _, row := range known {
+		if file := files.marked(row.mark); file != nil && file.size >= row.indexed {
+			file.id, file.indexed = row.id, row.indexed
+		} else {
+			stale = append(stale, row.id)
+		}
+	}
+	return files, stale, err
+}
+
+// reconcile makes the index's list of files match the directory.
+func (x *Index) reconcile(ctx context.Context) (files logFiles, err error) {
+	err = auditdb.Write(ctx, x.db, func(tx *sql.Tx) (err error) {
+		var stale []int64
+		if files, stale, err = x.snapshot(ctx, tx); err != nil {
+			return err
+		}
+		for _, id := range stale {
+			if _, err := tx.Exec(fmt.Sprintf(`DROP TABLE audit_vocabulary_%d; DROP TABLE audit_words_%[1]d;
+				DELETE FROM audit_counts WHERE file = %[1]d; DELETE FROM audit_files WHERE id = %[1]d`, id)); err != nil {
+				return err
+			}
+		}
+		for _, file := range slices.Backward(files) {
+			if err := register(tx, file); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		files.close()
+	}
+	return files, err
+}
+
+func register(tx *sql.Tx, file *logFile) error {
+	if file.id != 0 {
+		return nil
+	}
+	if err := tx.QueryRow(`INSERT INTO audit_files (mark) VALUES (?) RETURNING id`, file.mark).Scan(&file.id); err != nil {
+		return err
+	}
+	_, err := tx.Exec(fmt.Sprintf(`CREATE VIRTUAL TABLE audit_words_%d USING fts5(
+		words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '%s'");
+		CREATE VIRTUAL TABLE audit_vocabulary_%[1]d USING fts5vocab(audit_words_%[1]d, instance)`, file.id, labelMark))
+	return err
+}
+
+func (x *Index) catchUp(ctx context.Context, file *logFile) error {
+	for file.indexed < file.size {
+		lines, err := file.unindexed(make([]byte, min(batchSize, file.size-file.indexed+1)))
+		if err != nil || len(lines) == 0 {
+			return err
+		}
+		batch, err := newBatch(file, lines)
+		if err == nil {
+			err = auditdb.Write(ctx, x.db, batch.store)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// batch is a run of lines, parsed before the database is locked.
+type batch struct {
+	file   *logFile
+	end    int64
+	rows   []wordsRow
+	counts map[countKey]*tally
+}
+
+type wordsRow struct {
+	offset int64
+	words  string
+}
+
+type countKey struct {
+	span, start  int64
+	server, tool string
+	decision     Decision
+}
+
+type tally struct {
+	count       int64
+	first, last Cursor
+}
+
+func newBatch(file *logFile, lines []byte) (*batch, error) {
+	b := &batch{file: file, end: file.indexed, counts: map[countKey]*tally{}}
+	for line := range bytes.Lines(lines) {
+		record, ok, err := parse(line)
+		if err != nil {
+			return nil, err
+		}
+		if ok && len(line) < maxLine {
+			b.add(&record, b.end)
+		}
+		b.end += int64(len(line))
+	}
+	return b, nil
+}
+
+func (b *batch) add(record *Record, offset int64) {
+	b.rows = append(b.rows, wordsRow{offset, wordsOf(record)})
+	if record.Decision == "" {
+		return
+	}
+	for _, span := range spans {
+		key := countKey{span, record.Time.Unix() / span * span, record.Server, record.subject(), record.Decision}
+		sum := b.counts[key]
+		if sum == nil {
+			sum = &tally{first: b.file.at(offset)}
+			b.counts[key] = sum
+		}
+		sum.count, sum.last = sum.count+1, b.file.at(offset)
+	}
+}
+
+// store adds the batch, unless another process got there first, and moves the file on either way.
+func (b *batch) store(tx *sql.Tx) error {
+	start := b.file.indexed
+	err := tx.QueryRow(`SELECT indexed FROM audit_files WHERE id = ?`, b.file.id).Scan(&b.file.indexed)
+	if errors.Is(err, sql.ErrNoRows) {
+		b.file.indexed = b.file.size
+		return nil
+	}
+	if err != nil || b.file.indexed != start {
+		return err
+	}
+	if err := errors.Join(b.storeWords(tx), b.storeCounts(tx)); err != nil {
+		return err
+	}
+	b.file.indexed = b.end
+	_, err = tx.Exec(`UPDATE audit_files SET indexed = ? WHERE id = ?`, b.end, b.file.id)
+	return err
+}
+
+func (b *batch) storeWords(tx *sql.Tx) error {
+	insert, err := tx.Prepare(fmt.Sprintf(`INSERT INTO audit_words_%d (rowid, words) VALUES (?, ?)`, b.file.id))
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	for _, row := range b.rows {
+		if _, err := insert.Exec(row.offset, row.words); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) storeCounts(tx *sql.Tx) error {
+	upsert, err := tx.Prepare(`INSERT INTO audit_counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET count = count + excluded.count, last = excluded.last`)
+	if err != nil {
+		return err
+	}
+	defer upsert.Close()
+	for key, sum := range b.counts {
+		_, err := upsert.Exec(key.span, key.start, key.server, key.tool, key.decision, b.file.id, sum.count, sum.first, sum.last)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

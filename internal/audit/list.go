@@ -1,0 +1,166 @@
+package audit
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"paddock/internal/audit/auditdb"
+)
+
+// Filter chooses decisions. Its zero value chooses all.
+type Filter struct {
+	Since, Until time.Time // Since is included and Until is not
+	Server       string
+	Decision     Decision
+	Instance     string // only List heeds it
+	Search       string // words that a record must all have; only List heeds it
+}
+
+// covers judges the record itself, since the index knows times only to the minute, and someone may have edited the log.
+func (f Filter) covers(r Record) bool {
+	return !r.Time.Before(f.Since) && (f.Until.IsZero() || r.Time.Before(f.Until)) &&
+		(f.Server == "" || f.Server == r.Server) && (f.Instance == "" || f.Instance == r.Instance) &&
+		(f.Decision == "" || f.Decision == r.Decision)
+}
+
+// Page is a run of decisions, newest first, each with its outcome if that is known.
+type Page struct {
+	Records []Record `json:"records"`
+	Next    Cursor   `json:"next,omitempty,string"` // where older ones begin; zero when there are none
+}
+
+// view is the log and its index at one moment.
+type view struct {
+	ctx   context.Context
+	tx    *sql.Tx
+	files logFiles
+}
+
+func (x *Index) read(ctx context.Context, use func(view) error) error {
+	tx, err := x.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	files, _, err := x.snapshot(ctx, tx)
+	if err != nil {
+		return err
+	}
+	defer files.close()
+	return use(view{ctx, tx, slices.DeleteFunc(slices.Clone(files), func(file *logFile) bool { return file.id == 0 })})
+}
+
+// List returns at most limit decisions from before a cursor.
+func (x *Index) List(ctx context.Context, filter Filter, before Cursor, limit int) (Page, error) {
+	page := Page{Records: []Record{}}
+	err := x.read(ctx, func(v view) error {
+		var last Cursor
+		err := v.each(filter, before, func(at Cursor, record Record) bool {
+			if len(page.Records) >= limit {
+				page.Next = last
+				return false
+			}
+			page.Records, last = append(page.Records, record), at
+			return true
+		})
+		if err != nil {
+			return err
+		}
+		return v.addOutcomes(page.Records)
+	})
+	return page, err
+}
+
+// each visits the filter's decisions from before a cursor, newest first, for as long as visit returns true.
+func (v view) each(filter Filter, before Cursor, visit func(Cursor, Record) bool) error {
+	first, last, err := v.bounds(filter)
+	if err != nil {
+		return err
+	}
+	if before != 0 {
+		last = min(last, before-1)
+	}
+	return v.search(filter.query(), first, last, func(at Cursor, record Record) bool {
+		return !filter.covers(record) || visit(at, record)
+	})
+}
+
+// search visits the records from last back to first that a full-text query finds.
+func (v view) search(q query, first, last Cursor, visit func(Cursor, Record) bool) error {
+	for _, file := range v.files {
+		if last < file.at(0) || first >= file.at(file.indexed) {
+			continue
+		}
+		if more, err := v.searchFile(file, q, first, last, visit); err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v view) searchFile(file *logFile, q query, first, last Cursor, visit func(Cursor, Record) bool) (more bool, err error) {
+	match, err := v.match(file, q)
+	if match == "" {
+		return true, err
+	}
+	rows, err := v.tx.QueryContext(v.ctx,
+		fmt.Sprintf(`SELECT rowid FROM audit_words_%d(?) WHERE rowid BETWEEN ? AND ? ORDER BY rowid DESC`, file.id),
+		match, first-file.at(0), last-file.at(0))
+	if err != nil {
+		return false, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var offset int64
+		if err := rows.Scan(&offset); err != nil {
+			return false, err
+		}
+		line, err := file.lineAt(offset)
+		if err != nil {
+			return false, err
+		}
+		if record, ok, _ := parse(line); ok && !visit(file.at(offset), record) {
+			return false, nil
+		}
+	}
+	return true, rows.Err()
+}
+
+func (v view) addOutcomes(records []Record) error {
+	forwarded := map[string]*Record{}
+	var terms []string
+	for i, record := range records {
+		if record.Call != "" && (record.Decision == Allow || record.Decision == Approved) {
+			forwarded[record.Call] = &records[i]
+			terms = append(terms, outcomeLabel(record.Call))
+		}
+	}
+	if len(terms) == 0 {
+		return nil
+	}
+	return v.search(query{terms: join(terms, "OR")}, 0, endOfLog, func(_ Cursor, outcome Record) bool {
+		if record := forwarded[outcome.Call]; record != nil {
+			record.Outcome, record.Millis = outcome.Outcome, outcome.Millis
+			delete(forwarded, outcome.Call)
+		}
+		return len(forwarded) > 0
+	})
+}
+
+// bounds returns the part of the log that holds the filter's minutes.
+func (v view) bounds(filter Filter) (first, last Cursor, err error) {
+	if filter.Since.IsZero() && filter.Until.IsZero() {
+		return 0, endOfLog, nil
+	}
+	since, until := filter.seconds()
+	counts, args := filter.counts(floor(since, minute), ceil(until, minute), day)
+	found, err := auditdb.Select(v.ctx, v.tx, func(t *tally) []any { return []any{&t.first, &t.last} },
+		`SELECT ifnull(min(first), 0), ifnull(max(last), 0) FROM `+counts, args...)
+	if err != nil {
+		return 0, 0, err
+	}
+	return found[0].first, found[0].last, nil
+}

@@ -1,0 +1,128 @@
+package audit
+
+import (
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"paddock/internal/audit/auditdb"
+)
+
+// labelMark begins the words that stand for a field's exact value. No word of a record's own text contains it.
+const labelMark = "#"
+
+// everyDecision is a word of each record that is a decision.
+const everyDecision = labelMark
+
+func label(field, value string) string { return labelMark + field + hex.EncodeToString([]byte(value)) }
+
+func serverLabel(server string) string       { return label("s", server) }
+func decisionLabel(decision Decision) string { return label("d", string(decision)) }
+func instanceLabel(instance string) string   { return label("i", instance) }
+func outcomeLabel(call string) string        { return label("o", call) }
+
+// subject is what a record is counted under: its tool, or the method of a request that has none.
+func (r *Record) subject() string { return cmp.Or(r.Tool, r.Method) }
+
+// wordsOf returns the words by which a record is found.
+func wordsOf(r *Record) string {
+	if r.Decision == "" {
+		return outcomeLabel(r.Call)
+	}
+	words := make([]byte, 0, 128+len(r.Args))
+	words = append(words, everyDecision+" "+serverLabel(r.Server)+" "+instanceLabel(r.Instance)+" "+decisionLabel(r.Decision)...)
+	for _, text := range []string{r.Call, r.Server, r.subject(), string(r.Decision), r.Rule, r.Reason} {
+		words = appendWords(words, text)
+	}
+	return string(appendWords(words, withoutEscapes(string(r.Args))))
+}
+
+// appendWords appends the runs of letters and digits in text, in lower case, each after a space.
+func appendWords(words []byte, text string) []byte {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }) {
+		words = append(append(words, ' '), strings.ToLower(word)...)
+	}
+	return words
+}
+
+// withoutEscapes blanks the escapes in JSON, so that the n of \n does not join the next word. A Log escapes no letter.
+func withoutEscapes(json string) string {
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(json, `\`)
+		if out.WriteString(before); !found || after == "" {
+			return out.String()
+		}
+		out.WriteByte(' ')
+		if json = after[1:]; after[0] == 'u' {
+			json = json[min(4, len(json)):]
+		}
+	}
+}
+
+// query is a full-text query.
+type query struct {
+	terms  string // in FTS5's syntax, and never empty
+	prefix string // if set, some word must also begin with it
+}
+
+// query lets the last word of the search be unfinished.
+func (f Filter) query() (q query) {
+	words := strings.Fields(string(appendWords(nil, f.Search)))
+	if len(words) > 0 {
+		words, q.prefix = words[:len(words)-1], words[len(words)-1]
+	}
+	if f.Server != "" {
+		words = append(words, serverLabel(f.Server))
+	}
+	if f.Instance != "" {
+		words = append(words, instanceLabel(f.Instance))
+	}
+	if f.Decision != "" {
+		words = append(words, decisionLabel(f.Decision))
+	}
+	if len(words) == 0 {
+		words = append(words, everyDecision)
+	}
+	q.terms = join(words, "AND")
+	return q
+}
+
+// join needs no escaping, since no word holds a quote.
+func join(words []string, operator string) string {
+	return `("` + strings.Join(words, `" `+operator+` "`) + `")`
+}
+
+// match spells q for one file, or returns "" if nothing there can match. FTS5 streams the rows of a word, but loads
+// all those of a prefix before it returns one. So a prefix is replaced by its words where they are few.
+func (v view) match(file *logFile, q query) (string, error) {
+	if q.prefix == "" {
+		return q.terms, nil
+	}
+	const fewWords = 32
+	var words []string
+	for from := q.prefix; len(words) <= fewWords; from = words[len(words)-1] + "!" {
+		next, err := auditdb.Select(v.ctx, v.tx, auditdb.Single[string],
+			fmt.Sprintf(`SELECT term FROM audit_vocabulary_%d WHERE term >= ? LIMIT 1`, file.id), from)
+		if err != nil {
+			return "", err
+		}
+		if len(next) == 0 || !strings.HasPrefix(next[0], q.prefix) {
+			break
+		}
+		words = append(words, next[0])
+	}
+	switch {
+	case len(words) == 0:
+		return "", nil
+	case len(words) <= fewWords:
+		return q.terms + " AND " + join(words, "OR"), nil
+	}
+	rest, err := auditdb.Select(v.ctx, v.tx, auditdb.Single[int64], fmt.Sprintf(`SELECT rowid FROM audit_words_%d(?) LIMIT 1`, file.id), q.terms)
+	if len(rest) == 0 {
+		return "", err
+	}
+	return q.terms + ` AND "` + q.prefix + `"*`, nil
+}

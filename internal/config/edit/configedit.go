@@ -1,0 +1,138 @@
+// Package edit makes paddock's own changes to paddock.toml and profiles.toml. They keep comments and order, wait
+// for one another, and never write a file that would be refused. They keep a trusted file trusted, and never make an
+// untrusted one trusted.
+package edit
+
+import (
+	"errors"
+	"fmt"
+
+	"paddock/internal/config"
+	"paddock/internal/config/trust"
+	"paddock/internal/safefile"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+// Result is what became of a file.
+type Result struct {
+	Path    string
+	Changed bool
+	Pending []trust.Grant // what the project's file widens without trust
+	Notes   []string      // what the user should hear
+}
+
+// Project finds the project, and fails where there is none.
+func Project() (*profiles.Site, error) {
+	site, err := profiles.Locate()
+	if err == nil && site.Project == "" {
+		return nil, ui.Hint(fmt.Errorf("%s is not a project", site.Workdir),
+			"change into one; settings for every run go in a profile: paddock profile create default FLAGS")
+	}
+	return site, err
+}
+
+// edit is one change to the project's file, under the lock.
+type edit struct {
+	*profiles.Site
+	file  config.File
+	found bool
+	notes []string
+	// foreign marks text that the user did not write, whose grants the edit must not trust.
+	foreign bool
+}
+
+func changeProject(change func(*edit) (text string, err error)) (Result, error) {
+	site, err := Project()
+	if err != nil {
+		return Result{}, err
+	}
+	unlock, err := trust.Lock(site.Dirs)
+	if err != nil {
+		return Result{}, err
+	}
+	defer unlock()
+	e := &edit{Site: site}
+	if e.file, e.found, err = site.ProjectFile(); err != nil {
+		return Result{}, err
+	}
+	text, err := change(e)
+	if err != nil {
+		return Result{}, err
+	}
+	return e.commit(config.File{Path: e.file.Path, Text: text})
+}
+
+func (e *edit) commit(after config.File) (Result, error) {
+	result := Result{Path: after.Path, Changed: !e.found || after.Text != e.file.Text, Notes: e.notes}
+	if err := checkSize(after); err != nil {
+		return result, err
+	}
+	_, now, err := e.Judge(after)
+	if err != nil {
+		return result, err
+	}
+	plain, before, unreadable := e.Judge(e.file)
+	write := func() error { return safefile.Write(after.Path, []byte(after.Text), 0o644) }
+	switch wasTrusted := !e.found || unreadable == nil && len(plain.Pending) == 0; {
+	case !result.Changed:
+	case wasTrusted && !e.foreign:
+		err = e.carryTrust(before, now, write)
+	default:
+		err = write()
+	}
+	if err != nil {
+		return result, err
+	}
+	plain, _, err = e.Judge(after)
+	result.Pending = plain.Pending
+	return result, err
+}
+
+// carryTrust trusts the grants that the edit added, and forgets those that it took out. While write runs, the
+// record covers both the old file and the new, so that a crash leaves neither untrusted.
+func (e *edit) carryTrust(before, now trust.Verdict, write func() error) error {
+	record, err := trust.Load(e.Dirs, e.Project)
+	if err != nil {
+		return err
+	}
+	had, has := trust.Settings(before.Grants), trust.Settings(now.Grants)
+	added := trust.Without(has, had)
+	if !e.found {
+		added = append(added, trust.WholeProject(e.Project))
+	}
+	record.Grants = append(record.Grants, trust.Without(added, record.Grants)...)
+	record.Restrictions = trust.Without(record.Restrictions, trust.Without(record.Restrictions, now.Restrictions))
+	if err := record.Save(e.Dirs); err != nil {
+		return err
+	}
+	if err := write(); err != nil {
+		return err
+	}
+	record.Grants = trust.Without(record.Grants, trust.Without(had, has))
+	record.Restrictions = now.Restrictions
+	return record.Save(e.Dirs)
+}
+
+func checkSize(file config.File) error {
+	if len(file.Text) > safefile.MaxConfigSize {
+		return ui.Hint(fmt.Errorf("%s would be over the limit of %d MiB", file.Path, safefile.MaxConfigSize>>20), "name directories, not each file")
+	}
+	return nil
+}
+
+// errChanged means that the file is no longer the one that a replacement was made for.
+var errChanged = errors.New("was changed by something else meanwhile")
+
+// Import writes text from elsewhere in place of original. Its grants stay untrusted.
+func Import(original, text string) (Result, error) { return replace(original, text, true) }
+
+// replace writes text in place of the text that it started from. Unless it is foreign, the user typed it.
+func replace(original, text string, foreign bool) (Result, error) {
+	return changeProject(func(e *edit) (string, error) {
+		if e.foreign = foreign; e.file.Text != original {
+			return "", fmt.Errorf("%s %w", e.file.Path, errChanged)
+		}
+		return text, nil
+	})
+}

@@ -1,0 +1,172 @@
+// Package jobctl makes a sandboxed command look like paddock itself to the shell: signals, Ctrl-Z and the terminal.
+//
+// The command has its own process group, and a terminal has one foreground group. When paddock is a job by itself,
+// the command gets the terminal from the start. When paddock shares its group with a script or a pipeline, that
+// group keeps the terminal, paddock forwards what the keyboard sends, and the terminal goes to whichever side the
+// kernel stops for wanting it.
+package jobctl
+
+import (
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"paddock/internal/launch/pid1"
+)
+
+// Job relays between paddock's own job and the command.
+type Job struct {
+	// Signals delivers what must be given to Forward.
+	Signals chan os.Signal
+	// Line must be set before the command starts.
+	Line *pid1.Line
+
+	tty       int  // the controlling terminal, or -1
+	alone     bool // nothing else in paddock's group can want the terminal
+	lent      bool // the command has the terminal
+	suspended bool // the command was asked to stop
+}
+
+// New starts catching signals. An inherited ignoring of SIGHUP, SIGINT or a stop signal holds for the command too;
+// the Go runtime forgets that of any other.
+func New() *Job {
+	j := &Job{Signals: make(chan os.Signal, 16)}
+	j.tty, _ = unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC, 0)
+	j.alone = unix.Getpgrp() == os.Getpid() && term.IsTerminal(unix.Stdin) && term.IsTerminal(unix.Stdout)
+	for _, caught := range []syscall.Signal{
+		unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
+		unix.SIGWINCH, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGCONT,
+	} {
+		if !pid1.Ignored(caught) {
+			signal.Notify(j.Signals, caught)
+		}
+	}
+	return j
+}
+
+// HasTerminal reports whether paddock has a controlling terminal.
+func (j *Job) HasTerminal() bool { return j.tty >= 0 }
+
+// LendAtStart reports whether the command is to start in the foreground.
+func (j *Job) LendAtStart() bool {
+	j.lent = j.alone && j.inForeground()
+	return j.lent
+}
+
+func (j *Job) foregroundGroup() int {
+	group, _ := unix.IoctlGetUint32(j.tty, unix.TIOCGPGRP)
+	return int(group)
+}
+
+func (j *Job) inForeground() bool { return j.foregroundGroup() == unix.Getpgrp() }
+
+// Forward passes on a signal that paddock caught.
+func (j *Job) Forward(caught syscall.Signal) {
+	switch caught {
+	case unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM:
+		j.Line.Signal(caught, pid1.Process)
+	case unix.SIGCONT:
+		j.Line.Signal(caught, pid1.Group)
+	case unix.SIGTTIN, unix.SIGTTOU:
+		if j.lent || j.inForeground() { // a neighbour in the pipeline wants the terminal
+			j.alone = false
+			j.takeBack()
+			_ = unix.Kill(0, unix.SIGCONT)
+			return
+		}
+		fallthrough
+	case unix.SIGTSTP:
+		j.suspended = true
+		fallthrough
+	default:
+		j.Line.Signal(caught, pid1.Group)
+	}
+}
+
+// Stopped follows the command into a stop, and returns once both run again.
+func (j *Job) Stopped(by syscall.Signal) {
+	wantsTerminal := by == unix.SIGTTIN || by == unix.SIGTTOU
+	switch {
+	case wantsTerminal && j.inForeground():
+		j.lend()
+	case !j.HasTerminal() && !j.suspended:
+		return // it stopped itself, which must not stop the time-out
+	default:
+		// Where the keyboard or the kernel stopped only the command's group, ours has to follow.
+		wholeGroup := !j.suspended && (j.lent || wantsTerminal)
+		wasLent := j.lent
+		j.takeBack()
+		suspend(wholeGroup)
+		if (wasLent || j.alone) && j.inForeground() {
+			j.lend()
+		}
+	}
+	j.suspended = false
+	j.Line.Signal(unix.SIGCONT, pid1.Group)
+}
+
+// Detached takes the terminal back from a launcher that has ended, or Ctrl-C would reach nobody.
+func (j *Job) Detached() {
+	j.alone = false
+	j.takeBack()
+}
+
+func (j *Job) lend() {
+	j.lent = true
+	j.Line.Foreground()
+}
+
+func (j *Job) takeBack() {
+	if j.lent {
+		j.lent = false
+		_ = pid1.SetForeground(j.tty, unix.Getpgrp())
+	}
+}
+
+// suspend stops paddock as Ctrl-Z would: not at all in an orphaned group, where nobody could continue it.
+func suspend(wholeGroup bool) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer pid1.SetDefault(unix.SIGTSTP)()
+	// Both signals wait behind the mask, so the stop comes exactly once and on this thread.
+	var blocked, old unix.Sigset_t
+	blocked.Val[0] = 1 << (unix.SIGTSTP - 1)
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &old)
+	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGTSTP)
+	if wholeGroup {
+		_ = unix.Kill(0, unix.SIGTSTP)
+	}
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
+}
+
+// Close takes the terminal back from a sandbox that has ended, and stops catching signals.
+// It returns what a caller must do last if the command died of SIGINT.
+func (j *Job) Close() (interrupt func()) {
+	time.AfterFunc(5*time.Millisecond, func() { signal.Stop(j.Signals) }) // half a millisecond of work that most runs end before
+	if !j.HasTerminal() {
+		return func() {}
+	}
+	defer unix.Close(j.tty)
+	wasLent := j.lent
+	// A shell inside can have taken the terminal unasked. Whoever else has it now keeps it.
+	group := j.foregroundGroup()
+	j.lent = group > 0 && unix.Kill(-group, 0) == unix.ESRCH
+	j.takeBack()
+	if session, _ := unix.Getsid(0); !j.inForeground() || session == os.Getpid() {
+		return func() {}
+	}
+	// A shell leaves a loop or script only if it got the interrupt too, and its child died of it.
+	return func() {
+		pid1.SetDefault(unix.SIGINT)
+		if wasLent {
+			_ = unix.Kill(0, unix.SIGINT)
+		} else {
+			_ = unix.Kill(os.Getpid(), unix.SIGINT)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package pid1
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// guard restricts the calling thread, and so all that it forks. bwrap has already set no_new_privs.
+func guard(command Command) error {
+	if command.CloseAbstract && CanCloseAbstract() {
+		if err := closeAbstractSockets(); err != nil {
+			return err
+		}
+	}
+	for i, filter := range command.Filters {
+		listen := command.Listen && i == len(command.Filters)-1
+		if err := loadFilter(filter, listen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func loadFilter(filter []Instruction, listen bool) error {
+	// Before Linux 5.16 a filter also turns on a Spectre mitigation that slows the command and guards only itself.
+	var flags uintptr = seccompSpecAllow
+	if listen {
+		// The second flag keeps a signal from interrupting a call that the listener has taken up.
+		flags |= seccompNewListener | seccompWaitKillable
+	}
+	program := syscall.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	listener, _, errno := syscall.Syscall(sysSeccomp, seccompSetFilter, flags, uintptr(unsafe.Pointer(&program)))
+	if errno == syscall.EINVAL && listen { // Linux before 5.19
+		flags &^= seccompWaitKillable
+		listener, _, errno = syscall.Syscall(sysSeccomp, seccompSetFilter, flags, uintptr(unsafe.Pointer(&program)))
+	}
+	if errno != 0 {
+		return errno
+	}
+	if !listen {
+		return nil
+	}
+	defer syscall.Close(int(listener))
+	return send(LineFD, message{kind: tellListener, fds: []int{int(listener)}})
+}
+
+// CanCloseAbstract reports whether Landlock can scope abstract Unix sockets, as it can from Linux 6.12.
+func CanCloseAbstract() bool {
+	const firstScopedABI = 6
+	abi, _, errno := syscall.Syscall(sysLandlockCreateRuleset, 0, 0, landlockVersion)
+	return errno == 0 && abi >= firstScopedABI
+}
+
+func closeAbstractSockets() error {
+	rules := landlockRuleset{scoped: landlockScopeAbstract}
+	ruleset, _, errno := syscall.Syscall(sysLandlockCreateRuleset, uintptr(unsafe.Pointer(&rules)), unsafe.Sizeof(rules), 0)
+	if errno != 0 {
+		return errno
+	}
+	defer syscall.Close(int(ruleset))
+	if _, _, errno := syscall.Syscall(sysLandlockRestrictSelf, ruleset, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}

@@ -1,0 +1,6 @@
+package pid1
+
+const (
+	sysSeccomp     = 317
+	sysMemfdCreate = 319
+)

@@ -1,0 +1,6 @@
+package pid1
+
+const (
+	sysSeccomp     = 277
+	sysMemfdCreate = 279
+)

@@ -1,0 +1,157 @@
+package clientconfig
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/fspath"
+	"paddock/internal/safefile"
+	"paddock/internal/ui"
+)
+
+const (
+	maxJSONSize = 32 << 20 // Claude Code keeps its history in the same file
+	maxServers  = 500
+)
+
+// File is a client's configuration as it was read.
+type File struct {
+	Location
+	Text    string
+	Servers []Server
+	target  string // Path with its links resolved
+}
+
+// Change gives a server another command line.
+type Change struct {
+	Server  Server
+	Command []string
+}
+
+// An editor changes the two values that make up a command line, and keeps the rest of the text.
+type editor interface {
+	setString(key []string, value string)
+	// replaceFront swaps the first count elements of an array for others. A missing array is made.
+	replaceFront(key []string, count int, others []string)
+	result() (string, error)
+}
+
+// Open reads a client's file. A project's file must not lead out of the project through a link.
+func Open(location Location) (*File, error) {
+	target, err := filepath.EvalSymlinks(location.Path)
+	if err != nil {
+		return nil, err
+	}
+	if location.Project != "" && !fspath.Within(target, fspath.Real(location.Project)) {
+		return nil, ui.Hint(fmt.Errorf("%s is a link out of its project, to %s", location.Path, target), "if that file is yours, name it")
+	}
+	f := &File{Location: location, target: target}
+	limit := int64(maxJSONSize)
+	if f.isTOML() {
+		limit = safefile.MaxConfigSize
+	}
+	data, err := safefile.Read(target, limit)
+	if err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(data) || slices.Contains(data, 0) {
+		return nil, ui.Hint(fmt.Errorf("%s is not UTF-8 text", f.Path), "save it as UTF-8, which is what its client reads")
+	}
+	f.Text = string(data)
+	if f.Servers, _, err = f.parse(f.Text); err != nil {
+		return nil, ui.Hint(fmt.Errorf("%s: %w", f.Path, err), "correct the file; paddock has not changed it")
+	}
+	return f, nil
+}
+
+func (f *File) isTOML() bool { return strings.EqualFold(filepath.Ext(f.Path), ".toml") }
+
+func (f *File) parse(text string) ([]Server, editor, error) {
+	parse := parseJSON
+	if f.isTOML() {
+		parse = parseTOML
+	}
+	root, editor, err := parse(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	servers := serversIn(root)
+	if len(servers) > maxServers {
+		return nil, nil, fmt.Errorf("it lists more servers than the limit of %d", maxServers)
+	}
+	return servers, editor, nil
+}
+
+// Rewrite returns the text with changes made. The arguments that end both the old and the new line are not touched.
+func (f *File) Rewrite(changes []Change) (string, error) {
+	_, editor, err := f.parse(f.Text)
+	if err != nil {
+		return "", err
+	}
+	for _, change := range changes {
+		old, args, server := change.Server.Command[1:], change.Command[1:], change.Server
+		for len(old) > 0 && len(args) > 0 && old[len(old)-1] == args[len(args)-1] {
+			old, args = old[:len(old)-1], args[:len(args)-1]
+		}
+		editor.setString(server.commandKey, change.Command[0])
+		editor.replaceFront(server.argsKey, len(old), args)
+	}
+	text, err := editor.result()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return text, f.verify(text, changes)
+}
+
+func (f *File) verify(text string, changes []Change) error {
+	servers, _, err := f.parse(text)
+	agree := slices.EqualFunc(f.Servers, servers, func(want, got Server) bool {
+		if i := slices.IndexFunc(changes, func(c Change) bool { return c.Server.Equal(want) }); i >= 0 {
+			want.Command = changes[i].Command
+		}
+		return want.Equal(got)
+	})
+	if err != nil || !agree {
+		return ui.Hint(fmt.Errorf("%s cannot be edited without changing something else", f.Path), "edit it by hand")
+	}
+	return nil
+}
+
+// SameServers reports whether two versions of the file's text list the same servers.
+func (f *File) SameServers(a, b string) bool {
+	first, _, errFirst := f.parse(a)
+	second, _, errSecond := f.parse(b)
+	return errFirst == nil && errSecond == nil && slices.EqualFunc(first, second, Server.Equal)
+}
+
+// CheckWritable says why Save would fail, or should not be tried: its owner may have made the file read-only.
+func (f *File) CheckWritable() error {
+	for _, path := range []string{f.target, filepath.Dir(f.target)} {
+		if err := unix.Access(path, unix.W_OK); err != nil {
+			return ui.Hint(fmt.Errorf("cannot change %s: %w", path, err), "--dry-run shows the change, to make where that file comes from")
+		}
+	}
+	return nil
+}
+
+// Save replaces the file's text atomically. A link stays a link, and mode and owner stay as they are.
+func (f *File) Save(text string) error {
+	info, err := os.Stat(f.target)
+	if err != nil {
+		return err
+	}
+	if err := safefile.Write(f.target, []byte(text), info.Mode().Perm()); err != nil {
+		return err
+	}
+	if owner, ok := info.Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 {
+		return os.Lchown(f.target, int(owner.Uid), int(owner.Gid))
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package clientconfig
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// Server is one entry of a client's file. Its text may hold references, such as ${HOME}, that the client expands.
+type Server struct {
+	Name    string
+	Command []string          // the program and its arguments; nil if there is an Obstacle
+	Env     map[string]string // set for the server by the client
+	Passed  []string          // handed on from the client's own environment
+	EnvFile string
+	Dir     string // where the client starts it, if the entry says
+	Scope   string // the one directory that it is listed for, if any
+	// Obstacle says why the entry is not a program that the client starts.
+	Obstacle string
+	Disabled bool
+
+	commandKey, argsKey []string
+}
+
+// Equal reports whether both are the same entry with the same settings.
+func (s Server) Equal(other Server) bool { return reflect.DeepEqual(s, other) }
+
+// object is a decoded JSON object or TOML table.
+type object = map[string]any
+
+func objectAt(root object, key ...string) object {
+	for _, name := range key {
+		root, _ = root[name].(object)
+	}
+	return root
+}
+
+func serversIn(root object) []Server {
+	var servers []Server
+	add := func(scope string, key ...string) {
+		list := objectAt(root, key...)
+		for _, name := range slices.Sorted(maps.Keys(list)) {
+			server := readServer(objectAt(list, name), append(slices.Clip(key), name))
+			server.Name, server.Scope = name, scope
+			servers = append(servers, server)
+		}
+	}
+	for _, key := range [][]string{{"mcpServers"}, {"servers"}, {"mcp", "servers"}, {"context_servers"}, {"mcp_servers"}} {
+		add("", key...)
+	}
+	for _, project := range slices.Sorted(maps.Keys(objectAt(root, "projects"))) {
+		add(project, "projects", project, "mcpServers")
+	}
+	return servers
+}
+
+func readServer(entry object, key []string) Server {
+	s := Server{Disabled: entry["disabled"] == true || entry["enabled"] == false, Env: map[string]string{}}
+	s.Dir, _ = entry["cwd"].(string)
+	s.EnvFile, _ = entry["envFile"].(string)
+	commandName := "command"
+	if nested := objectAt(entry, "command"); nested != nil { // as older versions of Zed write it
+		entry, key, commandName = nested, append(key, "command"), "path"
+	}
+	s.commandKey, s.argsKey = append(slices.Clip(key), commandName), append(slices.Clip(key), "args")
+	for name, value := range objectAt(entry, "env") {
+		if value != nil {
+			s.Env[name] = fmt.Sprint(value)
+		}
+	}
+	passed, _ := entry["env_vars"].([]any)
+	for _, name := range passed {
+		if table, ok := name.(object); ok {
+			name = table["name"]
+		}
+		s.Passed = append(s.Passed, fmt.Sprint(name))
+	}
+	program, _ := entry[commandName].(string)
+	args, valid := stringList(entry["args"])
+	transport, _ := entry["type"].(string)
+	switch {
+	case entry["url"] != nil || entry["serverUrl"] != nil || entry["httpUrl"] != nil || program == "" && cmp.Or(transport, "stdio") != "stdio":
+		s.Obstacle = "it is remote, so there is no process to sandbox"
+	case program == "" && (entry["settings"] != nil || entry["source"] == "extension"):
+		s.Obstacle = "an extension of the client starts it"
+	case program == "":
+		s.Obstacle = `it has no "command"`
+	case !valid:
+		s.Obstacle = `its "args" is not a list of strings`
+	default:
+		s.Command = append([]string{program}, args...)
+	}
+	return s
+}
+
+func stringList(value any) (list []string, valid bool) {
+	elements, isList := value.([]any)
+	for _, element := range elements {
+		text, isText := element.(string)
+		if !isText {
+			return nil, false
+		}
+		list = append(list, text)
+	}
+	return list, isList || value == nil
+}

@@ -1,0 +1,74 @@
+package trace
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/system/hostinfo"
+	"paddock/netproxy"
+	"paddock/profiles"
+)
+
+func (t *Tracer) noteConnect(caller process, address, size uint64) {
+	raw := make([]byte, unix.SizeofSockaddrUnix)
+	caller.memory(address, raw[:max(1, min(size, unix.SizeofSockaddrUnix))])
+	var ip netip.Addr
+	switch binary.NativeEndian.Uint16(raw) {
+	case unix.AF_UNIX:
+		if path := caller.absolute(unix.ByteSliceToString(raw[2:]), unix.AT_FDCWD); path != "" {
+			t.paths.judge(attempt{path: path, use: reads, caller: caller})
+		}
+		return
+	case unix.AF_INET:
+		ip = netip.AddrFrom4([4]byte(raw[4:]))
+	case unix.AF_INET6:
+		ip = netip.AddrFrom16([16]byte(raw[8:])).Unmap()
+	default:
+		return
+	}
+	t.mu.Lock()
+	t.lastCaller = caller.name()
+	t.mu.Unlock()
+	// An address that nothing listens on never reaches the proxy, so only this side sees it.
+	target := netip.AddrPortFrom(ip, binary.BigEndian.Uint16(raw[2:]))
+	switch port := target.Port(); {
+	case ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || ip == netip.IPv6Loopback():
+		const dnsPort = 53
+		if port != dnsPort && !slices.Contains(hostinfo.ListeningPorts(t.initPID), port) && slices.Contains(hostinfo.ListeningPorts(os.Getpid()), port) {
+			t.Refused(netproxy.Refusal{Host: "localhost", Port: port, Fix: fmt.Sprintf("--forward %d", port)})
+		}
+	case !ip.IsLoopback() && !ip.IsUnspecified() && port != 0 && !t.reachable(target):
+		host := strings.TrimSuffix(target.String(), fmt.Sprintf(":%d", target.Port()))
+		t.Refused(netproxy.Refusal{Host: host, Port: target.Port(), Fix: "--domain " + target.String()})
+	}
+}
+
+func (t *Tracer) reachable(target netip.AddrPort) bool {
+	network := t.plan.Policy.Network
+	return network.Mode.Value == profiles.NetFull || slices.ContainsFunc(network.Allow, func(rule profiles.Entry[netproxy.Rule]) bool {
+		spelled := rule.Value.String()
+		return spelled == target.String() || strings.Trim(spelled, "[]") == target.Addr().String()
+	})
+}
+
+// Refused notes what the proxy refused. It is put down to the program that connected last.
+func (t *Tracer) Refused(refusal netproxy.Refusal) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	refusal.Reason = ""
+	if t.hosts[refusal] == nil {
+		if len(t.hosts) == mostFindings {
+			t.truncated = true
+			return
+		}
+		t.hosts[refusal] = &Host{Host: refusal.Host, Port: refusal.Port, Fix: refusal.Fix}
+	}
+	addProgram(&t.hosts[refusal].Programs, func() string { return cmp.Or(t.lastCaller, "unknown") })
+}

@@ -1,6 +1,0 @@
-package stage
-
-const (
-	sysSeccomp     = 317
-	sysMemfdCreate = 319
-)

@@ -1,0 +1,172 @@
+// This file describes this machine for `paddock scan` and `paddock status`.
+
+package doctor
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"paddock/internal/fspath"
+	"paddock/internal/launch/cgroup"
+	"paddock/internal/launch/pid1"
+	"paddock/internal/system/hostinfo"
+	"paddock/internal/system/optional"
+	"paddock/profiles"
+	"paddock/scanner"
+)
+
+// Survey is what paddock knows of the machine. What has no TOML name is in the part of system.toml that runs read.
+type Survey struct {
+	File         string            `toml:"-" json:"file"`
+	Distribution string            `toml:"distribution" json:"distribution"`
+	Traits       []hostinfo.Trait  `toml:"traits" json:"traits"`
+	Certificates []string          `toml:"certificates" json:"certificates"`
+	Layout       map[string]string `toml:"layout" json:"layout"` // each system directory's real path
+	Kernel       Kernel            `toml:"kernel" json:"kernel"`
+	Bwrap        *scanner.Bwrap    `toml:"-" json:"bwrap"`
+	Limits       bool              `toml:"limits" json:"limits"` // there is a systemd to ask for them
+	Toolchains   map[string]string `toml:"toolchains" json:"toolchains"`
+	Modules      []Module          `toml:"modules" json:"modules"`
+
+	Registries map[string][]string `toml:"-" json:"registries"`
+	Problems   map[string]string   `toml:"-" json:"problems"` // why "bwrap", "limits" or a registry is missing
+}
+
+// Kernel is what the kernel can do.
+type Kernel struct {
+	Release          string `toml:"release" json:"release"`
+	Architecture     string `toml:"architecture" json:"architecture"`
+	UserNamespaces   bool   `toml:"user_namespaces" json:"user_namespaces"`
+	AppArmorRestrict bool   `toml:"apparmor_restricts" json:"apparmor_restricts"`
+	Seccomp          bool   `toml:"seccomp" json:"seccomp"`
+	ClosesAbstract   bool   `toml:"closes_abstract_sockets" json:"closes_abstract_sockets"`
+}
+
+// Module is whether an optional module, or --gui, has what it needs.
+type Module struct {
+	Name      string `toml:"name" json:"name"`
+	Available bool   `toml:"available" json:"available"`
+	Needs     string `toml:"-" json:"needs,omitempty"`
+	Exposes   string `toml:"-" json:"exposes"`
+}
+
+// Machine is this machine as seen from the current directory, whose project supplies none of its programs.
+type Machine struct {
+	Site   *profiles.Site
+	Search fspath.Search
+	System *scanner.System
+}
+
+// Open reads no configuration, so that it works where a run would be refused.
+func Open() (Machine, error) {
+	site, err := profiles.Locate()
+	if err != nil {
+		return Machine{}, err
+	}
+	search := (&profiles.Policy{Dirs: site.Dirs, Project: site.Project}).Search()
+	return Machine{site, search, scanner.Load(site.Dirs, search)}, nil
+}
+
+// Survey looks at the machine. Only what needs a program to be asked comes from the cache.
+func (m Machine) Survey() Survey {
+	h := hostinfo.This()
+	s := Survey{
+		File:         filepath.Join(m.Site.Dirs.Config, scanner.FileName),
+		Distribution: h.Distribution(), Traits: h.Traits(), Certificates: certificates(h), Layout: layout(h),
+		Kernel: Kernel{
+			Release: h.Kernel(), Architecture: runtime.GOARCH,
+			UserNamespaces: h.UserNamespaces(), AppArmorRestrict: h.AppArmorRestricts(),
+			Seccomp: strings.Contains(h.Read("/proc/self/status"), "\nSeccomp:"), ClosesAbstract: pid1.CanCloseAbstract(),
+		},
+		Toolchains: map[string]string{}, Registries: map[string][]string{}, Problems: map[string]string{}, Modules: m.modules(),
+	}
+	succeeded := func(what string, err error) bool {
+		if err != nil {
+			s.Problems[what] = err.Error()
+		}
+		return err == nil
+	}
+	if bwrap, err := m.System.Bwrap(); succeeded("bwrap", err) {
+		s.Bwrap = &bwrap
+	}
+	s.Limits = succeeded("limits", cgroup.ThisHost().Usable())
+	for _, tool := range strings.Fields("node npm pnpm yarn bun python3 pip uv poetry cargo go java mvn gradle ruby git") {
+		if path, found := m.Search.Find(tool); found {
+			s.Toolchains[tool] = path
+		}
+	}
+	for _, tool := range m.RegistryTools() {
+		if hosts, err := m.Hosts(tool); succeeded(tool, err) && len(hosts) > 0 {
+			s.Registries[tool] = hosts
+		}
+	}
+	return s
+}
+
+// RegistryTools lists the installed package managers whose registries --net=allow reaches.
+func (m Machine) RegistryTools() []string {
+	return slices.DeleteFunc([]string{"npm", "go", "pip", "cargo"}, func(tool string) bool {
+		_, found := m.Search.Find(tool)
+		return !found
+	})
+}
+
+// Hosts returns those that a tool's settings name.
+func (m Machine) Hosts(tool string) ([]string, error) {
+	registry, err := m.System.Registry(tool, func(string) bool { return false })
+	return slices.Compact(slices.Sorted(slices.Values(registry.Hosts))), err
+}
+
+// Save writes system.toml, if it would change.
+func (m Machine) Save(s Survey) error {
+	var tables strings.Builder
+	encoder := toml.NewEncoder(&tables)
+	encoder.Indent = ""
+	if err := encoder.Encode(map[string]Survey{"survey": s}); err != nil {
+		return err
+	}
+	if err := m.System.SetSurvey(tables.String()); err != nil {
+		return err
+	}
+	return m.System.Save()
+}
+
+func (m Machine) modules() []Module {
+	var list []Module
+	for _, module := range optional.All() {
+		grant := module.Find(m.Site.Dirs.Home)
+		if _, err := optional.NewBusProxy(m.Search, grant.Bus, nil); grant.Bus != "" && err != nil {
+			grant.Lacks = "xdg-dbus-proxy"
+		}
+		list = append(list, Module{module.Name, grant.Lacks == "", grant.Lacks, module.Exposes})
+	}
+	return list
+}
+
+func layout(h hostinfo.Host) map[string]string {
+	dirs := map[string]string{}
+	for _, dir := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/home"} {
+		if h.Has(dir) {
+			dirs[dir] = fspath.Real(dir)
+		}
+	}
+	return dirs
+}
+
+func certificates(h hostinfo.Host) []string {
+	found := []string{}
+	for _, path := range []string{
+		os.Getenv("SSL_CERT_FILE"), os.Getenv("NIX_SSL_CERT_FILE"), os.Getenv("NODE_EXTRA_CA_CERTS"),
+		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem", "/var/lib/ca-certificates/ca-bundle.pem",
+	} {
+		if path != "" && h.Has(path) && !slices.Contains(found, path) {
+			found = append(found, path)
+		}
+	}
+	return found
+}

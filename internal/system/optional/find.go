@@ -1,0 +1,113 @@
+package optional
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/godbus/dbus/v5"
+
+	"paddock/internal/fspath"
+)
+
+// Paths inside the sandbox. No grant can cover them, as one of /run/user could.
+const (
+	RuntimeDir = "/run/paddock/user"
+	BusPath    = RuntimeDir + "/bus"
+	CookiePath = RuntimeDir + "/Xauthority"
+)
+
+// Grant is what a module comes to on this machine.
+type Grant struct {
+	ReadOnly []string
+	Devices  []string
+	Sockets  map[string]string // the host's, by their path inside
+	Env      map[string]string
+	Display  Display
+	Bus      string // the address of the host's session bus
+	Lacks    string // what the module needs and this machine does not have
+}
+
+// Find looks for the module's parts. It connects to none of them.
+func (m Module) Find(home string) Grant {
+	grant := Grant{
+		ReadOnly: matches(m.ReadOnly, home), Devices: matches(m.Devices, home),
+		Sockets: map[string]string{}, Env: map[string]string{},
+	}
+	for _, name := range m.Pass {
+		if value, isSet := os.LookupEnv(name); isSet {
+			grant.Env[name] = value
+		}
+	}
+	grant.set(m.Set)
+	if path := m.Socket.find(); path != "" {
+		grant.Sockets[RuntimeDir+"/"+m.Socket.Name] = path
+		grant.set(m.Socket.Set)
+	}
+	if m.X11 {
+		grant.addDisplay(os.Getenv("DISPLAY"))
+	}
+	if len(m.Bus) > 0 {
+		if grant.Bus = sessionBus(); grant.Bus != "" {
+			grant.Env["DBUS_SESSION_BUS_ADDRESS"] = "unix:path=" + BusPath
+		}
+	}
+	if len(grant.Sockets)+len(grant.Devices) == 0 && grant.Bus == "" && grant.Display == (Display{}) {
+		grant.Lacks = m.Needs
+	}
+	return grant
+}
+
+func (g *Grant) set(variables map[string]string) {
+	for name, value := range variables {
+		g.Env[name] = strings.ReplaceAll(value, "$RUNTIME", RuntimeDir)
+	}
+}
+
+func matches(patterns []string, home string) []string {
+	var paths []string
+	for _, pattern := range patterns {
+		if strings.Contains(pattern, "*") {
+			found, _ := filepath.Glob(pattern)
+			paths = append(paths, found...)
+		} else if _, err := os.Stat(fspath.Abs(pattern, "/", home)); err == nil {
+			paths = append(paths, fspath.Abs(pattern, "/", home))
+		}
+	}
+	return paths
+}
+
+func (r socketRule) find() string {
+	path := cmp.Or(os.Getenv(r.Variable), r.Default)
+	if _, rest, found := strings.Cut(path, r.Prefix); found {
+		path = rest
+	}
+	if path = fspath.Abs(path, hostRuntimeDir(), ""); !isSocket(path) {
+		return ""
+	}
+	return path
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().Type() == fs.ModeSocket
+}
+
+func hostRuntimeDir() string {
+	if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
+		return dir
+	}
+	return "/run/user/" + strconv.Itoa(os.Getuid())
+}
+
+func sessionBus() string {
+	if address := os.Getenv("DBUS_SESSION_BUS_ADDRESS"); strings.HasPrefix(address, "unix:") {
+		return address
+	} else if path := hostRuntimeDir() + "/bus"; address == "" && isSocket(path) {
+		return "unix:path=" + dbus.EscapeBusAddressValue(path)
+	}
+	return ""
+}

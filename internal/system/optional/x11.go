@@ -1,0 +1,72 @@
+package optional
+
+import (
+	"cmp"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"paddock/internal/safefile"
+)
+
+// Display is an X server on this machine.
+type Display struct {
+	Number string
+	Port   uint16 // on loopback, as under `ssh -X`; 0 for a Unix socket
+}
+
+// addDisplay reads [HOST]:NUMBER[.SCREEN].
+func (g *Grant) addDisplay(name string) {
+	const firstPort = 6000
+	host, rest, _ := strings.Cut(name, ":")
+	digits, _, _ := strings.Cut(rest, ".")
+	number, err := strconv.ParseUint(digits, 10, 15)
+	socket := "/tmp/.X11-unix/X" + digits
+	switch {
+	case err != nil:
+		return
+	case host == "localhost" || host == "127.0.0.1":
+		g.Display = Display{digits, firstPort + uint16(number)}
+	case (host == "" || host == "unix") && isSocket(socket):
+		g.Display, g.Sockets[socket] = Display{Number: digits}, socket
+	default:
+		return
+	}
+	g.Env["DISPLAY"], g.Env["XAUTHORITY"] = name, CookiePath
+}
+
+// Cookie returns an Xauthority file for this display alone. The user's also opens other displays and machines.
+func (d Display) Cookie(home string) string {
+	file, _ := safefile.Read(cmp.Or(os.Getenv("XAUTHORITY"), filepath.Join(home, ".Xauthority")), safefile.MaxConfigSize)
+	host, _ := os.Hostname()
+	return cookiesFor(file, cmp.Or(os.Getenv("XAUTHLOCALHOSTNAME"), host), d.Number)
+}
+
+// cookiesFor filters records of a 16-bit family and four counted strings: address, display, scheme and secret.
+func cookiesFor(file []byte, host, display string) string {
+	const familyLocal, familyWild = 256, 0xffff
+	var kept []byte
+	for len(file) > 2 {
+		var fields [4]string
+		end := 2
+		for i := range fields {
+			if end+2 > len(file) {
+				return string(kept)
+			}
+			start := end + 2
+			if end = start + int(binary.BigEndian.Uint16(file[end:])); end > len(file) {
+				return string(kept)
+			}
+			fields[i] = string(file[start:end])
+		}
+		family := binary.BigEndian.Uint16(file)
+		here := family == familyWild || family == familyLocal && fields[0] == host
+		if here && (fields[1] == display || fields[1] == "") {
+			kept = append(kept, file[:end]...)
+		}
+		file = file[end:]
+	}
+	return string(kept)
+}

@@ -1,0 +1,47 @@
+// Package hosttest makes fake roots, for the machines that a test cannot stage.
+package hosttest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"paddock/internal/system/hostinfo"
+	"paddock/internal/ui"
+)
+
+// Files gives the content of each path.
+type Files map[string]string
+
+// New makes a machine that has only those files.
+func New(t *testing.T, uid int, layers ...Files) hostinfo.Host {
+	t.Helper()
+	root := t.TempDir()
+	for _, files := range layers {
+		for path, content := range files {
+			path = filepath.Join(root, path)
+			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+				t.Fatal(err)
+			}
+			if err := os.WriteFile(path, []byte(content+"\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return hostinfo.Host{Root: root, UID: uid}
+}
+
+// Says expects each text in err or in its hints.
+func Says(t *testing.T, err error, texts ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("no error, want one with %q", texts)
+	}
+	said := strings.Join(append([]string{err.Error()}, ui.Hints(err)...), "\n")
+	for _, text := range texts {
+		if !strings.Contains(said, text) {
+			t.Errorf("want %q in:\n%s", text, said)
+		}
+	}
+}
