@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"paddock/internal/safefile"
 )
 
 // awaitTurn lets one of many runs that start cold ask a slow tool, and gives the others its answer: it returns when
@@ -22,7 +22,7 @@ func (s *System) awaitTurn(settled func(onDisk facts) bool) {
 		return
 	}
 	for deadline, waited := time.Now().Add(patience), false; time.Now().Before(deadline); waited = true {
-		busy := errors.Is(unix.Flock(int(home.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+		busy := errors.Is(safefile.TryLock(home), safefile.ErrLocked)
 		if waited && settled(Load(s.dirs, s.search).known) {
 			home.Close()
 			return

@@ -46,7 +46,7 @@ type Queue struct {
 	log      *audit.Log
 	lifetime time.Duration
 	// A request's seat is taken in holder for as long as it can run. observer sees those seats too.
-	holder, observer *safefile.Room
+	holder, observer *safefile.LockFile
 }
 
 // Open opens the queue in dir. It writes each step of a request to log.
@@ -217,7 +217,7 @@ func (q *Queue) lapsed(db auditdb.Querier) (lapsed []Request, err error) {
 
 // lapse returns the state in which an open request must end now, or "".
 func (q *Queue) lapse(request Request) State {
-	held, err := q.observer.Taken(request.seat)
+	held, err := q.observer.HeldByOther(request.seat)
 	switch gone := err == nil && !held; {
 	case request.State.Final():
 		return ""

@@ -54,7 +54,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	})
 	if err = errors.Join(err, refusal); err != nil {
 		if ticket != nil {
-			_ = q.holder.Leave(request.seat)
+			_ = q.holder.Release(request.seat)
 		}
 		return Request{}, nil, err
 	}
@@ -83,7 +83,7 @@ func (q *Queue) insert(tx *sql.Tx, call Call, fingerprint []byte) (Request, erro
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seat`, r.ID, fingerprint, r.State, r.Created.UnixMilli(), r.Expires.UnixMilli(),
 		r.Server, r.Scope, r.Method, r.Tool, r.Rule, r.Note, []byte(r.Args)).Scan(&r.seat)
 	if err == nil {
-		err = q.holder.Take(r.seat)
+		err = q.holder.Hold(r.seat)
 	}
 	if err == nil {
 		err = q.log.Write(r.record(audit.Confirm, r.Note))
@@ -112,7 +112,7 @@ func (t *Ticket) Wait(ctx context.Context) (request Request, err error) {
 		})
 	}
 	if err != nil || request.State != Running {
-		_ = q.holder.Leave(t.request.seat)
+		_ = q.holder.Release(t.request.seat)
 	}
 	if err != nil {
 		return Request{}, err
@@ -130,7 +130,7 @@ func (t *Ticket) Finish(result []byte) error {
 		request.Result = result
 		return move(tx, &request, Done)
 	})
-	return errors.Join(err, t.queue.holder.Leave(t.request.seat))
+	return errors.Join(err, t.queue.holder.Release(t.request.seat))
 }
 
 // Cancel withdraws the call, unless it has begun to run.

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
 
@@ -137,11 +138,10 @@ func (l *Log) tryAppend() (written bool, err error) {
 			return false, err
 		}
 	}
-	fd := int(l.file.Fd())
-	if err := lock(fd); err != nil {
+	if err := safefile.LockWithin(l.file, lockTimeout); err != nil {
 		return false, err
 	}
-	defer func() { _ = unix.Flock(fd, unix.LOCK_UN) }()
+	defer safefile.Unlock(l.file)
 	var stat unix.Stat_t
 	switch err := unix.Stat(l.path, &stat); {
 	case errors.Is(err, unix.ENOENT), err == nil && stat.Ino != l.inode:
@@ -168,21 +168,6 @@ func (l *Log) endsMidLine(size int64) bool {
 	var last [1]byte
 	_, err := l.file.ReadAt(last[:], size-1)
 	return err == nil && last[0] != '\n'
-}
-
-// lock gives up in the end, as the holder may have been stopped.
-func lock(fd int) error {
-	var waited time.Duration
-	for pause := 10 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
-		err := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB)
-		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return err
-		}
-		if waited += pause; waited > lockTimeout {
-			return errors.New("another process keeps it locked")
-		}
-		time.Sleep(pause)
-	}
 }
 
 func (l *Log) rotate() error {

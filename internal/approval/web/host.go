@@ -29,7 +29,7 @@ type Host struct {
 	settings settings
 	dir      string
 	token    tokenFile
-	room     *safefile.Room
+	room     *safefile.LockFile
 	api      *api
 	warn     func(error)
 	serving  atomic.Bool
@@ -91,7 +91,7 @@ func (h *Host) Serving() bool { return h.serving.Load() }
 // signInLink never points at a port that a stranger has.
 func (h *Host) signInLink() (string, error) {
 	for ; ; time.Sleep(takeOverInterval / 10) {
-		if other, _ := h.room.Taken(h.servingSeat()); other || h.Serving() {
+		if other, _ := h.room.HeldByOther(h.servingSeat()); other || h.Serving() {
 			token, err := h.token.read()
 			return h.URL() + "?token=" + token, err
 		}
@@ -126,20 +126,20 @@ func (h *Host) locked(step func() error) error {
 }
 
 func (h *Host) join() error {
-	others, err := h.room.Taken(h.memberSeat())
+	others, err := h.room.HeldByOther(h.memberSeat())
 	if err == nil && !others {
 		err = h.token.renew()
 	}
-	return errors.Join(err, h.room.Take(h.memberSeat()))
+	return errors.Join(err, h.room.Hold(h.memberSeat()))
 }
 
 // claim takes the port. It returns neither a listener nor an error if another Host has it.
 func (h *Host) claim() (listener net.Listener, err error) {
-	if other, err := h.room.Taken(h.servingSeat()); other || err != nil {
+	if other, err := h.room.HeldByOther(h.servingSeat()); other || err != nil {
 		return nil, err
 	}
 	err = h.locked(func() error {
-		if other, err := h.room.Taken(h.servingSeat()); other || err != nil {
+		if other, err := h.room.HeldByOther(h.servingSeat()); other || err != nil {
 			return err
 		}
 		if listener, err = net.Listen("tcp", h.settings.address()); err != nil {
@@ -148,7 +148,7 @@ func (h *Host) claim() (listener net.Listener, err error) {
 		if h.exposed {
 			err = h.token.renew()
 		}
-		if err = errors.Join(err, h.room.Take(h.servingSeat())); err != nil {
+		if err = errors.Join(err, h.room.Hold(h.servingSeat())); err != nil {
 			listener.Close()
 			listener = nil
 		}
@@ -187,5 +187,5 @@ func (h *Host) keepUp(ctx context.Context, listener net.Listener, err error) {
 	}
 	context.AfterFunc(ctx, func() { server.Close() })
 	_ = server.Serve(listener)
-	_ = h.room.Leave(h.servingSeat())
+	_ = h.room.Release(h.servingSeat())
 }

@@ -13,8 +13,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"paddock/internal/fspath"
 	"paddock/internal/project"
 	"paddock/internal/safefile"
@@ -193,9 +191,9 @@ func (s *Stage) acquire() error {
 	} else if err != nil {
 		return unfit(s.dir, err)
 	}
-	err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	err = safefile.TryLock(lock)
 	held, _ := lock.Stat()
-	if current, _ := os.Stat(s.dir); errors.Is(err, unix.EWOULDBLOCK) || !os.SameFile(held, current) {
+	if current, _ := os.Stat(s.dir); errors.Is(err, safefile.ErrLocked) || !os.SameFile(held, current) {
 		err = busy()
 	}
 	if err != nil {

@@ -73,7 +73,7 @@ func rotate(dir string) error {
 	}
 	defer handle.Close()
 	current := filepath.Join(dir, currentName)
-	if errors.Is(unix.Flock(int(handle.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) || !isFull(current) {
+	if errors.Is(safefile.TryLock(handle), safefile.ErrLocked) || !isFull(current) {
 		return nil
 	}
 	// Renaming over a file makes ext4 write the new one out at once.

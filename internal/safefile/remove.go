@@ -1,5 +1,3 @@
-// This file removes directories that sandboxed code has filled, and so follows no link in them.
-
 package safefile
 
 import (
@@ -17,11 +15,12 @@ type Removed struct {
 	Bytes int64  `json:"bytes"`
 }
 
-// RemoveTrees removes each of dirs that exists. With dryRun it only measures them.
+// RemoveTrees removes each of dirs that exists. With dryRun it only measures them. Sandboxed code has filled these
+// directories, so no symlink in them is followed.
 func RemoveTrees(dirs []string, dryRun bool) ([]Removed, error) {
 	removed := []Removed{}
 	for _, dir := range dirs {
-		bytes, err := remove(dir, dryRun)
+		bytes, err := removeTree(dir, dryRun)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
@@ -32,7 +31,7 @@ func RemoveTrees(dirs []string, dryRun bool) ([]Removed, error) {
 	return removed, nil
 }
 
-func remove(dir string, dryRun bool) (bytes int64, err error) {
+func removeTree(dir string, dryRun bool) (bytes int64, err error) {
 	parent, err := os.OpenRoot(filepath.Dir(dir))
 	if err != nil {
 		return 0, err
@@ -42,14 +41,15 @@ func remove(dir string, dryRun bool) (bytes int64, err error) {
 	if _, err := parent.Lstat(name); err != nil {
 		return 0, err
 	}
-	if bytes = measure(parent, name, !dryRun); dryRun {
+	if bytes = diskUsage(parent, name, !dryRun); dryRun {
 		return bytes, nil
 	}
 	return bytes, parent.RemoveAll(name)
 }
 
-// measure returns the space under name. With unlock it makes directories writable: Go's module cache has none that is.
-func measure(parent *os.Root, name string, unlock bool) (bytes int64) {
+// diskUsage returns the space that name and everything under it take. With makeWritable it also makes each directory
+// writable, so that it can be emptied: those in Go's module cache are read-only.
+func diskUsage(parent *os.Root, name string, makeWritable bool) (bytes int64) {
 	info, err := parent.Lstat(name)
 	if err != nil {
 		return 0
@@ -59,7 +59,7 @@ func measure(parent *os.Root, name string, unlock bool) (bytes int64) {
 	if !info.IsDir() {
 		return bytes
 	}
-	if unlock && info.Mode().Perm()&0o700 != 0o700 {
+	if makeWritable && info.Mode().Perm()&0o700 != 0o700 {
 		_ = parent.Chmod(name, 0o700)
 	}
 	dir, err := parent.OpenRoot(name)
@@ -69,7 +69,7 @@ func measure(parent *os.Root, name string, unlock bool) (bytes int64) {
 	defer dir.Close()
 	entries, _ := fs.ReadDir(dir.FS(), ".")
 	for _, entry := range entries {
-		bytes += measure(dir, entry.Name(), unlock)
+		bytes += diskUsage(dir, entry.Name(), makeWritable)
 	}
 	return bytes
 }

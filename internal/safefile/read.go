@@ -1,0 +1,60 @@
+package safefile
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"paddock/internal/ui"
+)
+
+// MaxConfigSize bounds a configuration or policy file.
+const MaxConfigSize = 1 << 20
+
+// Read returns the bytes of a regular file of at most limit bytes. It opens the file without blocking, so a FIFO that
+// was planted at path cannot hang paddock.
+func Read(path string, limit int64) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, ui.Hint(fmt.Errorf("%s is not a regular file", path), "put a plain file there")
+	}
+	return readAll(file, path, limit)
+}
+
+func readAll(source io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(source, limit+1))
+	if int64(len(data)) > limit {
+		return nil, ui.Hint(fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20), "make the file smaller")
+	}
+	return data, err
+}
+
+// ReadText returns a configuration file as UTF-8, whichever byte order mark it was saved with.
+func ReadText(path string) (string, error) {
+	return asText(Read(path, MaxConfigSize))
+}
+
+// ReadTextFrom is ReadText for a stream. Its errors refer to the stream as name.
+func ReadTextFrom(source io.Reader, name string) (string, error) {
+	return asText(readAll(source, name, MaxConfigSize))
+}
+
+func asText(data []byte, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return string(text), err
+}
