@@ -17,7 +17,7 @@ import (
 
 // Host is where a user's limits come from.
 type Host struct {
-	hostinfo.Host
+	hostinfo.Machine
 	RuntimeDir string
 }
 

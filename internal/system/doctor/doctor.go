@@ -33,7 +33,7 @@ func Doctor(ctx context.Context, machine Machine) Report {
 	return Report{report.OK && setup.OK, append(report.Findings, setup.Findings...)}
 }
 
-func (r *Report) system(h hostinfo.Host) {
+func (r *Report) system(h hostinfo.Machine) {
 	notes := map[hostinfo.Trait]string{
 		hostinfo.Docker: "in Docker: the container's options decide what a sandbox may do",
 		hostinfo.Podman: "in Podman: the container's options decide what a sandbox may do",

@@ -148,7 +148,7 @@ func (m Machine) modules() []Module {
 	return list
 }
 
-func layout(h hostinfo.Host) map[string]string {
+func layout(h hostinfo.Machine) map[string]string {
 	dirs := map[string]string{}
 	for _, dir := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/home"} {
 		if h.Has(dir) {
@@ -158,7 +158,7 @@ func layout(h hostinfo.Host) map[string]string {
 	return dirs
 }
 
-func certificates(h hostinfo.Host) []string {
+func certificates(h hostinfo.Machine) []string {
 	found := []string{}
 	for _, path := range []string{
 		os.Getenv("SSL_CERT_FILE"), os.Getenv("NIX_SSL_CERT_FILE"), os.Getenv("NODE_EXTRA_CA_CERTS"),

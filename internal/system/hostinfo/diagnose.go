@@ -13,14 +13,15 @@ import (
 	"paddock/internal/ui"
 )
 
-// cloneSwitch exists in the kernels of Debian, Ubuntu and Arch.
-const cloneSwitch = "kernel.unprivileged_userns_clone"
+// unprivilegedUsernsSysctl exists only in the kernels of Debian, Ubuntu and Arch.
+const unprivilegedUsernsSysctl = "kernel.unprivileged_userns_clone"
 
-// ErrAppArmor is the cause when Ubuntu's restriction stopped bwrap.
+// ErrAppArmor is the cause when Ubuntu's AppArmor restriction on user namespaces stopped bwrap.
 var ErrAppArmor = errors.New("AppArmor forbids user namespaces to a program that has no profile")
 
-// Diagnose turns what bwrap wrote when it gave up into the likely cause and its fix. bwrap is its real path.
-func (h Host) Diagnose(bwrap, message string) error {
+// Diagnose turns the message that bwrap printed when it failed into the likely cause and its fix. The argument bwrap is
+// the program's path, with symlinks resolved.
+func (m Machine) Diagnose(bwrap, message string) error {
 	mentions := func(texts ...string) bool {
 		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(message, text) })
 	}
@@ -28,13 +29,13 @@ func (h Host) Diagnose(bwrap, message string) error {
 	var cause error
 	switch {
 	case mentions("Unknown option"):
-		cause = h.TooOld(bwrap)
+		cause = m.TooOld(bwrap)
 	case mentions("Unexpected capabilities"):
-		cause = ui.Hint(errors.New("bwrap has capabilities, which it refuses"), "run: %ssetcap -r %s", h.sudo(), ui.Quote(bwrap))
+		cause = ui.Hint(errors.New("bwrap has capabilities, which it refuses"), "run: %ssetcap -r %s", m.sudo(), ui.Quote(bwrap))
 	case mentions("mount proc"):
-		cause = h.coveredProc()
+		cause = m.coveredProc()
 	case mentions("new namespace", "uid map", "RTM_NEW", "make / slave", "pivot_root", "user namespace"):
-		cause = h.forbiddenNamespaces(bwrap, mentions("ENOSPC"))
+		cause = m.forbiddenNamespaces(bwrap, mentions("ENOSPC"))
 	default:
 		return ui.Hint(fmt.Errorf("cannot build the sandbox: %s", message), "--dry-run shows the bwrap command, and `paddock doctor` examines this machine")
 	}
@@ -42,30 +43,32 @@ func (h Host) Diagnose(bwrap, message string) error {
 }
 
 // TooOld is the error for a bwrap that lacks an option that every run needs.
-func (h Host) TooOld(bwrap string) error {
+func (m Machine) TooOld(bwrap string) error {
 	return ui.Hint(fmt.Errorf("%s is too old: paddock needs bubblewrap 0.5 or later", bwrap),
 		"update your distribution, or build https://github.com/containers/bubblewrap and put its bwrap first on PATH")
 }
 
 // CheckSetuid refuses a setuid bwrap. Its namespaces would belong to root, so paddock could not serve their network.
-func (h Host) CheckSetuid(bwrap string) error {
-	info, err := os.Stat(filepath.Join(h.Root, bwrap))
-	if err != nil || info.Mode()&fs.ModeSetuid == 0 || h.UID == 0 {
+func (m Machine) CheckSetuid(bwrap string) error {
+	info, err := os.Stat(filepath.Join(m.Root, bwrap))
+	if err != nil || info.Mode()&fs.ModeSetuid == 0 || m.UID == 0 {
 		return nil
 	}
 	err = fmt.Errorf("%s is setuid, and paddock needs a bwrap that uses your own user namespaces", bwrap)
-	if h.like("debian", "ubuntu") {
+	if m.isDistroLike("debian", "ubuntu") {
 		err = ui.Hint(err, "if `dpkg-statoverride --list` names it, run: sudo dpkg-statoverride --remove %s", ui.Quote(bwrap))
 	}
 	return ui.Hint(ui.Hint(err, "run: sudo chmod u-s %s", ui.Quote(bwrap)), "or put a plain copy of it first on PATH")
 }
 
-func (h Host) coveredProc() error {
+// coveredProc explains a failure to mount /proc. The kernel refuses a new one while other mounts hide parts of the old
+// one, since the new one would reveal them.
+func (m Machine) coveredProc() error {
 	err := errors.New("parts of /proc are covered, so the kernel refuses a fresh one")
 	switch {
-	case h.Is(Podman):
+	case m.Is(Podman):
 		return ui.Hint(err, "start the container with --security-opt unmask=ALL")
-	case h.Is(Docker):
+	case m.Is(Docker):
 		return ui.Hint(err, "start the container with %s", dockerOptions)
 	}
 	return ui.Hint(err, "`findmnt -R /proc` shows what covers it; in a systemd service, turn ProtectKernelTunables and ProtectKernelLogs off")
@@ -73,57 +76,59 @@ func (h Host) coveredProc() error {
 
 const dockerOptions = "--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined"
 
-func (h Host) forbiddenNamespaces(bwrap string, exhausted bool) error {
+// forbiddenNamespaces finds what stopped bwrap from creating a namespace. exhausted means that bwrap saw ENOSPC.
+func (m Machine) forbiddenNamespaces(bwrap string, exhausted bool) error {
 	for _, kind := range []string{"user", "mnt", "pid", "net", "ipc", "uts", "cgroup"} {
-		if name := "user.max_" + kind + "_namespaces"; h.sysctl(name) == "0" {
-			return h.setSysctl(fmt.Errorf("%s is 0, which turns %s namespaces off", name, kind), name, "15000")
+		if name := "user.max_" + kind + "_namespaces"; m.sysctl(name) == "0" {
+			return m.setSysctl(fmt.Errorf("%s is 0, which turns %s namespaces off", name, kind), name, "15000")
 		}
 	}
 	switch {
-	case h.Has("/run/paddock/paddock"):
+	case m.Has("/run/paddock/paddock"):
 		return ui.Hint(errors.New("this is already a paddock sandbox, which forbids user namespaces"), "run the command as it is, or paddock outside")
-	case h.Is(WSL1):
+	case m.Is(WSL1):
 		return ui.Hint(errors.New("WSL 1 has no user namespaces"), "in Windows, run: wsl --set-version DISTRIBUTION 2")
-	case h.UID != 0 && h.sysctl(cloneSwitch) == "0":
-		return h.setSysctl(fmt.Errorf("%s is 0, which leaves user namespaces to root", cloneSwitch), cloneSwitch, "1")
+	case m.UID != 0 && m.sysctl(unprivilegedUsernsSysctl) == "0":
+		return m.setSysctl(fmt.Errorf("%s is 0, which leaves user namespaces to root", unprivilegedUsernsSysctl), unprivilegedUsernsSysctl, "1")
 	case exhausted:
 		return ui.Hint(errors.New("user namespaces are used up, or nested too deeply"), "end other sandboxes, or raise the sysctls user.max_*_namespaces")
-	case h.InContainer():
-		return h.containerForbids()
-	case h.AppArmorRestricts() && h.UID != 0:
+	case m.InContainer():
+		return m.forbiddenByContainer()
+	case m.AppArmorRestricts() && m.UID != 0:
 		return allowInAppArmor(bwrap)
-	case !h.Has("/proc/self/ns/user"):
+	case !m.Has("/proc/self/ns/user"):
 		return ui.Hint(errors.New("this kernel has no user namespaces"), "boot one that was built with CONFIG_USER_NS")
 	}
 	return ui.Hint(errors.New("something above paddock forbids user namespaces"),
 		"run it outside any chroot, other sandbox, or systemd service with RestrictNamespaces")
 }
 
-func (h Host) containerForbids() error {
+func (m Machine) forbiddenByContainer() error {
 	err := errors.New("this container forbids user namespaces")
-	if h.Is(Podman) {
+	if m.Is(Podman) {
 		err = ui.Hint(err, "start it with --security-opt seccomp=unconfined --security-opt label=disable --security-opt unmask=ALL")
 	} else {
 		err = ui.Hint(err, "start it with %s", dockerOptions)
 	}
-	if h.AppArmorRestricts() {
+	if m.AppArmorRestricts() {
 		err = ui.Hint(err, "its host restricts them too; there, run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0")
 	}
 	return err
 }
 
-func (h Host) setSysctl(cause error, name, value string) error {
-	if h.Is(NixOS) {
+// setSysctl adds to cause a hint on how to set a sysctl permanently.
+func (m Machine) setSysctl(cause error, name, value string) error {
+	if m.Is(NixOS) {
 		return ui.Hint(cause, `set boot.kernel.sysctl."%s" = %s; in configuration.nix, then run: sudo nixos-rebuild switch`, name, value)
 	}
 	where := "run"
-	if h.InContainer() {
+	if m.InContainer() {
 		where = "on the container's host, run"
 	}
 	return ui.Hint(cause, "%s: echo %s=%s | sudo tee -a /etc/sysctl.d/99-namespaces.conf && sudo sysctl --system", where, name, value)
 }
 
-// allowInAppArmor gives one command that writes a profile for this bwrap alone, and loads it.
+// allowInAppArmor returns ErrAppArmor, with one command that writes and loads an AppArmor profile for this bwrap alone.
 func allowInAppArmor(bwrap string) error {
 	const file = "/etc/apparmor.d/paddock-bwrap"
 	profile := ui.Quote("abi <abi/4.0>,", fmt.Sprintf("profile paddock-bwrap %q flags=(unconfined) {", bwrap), "userns,", "}")

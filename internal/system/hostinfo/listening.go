@@ -1,5 +1,3 @@
-// This file reads the kernel's tables of listening TCP sockets.
-
 package hostinfo
 
 import (
@@ -27,6 +25,8 @@ func ListeningPorts(pid int) (ports []uint16) {
 	return ports
 }
 
+// parseListeners reads a table in the format of /proc/net/tcp. The kernel prints each address in hex, as 32-bit words
+// in the byte order of the CPU.
 func parseListeners(table io.Reader) (ports []uint16) {
 	const listenState = "0A"
 	lines := bufio.NewScanner(table)
@@ -34,7 +34,7 @@ func parseListeners(table io.Reader) (ports []uint16) {
 	for lines.Scan() {
 		fields := strings.Fields(lines.Text())
 		if len(fields) < 4 || fields[3] != listenState {
-			break // listeners come first
+			break // the kernel lists all listeners first
 		}
 		addrHex, portHex, _ := strings.Cut(fields[1], ":")
 		bytes, _ := hex.DecodeString(addrHex)

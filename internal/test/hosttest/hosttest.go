@@ -1,4 +1,5 @@
-// Package hosttest makes fake roots, for the machines that a test cannot stage.
+// Package hosttest builds fake machines out of a few system files, so that tests can cover distributions and kernel
+// settings that the real machine does not have.
 package hosttest
 
 import (
@@ -14,8 +15,8 @@ import (
 // Files gives the content of each path.
 type Files map[string]string
 
-// New makes a machine that has only those files.
-func New(t *testing.T, uid int, layers ...Files) hostinfo.Host {
+// New returns a machine that has only the given files. A later layer overrides an earlier one.
+func New(t *testing.T, uid int, layers ...Files) hostinfo.Machine {
 	t.Helper()
 	root := t.TempDir()
 	for _, files := range layers {
@@ -29,7 +30,7 @@ func New(t *testing.T, uid int, layers ...Files) hostinfo.Host {
 			}
 		}
 	}
-	return hostinfo.Host{Root: root, UID: uid}
+	return hostinfo.Machine{Root: root, UID: uid}
 }
 
 // Says expects each text in err or in its hints.

@@ -86,15 +86,15 @@ apparmor_parser -r /etc/apparmor.d/paddock-bwrap
 }
 
 func TestSetuidBwrapIsRefusedButForRoot(t *testing.T) {
-	h := hosttest.New(t, 1000, ubuntu, files{"/usr/bin/bwrap": ""})
-	if err := h.CheckSetuid("/usr/bin/bwrap"); err != nil {
+	m := hosttest.New(t, 1000, ubuntu, files{"/usr/bin/bwrap": ""})
+	if err := m.CheckSetuid("/usr/bin/bwrap"); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.Chmod(h.Root+"/usr/bin/bwrap", os.ModeSetuid|0o600); err != nil {
+	if err := os.Chmod(m.Root+"/usr/bin/bwrap", os.ModeSetuid|0o600); err != nil {
 		t.Fatal(err)
 	}
-	hosttest.Says(t, h.CheckSetuid("/usr/bin/bwrap"), "is setuid", "dpkg-statoverride --remove", "chmod u-s /usr/bin/bwrap")
-	if h.UID = 0; h.CheckSetuid("/usr/bin/bwrap") != nil {
+	hosttest.Says(t, m.CheckSetuid("/usr/bin/bwrap"), "is setuid", "dpkg-statoverride --remove", "chmod u-s /usr/bin/bwrap")
+	if m.UID = 0; m.CheckSetuid("/usr/bin/bwrap") != nil {
 		t.Error("root's namespaces are root's either way")
 	}
 }
@@ -118,7 +118,7 @@ func TestInstallSpeaksTheDistributionsLanguage(t *testing.T) {
 
 func TestUserNamespacesFollowTheSysctls(t *testing.T) {
 	for i, c := range []struct {
-		machine hostinfo.Host
+		machine hostinfo.Machine
 		want    bool
 	}{
 		{hosttest.New(t, 1000, linux), true}, {hosttest.New(t, 0, linux, cloneOff), true},
