@@ -25,14 +25,6 @@ const (
 	maxReason    = 1000
 )
 
-// The large columns come last, where a query that does not name them never reads them.
-const schema = `
-CREATE TABLE IF NOT EXISTS requests (
-	seat INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, fingerprint BLOB, state TEXT NOT NULL,
-	created INTEGER NOT NULL, expires INTEGER NOT NULL, ended INTEGER,
-	server TEXT NOT NULL, scope TEXT NOT NULL, method TEXT NOT NULL, tool TEXT NOT NULL, rule TEXT NOT NULL,
-	note TEXT NOT NULL, reason TEXT NOT NULL DEFAULT '', args BLOB, result BLOB);`
-
 // The errors of a decision.
 var (
 	ErrUnknown    = errors.New("no such call")
@@ -52,7 +44,7 @@ type Queue struct {
 // Open opens the queue in dir. It writes each step of a request to log.
 func Open(dir string, log *audit.Log) (queue *Queue, err error) {
 	queue = &Queue{log: log, lifetime: lifetime}
-	queue.db, err = auditdb.Open(dir, schema, func(conn *sqlite3.Conn) error { return conn.Exec(`PRAGMA secure_delete = ON`) })
+	queue.db, err = auditdb.Open(dir, func(conn *sqlite3.Conn) error { return conn.Exec(`PRAGMA secure_delete = ON`) })
 	if err != nil {
 		return nil, err
 	}

@@ -14,16 +14,6 @@ import (
 	"paddock/internal/audit/auditdb"
 )
 
-// The index holds no record, only where to find it. Each file of the log also has a full-text table, audit_words_ID,
-// whose row ids are offsets in that file, and which is dropped whole when the file is rotated away.
-const schema = `
-CREATE TABLE IF NOT EXISTS audit_files (
-	id INTEGER PRIMARY KEY AUTOINCREMENT, mark TEXT NOT NULL UNIQUE, indexed INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE IF NOT EXISTS audit_counts (
-	span INTEGER, start INTEGER, server TEXT, tool TEXT, decision TEXT, file INTEGER,
-	count INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
-	PRIMARY KEY (span, start, server, tool, decision, file)) WITHOUT ROWID;`
-
 // batchSize bounds how long one transaction of the indexer keeps the approval queue waiting.
 const batchSize = 1 << 20
 
@@ -35,7 +25,7 @@ type Index struct {
 
 // OpenIndex opens the index of the log in dir. It knows what the last Sync, by any process, has read.
 func OpenIndex(dir string) (*Index, error) {
-	db, err := auditdb.Open(dir, schema, func(conn *sqlite3.Conn) error {
+	db, err := auditdb.Open(dir, func(conn *sqlite3.Conn) error {
 		return errors.Join(fts5.Register(conn), conn.Exec(`PRAGMA synchronous = NORMAL`))
 	})
 	if err != nil {

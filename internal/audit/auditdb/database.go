@@ -1,4 +1,5 @@
-// Package auditdb opens audit.db, the SQLite file that all of a user's relays share.
+// Package auditdb opens audit.db, the SQLite file that all of a user's paddock processes share, and owns its schema.
+// The file holds the approval queue (package approval) and the index of the audit log (package audit).
 package auditdb
 
 import (
@@ -18,13 +19,15 @@ import (
 	"paddock/internal/ui"
 )
 
-const (
-	formatVersion = 1
-	busyTimeout   = 30 * time.Second
-)
+const busyTimeout = 30 * time.Second
 
-// Open opens audit.db in dir and makes what is missing of schema. Each connection is first given to setup.
-func Open(dir, schema string, setup func(*sqlite3.Conn) error) (*sql.DB, error) {
+// Open opens audit.db in dir, creating it or bringing its schema up to date if need be. setup configures each new
+// connection.
+func Open(dir string, setup func(*sqlite3.Conn) error) (*sql.DB, error) {
+	return open(dir, migrations(), setup)
+}
+
+func open(dir string, steps []string, setup func(*sqlite3.Conn) error) (*sql.DB, error) {
 	path := filepath.Join(dir, "audit.db")
 	if err := createPrivate(path); err != nil {
 		return nil, err
@@ -41,7 +44,7 @@ func Open(dir, schema string, setup func(*sqlite3.Conn) error) (*sql.DB, error) 
 		return nil, err
 	}
 	db.SetMaxOpenConns(4)
-	if err := prepare(db, schema); err != nil {
+	if err := migrate(db, steps); err != nil {
 		db.Close()
 		err = fmt.Errorf("%s: %w", path, err)
 		if errors.Is(err, sqlite3.NOTADB) || errors.Is(err, sqlite3.CORRUPT) {
@@ -64,31 +67,12 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
-// waitBriefly retries often, so that an approval slips in between two of the indexer's transactions.
+// waitBriefly is the busy handler. It retries often, so that an approval gets the write lock between two of the
+// indexer's transactions.
 func waitBriefly(ctx context.Context, count int) bool {
 	const pause = 2 * time.Millisecond
 	time.Sleep(pause)
 	return ctx.Err() == nil && count < int(busyTimeout/pause)
-}
-
-func prepare(db *sql.DB, schema string) error {
-	var version int
-	if err := db.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil {
-		return err
-	}
-	if version > formatVersion {
-		return ui.Hint(fmt.Errorf("format %d is newer than this paddock's, %d", version, formatVersion), "upgrade paddock")
-	}
-	if version == 0 {
-		schema = fmt.Sprintf(`PRAGMA journal_mode = WAL; PRAGMA user_version = %d; %s`, formatVersion, schema)
-	}
-	// SQLite does not call the busy handler when two processes switch a new file to WAL at once.
-	for count := 0; ; count++ {
-		_, err := db.Exec(schema)
-		if !errors.Is(err, sqlite3.BUSY) || version != 0 || !waitBriefly(context.Background(), count) {
-			return err
-		}
-	}
 }
 
 // Write runs change in a transaction that excludes every other writer, and commits it unless it fails.
@@ -109,7 +93,7 @@ type Querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-// Select returns one value a row. columns says where in the value each column goes.
+// Select runs a query and returns one T for each row. columns returns the pointers into a T that a row is scanned into.
 func Select[T any](ctx context.Context, db Querier, columns func(*T) []any, query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
@@ -127,5 +111,5 @@ func Select[T any](ctx context.Context, db Querier, columns func(*T) []any, quer
 	return values, rows.Err()
 }
 
-// Single is the columns of a query that selects one.
+// Single is the columns argument of Select for a query with one column.
 func Single[T any](value *T) []any { return []any{value} }
