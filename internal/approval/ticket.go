@@ -15,7 +15,8 @@ import (
 
 const (
 	maxArgs    = 4 << 20
-	maxPending = 50 // of one server
+	maxLabels  = 64 << 10 // a call's method, tool, rule and note together
+	maxPending = 50       // of one server
 )
 
 // Ticket is the right to run one held call.
@@ -29,6 +30,9 @@ type Ticket struct {
 func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	if len(call.Args) > maxArgs {
 		return Request{}, nil, fmt.Errorf("the arguments are over the limit of %d MiB for a call that a person must read", maxArgs>>20)
+	}
+	if len(call.Method)+len(call.Tool)+len(call.Rule)+len(call.Note) > maxLabels {
+		return Request{}, nil, fmt.Errorf("the call's names and its rule's note are over the limit of %d KiB", maxLabels>>10)
 	}
 	fingerprint, err := call.fingerprint()
 	if err != nil {
@@ -60,6 +64,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	}
 	if ticket != nil {
 		ticket.request = request
+		ticket.request.Args = nil // they may be megabytes, and the database has them
 	}
 	return request, ticket, nil
 }

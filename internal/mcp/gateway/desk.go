@@ -38,6 +38,8 @@ type Desk struct {
 	ctx      context.Context // ends with Close
 	stop     context.CancelFunc
 
+	listing sync.Mutex // held by list_audit, so that many calls at once do not each open the database
+
 	mu      sync.Mutex
 	queue   *approval.Queue // nil until it is needed
 	tickets map[string]*approval.Ticket
@@ -118,6 +120,13 @@ func (d *Desk) Pin(tools []json.RawMessage) ([]string, error) {
 }
 
 func (d *Desk) Hold(call approval.Call) (held relay.Held, err error) {
+	d.mu.Lock()
+	count := len(d.tickets)
+	d.mu.Unlock()
+	// A ticket is dropped when its call ends. A hostile relay could queue and cancel calls without ever waiting for that.
+	if count >= maxOpenRequests {
+		return held, fmt.Errorf("the relay holds %d calls, which is the limit", count)
+	}
 	call.Server, call.Scope = d.config.Name, d.config.Scope
 	err = d.withQueue(func(queue *approval.Queue) error {
 		request, ticket, err := queue.Hold(call)

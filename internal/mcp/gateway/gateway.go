@@ -193,6 +193,8 @@ func (d *Desk) listAudit(decision string, limit *int) (_ []byte, err error) {
 	if *limit < 1 || *limit > maxRecords {
 		return nil, fmt.Errorf("limit must be from 1 to %d", maxRecords)
 	}
+	d.listing.Lock()
+	defer d.listing.Unlock()
 	index, err := audit.OpenIndex(d.config.DataDir)
 	if err != nil {
 		return nil, err

@@ -11,11 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/audit"
 	"paddock/internal/mcp/relay"
+	"paddock/internal/ui"
 )
 
 // pipeSize lets a large message cross in few steps. It is the most that Linux gives an ordinary user by default.
@@ -74,16 +76,38 @@ func (o *Outside) Close() {
 	}
 }
 
-// Serve sends the relay its configuration and serves it. It returns once the relay has ended, RelaySocket is closed,
-// and the last record is written. Calls to host may then still be under way.
-func (o *Outside) Serve(config relay.Config, host relay.Host, write func(...audit.Record) error) {
+// Serve sends the relay its configuration, and then answers its requests and passes its audit records to write.
+// It returns once the relay has ended, RelaySocket is closed and the last record is written. Calls to supervisor may
+// then still be under way.
+//
+// If the relay breaks the protocol, Serve records that and disconnects it. The relay can then record nothing, so it
+// denies every call.
+func (o *Outside) Serve(config relay.Config, supervisor relay.Host, write func(...audit.Record) error) {
+	var once sync.Once
+	disconnect := func(cause error) {
+		once.Do(func() {
+			reason := "the supervisor disconnected the relay: " + cause.Error()
+			ui.Say("%s; restart the server", reason)
+			_ = write(audit.Record{Decision: audit.Refused, Reason: reason}) // it is disconnected either way
+			o.receipts.Close()
+			// Closing the socket would not wake a goroutine that is blocked on it.
+			if raw, err := o.socket.SyscallConn(); err == nil {
+				_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
+			}
+		})
+	}
 	go func() {
-		// Should the relay have ended already, its exit says why.
-		if json.NewEncoder(o.socket).Encode(config) == nil {
-			serveHost(o.socket, host)
+		if json.NewEncoder(o.socket).Encode(config) != nil {
+			return // the relay has ended already, and its exit code says why
+		}
+		if err := serveRequests(o.socket, supervisor); err != nil {
+			disconnect(err)
 		}
 	}()
-	serveRecords(o.records, o.receipts, write)
+	if err := serveRecords(o.records, o.receipts, write); err != nil {
+		disconnect(err)
+		o.records.Close()
+	}
 }
 
 // Join is the relay's side of Open. It leaves the client's ends to the caller.
@@ -92,7 +116,10 @@ func Join(fd int) (config relay.Config, ends relay.Ends, err error) {
 	if err != nil {
 		return config, ends, err
 	}
-	socket := file(fd)
+	return relayEnds(file(fd), files)
+}
+
+func relayEnds(socket *os.File, files []*os.File) (config relay.Config, ends relay.Ends, err error) {
 	decoder := json.NewDecoder(socket)
 	if err := decoder.Decode(&config); err != nil {
 		return config, ends, fmt.Errorf("read the relay's configuration: %w", err)
@@ -101,7 +128,7 @@ func Join(fd int) (config relay.Config, ends relay.Ends, err error) {
 		ToServer:   &Widening{File: files[toServer]},
 		FromServer: &Widening{File: files[fromServer]},
 		Recorder:   newRecorder(files[recordsOut], files[receiptsIn]),
-		Host:       newRemoteHost(socket, decoder),
+		Host:       newSupervisorClient(socket, decoder),
 	}, nil
 }
 
