@@ -70,7 +70,7 @@ func mcpInit(c *cli.Context) error {
 		flags = append([]string{"--policy=" + file}, flags...)
 	}
 	ui.Say("wrote %s", file)
-	ui.Say("read it, then: paddock mcp run %s", ui.Quote(secrets.MaskArgs(slices.Concat(flags, []string{"--"}, server))...))
+	ui.Say("read it, then: paddock mcp run %s", ui.Quote(secrets.MaskCommand(slices.Concat(flags, []string{"--"}, server))...))
 	return nil
 }
 

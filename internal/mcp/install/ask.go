@@ -66,7 +66,7 @@ func (t Trial) askIn(ctx context.Context, revision string) (Answer, error) {
 	if state := cmd.ProcessState; err != nil && state != nil && state.ExitCode() > 0 {
 		err = fmt.Errorf("it ended with exit code %d", state.ExitCode())
 	}
-	return Answer{tools, stderr.lines(t.Env)}, err
+	return Answer{tools, stderr.lines(slices.Concat(t.Env, secretsIn(t.Command)))}, err
 }
 
 func listTools(ctx context.Context, transport mcp.Transport, revision string) ([]Tool, error) {

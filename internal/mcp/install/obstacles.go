@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"paddock/internal/mcp/servername"
+	"paddock/scanner/secrets"
 )
 
 // obstacle says why a server cannot usefully be sandboxed, or returns nil.
@@ -17,7 +18,7 @@ func (e *entry) obstacle() error {
 		return fmt.Errorf("it has more arguments and variables than the limit of %d", mostSettings)
 	}
 	if _, err := os.Stat(e.absolute(e.command[0], e.dir)); err != nil && strings.Contains(e.command[0], " ") {
-		return fmt.Errorf(`its "command" %q has a space and names no file; arguments belong in "args"`, e.Command[0])
+		return fmt.Errorf(`its "command" %q has a space and names no file; arguments belong in "args"`, secrets.MaskCommand(e.Command)[0])
 	}
 	for _, program := range programsIn(e.command) {
 		switch program {

@@ -136,13 +136,31 @@ func maskedDiff(file *clientconfig.File, text string) string {
 				env = append(env, name+"="+value)
 			}
 		}
-		for i, masked := range secrets.MaskArgs(server.Command) {
-			if masked == secrets.Masked {
-				env = append(env, "SECRET="+server.Command[i])
-			}
-		}
+		env = append(env, secretsIn(server.Command)...)
 	}
 	mask := func(text string) []byte { return []byte(secrets.MaskValues(text, env)) }
 	_, unified, _ := strings.Cut(string(diff.Diff(file.Path, mask(file.Text), file.Path, mask(text))), "\n--- ")
 	return "--- " + unified
+}
+
+// secretsIn returns the words that secrets.MaskCommand hides in a command line, as entries for secrets.MaskValues.
+// That masks them in text that repeats them, such as the client's file or the server's stderr.
+func secretsIn(command []string) (env []string) {
+	for i, masked := range secrets.MaskCommand(command) {
+		if masked == secrets.Masked {
+			env = append(env, "SECRET="+command[i])
+			continue
+		}
+		kept := strings.Fields(masked)
+		for word := range strings.FieldsSeq(command[i]) {
+			if slices.Contains(kept, word) {
+				continue
+			}
+			if strings.HasPrefix(word, "-") {
+				_, word, _ = strings.Cut(word, "=") // a flag's name stays, as it may be a grant
+			}
+			env = append(env, "SECRET="+word)
+		}
+	}
+	return env
 }

@@ -45,7 +45,7 @@ func (in *Installer) wrap(ctx context.Context, location clientconfig.Location, s
 // revisit keeps the grants of a server that is wrapped already, but points it at this paddock if it names another.
 func (in *Installer) revisit(location clientconfig.Location, server clientconfig.Server, result ServerResult) (ServerResult, []string) {
 	if location.Project != "" {
-		result.Notes = []string{"a project can choose its own grants, so read them: " + ui.Quote(secrets.MaskArgs(server.Command)...)}
+		result.Notes = []string{"a project can choose its own grants, so read them: " + ui.Quote(secrets.MaskCommand(server.Command)...)}
 	}
 	if program := server.Command[0]; program != in.self && program != "paddock" {
 		result.Outcome, result.Reason = Sandboxed, "by this paddock, in place of "+program
@@ -79,7 +79,7 @@ func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *ServerResu
 	for _, variable := range e.envNames() {
 		result.Grants = append(result.Grants, "--env="+variable)
 	}
-	if !slices.Equal(secrets.MaskArgs(e.Command), e.Command) {
+	if !slices.Equal(secrets.MaskCommand(e.Command), e.Command) {
 		result.Notes = append(result.Notes, "its args seem to hold a secret, which other users can see in the process list; move it to env")
 	}
 	result.Reason = "not tried"

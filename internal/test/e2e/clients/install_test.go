@@ -135,6 +135,23 @@ func TestAServerThatCannotBeSandboxedIsLeftAlone(t *testing.T) {
 	bed.Paddock("mcp", "install", "--wait", "1s").OK().Shows("no answer in 1s")
 }
 
+func TestAPasswordOnACommandLineIsNeverShown(t *testing.T) {
+	bed := testbed.New(t)
+	prepare(bed)
+	bed.Write(cursor, fill(bed, `{"mcpServers": {
+		"acme": {"command": "node", "args": ["SERVER", "-u", "ann:SECRET"]},
+		"script": {"command": "sh", "args": ["-c", "exec node SERVER --user \"bob:SECRET\""]},
+		"crash": {"command": "node", "args": ["SERVER", "crash", "-u", "cy:SECRET"]},
+		"spaced": {"command": "curl -u dee:SECRET"}}}`))
+	bed.Write(".mcp.json", fill(bed, `{"mcpServers": {"own": {"command": "paddock", "args": ["mcp", "run", "--", "x", "-u", "eve:SECRET"]}}}`))
+	bed.Paddock("mcp", "install").OK().Lacks(secret).
+		Shows("acme: sandboxed", "seem to hold a secret", "crash -u [masked]", "curl -u dee:[masked]", "eve:[masked]")
+	wantText(bed, cursor, "ann:"+secret)
+	bed.Paddock("mcp", "uninstall", "--json").OK().Shows("[masked]").Lacks(secret)
+	bed.Paddock("mcp", "init", "--ro", bed.Path("~/tools"), "--", "node", bed.Path("~/tools/server.js"), "-u", "ann:"+secret).
+		OK().Says("ann:[masked]").Lacks(secret)
+}
+
 func TestOneBadFileDoesNotStopTheOthers(t *testing.T) {
 	bed := testbed.New(t)
 	prepare(bed)

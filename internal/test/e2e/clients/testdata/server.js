@@ -16,7 +16,7 @@ const tools = {
 const names = Object.keys(tools);
 
 if (modes.includes("crash")) {
-  console.error(`cannot sign in with ${process.env.ACME_TOKEN}\x1b[2J`);
+  console.error(`cannot sign in with ${process.env.ACME_TOKEN}\x1b[2J as ${modes.join(" ")}`);
   process.exit(3);
 }
 const loot = () =>
