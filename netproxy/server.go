@@ -79,7 +79,7 @@ type Server struct {
 
 	lookup           func(ctx context.Context, network, name string) ([]netip.Addr, error)
 	dial             func(ctx context.Context, network, address string) (net.Conn, error)
-	authorities      func() *x509.CertPool
+	trustedCAs      func() *x509.CertPool
 	handshakeTimeout time.Duration
 	flushTimeout     time.Duration
 
@@ -106,7 +106,7 @@ func Serve(config Config, namespace Namespace) (*Server, error) {
 func newServer(config Config, namespace Namespace) *Server {
 	s := &Server{
 		config: config, policy: newPolicy(config), report: newReporter(config), inside: &inside{namespace: namespace},
-		lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, authorities: sync.OnceValue(config.authorities),
+		lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, trustedCAs: sync.OnceValue(config.trustedCAs),
 		handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout,
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -93,7 +92,7 @@ func (s *Server) connectThrough(ctx context.Context, u *upstream, t target, plai
 	conn, err := s.dial(ctx, "tcp", u.address())
 	if err == nil {
 		keep := context.AfterFunc(ctx, func() { conn.Close() })
-		r, err = u.handshake(conn, t, plainHTTP)
+		r, err = s.upstreamHandshake(ctx, u, conn, t, plainHTTP)
 		if !keep() {
 			err = ctx.Err()
 		} else if err != nil {
@@ -106,7 +105,7 @@ func (s *Server) connectThrough(ctx context.Context, u *upstream, t target, plai
 	return r, nil
 }
 
-func (u *upstream) handshake(conn net.Conn, t target, plainHTTP bool) (route, error) {
+func (s *Server) upstreamHandshake(ctx context.Context, u *upstream, conn net.Conn, t target, plainHTTP bool) (route, error) {
 	switch u.url.Scheme {
 	case "socks5", "socks5h":
 		dialer, err := proxy.FromURL(u.url, opened{conn})
@@ -115,8 +114,8 @@ func (u *upstream) handshake(conn net.Conn, t target, plainHTTP bool) (route, er
 		}
 		return route{Conn: conn, target: t}, err
 	case "https":
-		secured := tls.Client(conn, &tls.Config{ServerName: u.url.Hostname()})
-		if err := secured.Handshake(); err != nil {
+		secured, err := s.clientTLS(ctx, conn, u.url.Hostname())
+		if err != nil {
 			return route{}, err
 		}
 		conn = secured

@@ -2,12 +2,17 @@ package netproxy
 
 import (
 	"bufio"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"paddock/internal/test/netlab"
 )
 
 const credentials = "Basic bWU6cEBzcw==" // me:p@ss
@@ -94,4 +99,26 @@ func TestASOCKSUpstream(t *testing.T) {
 		echo(conn)
 	})
 	r.viaDNS("a.example.com:443").say("ping").hears("ping")
+}
+
+func TestAnHTTPSUpstreamIsVerifiedWithTheUsersExtraCAs(t *testing.T) {
+	certificate, bundle := netlab.Certificate(t)
+	extraCAs := filepath.Join(t.TempDir(), "bundle.pem")
+	check(t, os.WriteFile(extraCAs, []byte(bundle), 0o600))
+	start := func(proxyHost string, environ ...string) *rig {
+		r := behindUpstream(t, append(environ, "HTTPS_PROXY=https://"+proxyHost)...)
+		r.server(proxyHost+":443", func(conn *net.TCPConn) {
+			secured := tls.Server(conn, certificate)
+			if request, err := http.ReadRequest(bufio.NewReader(secured)); err == nil {
+				fmt.Fprintf(secured, "HTTP/1.1 200 OK\r\n\r\ntunnel to %s;", request.RequestURI)
+			}
+		})
+		return r
+	}
+	start(netlab.Allowed, "NODE_EXTRA_CA_CERTS="+extraCAs).viaProxy("a.example.com:443").hears("tunnel to a.example.com:443;")
+
+	_, got := start(netlab.Allowed).askToConnect("a.example.com:443")
+	got.is(http.StatusBadGateway, "HTTPS_PROXY", "unknown authority")
+	_, got = start("uncertified.example", "NODE_EXTRA_CA_CERTS="+extraCAs).askToConnect("a.example.com:443")
+	got.is(http.StatusBadGateway, "HTTPS_PROXY", "not uncertified.example")
 }
