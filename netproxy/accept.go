@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// accept hands each of a listener's connections to serve. The end of ctx closes the listener, but not those.
+// accept calls serve, in a goroutine, for each connection to listener. When ctx ends the listener is closed, but
+// connections that were already accepted stay open.
 func (s *Server) accept(ctx context.Context, listener *net.TCPListener, serve func(*client)) {
 	s.accepting.RLock()
 	s.tasks.Go(func() {
@@ -23,31 +24,32 @@ func (s *Server) accept(ctx context.Context, listener *net.TCPListener, serve fu
 			case errors.Is(err, net.ErrClosed):
 				return
 			case errors.Is(err, os.ErrDeadlineExceeded):
-				s.acceptWaiting(listener, serve)
+				s.acceptQueued(listener, serve)
 				return
 			case err != nil:
 				s.report.notice("a connection has to wait: %v", errors.Unwrap(err))
 				time.Sleep(10 * time.Millisecond)
 			default:
-				s.admit(conn, serve)
+				s.startClient(conn, serve)
 			}
 		}
 	})
 }
 
-// acceptWaiting empties the kernel's queue. A command can connect, write and end before its connection is accepted.
-func (s *Server) acceptWaiting(listener *net.TCPListener, serve func(*client)) {
+// acceptQueued accepts what is left in the kernel's queue when the Server closes. A command can connect, write and exit
+// before its connection is accepted, and those bytes must still be delivered.
+func (s *Server) acceptQueued(listener *net.TCPListener, serve func(*client)) {
 	_ = listener.SetDeadline(time.Now().Add(s.flushTimeout))
-	for hasWaiting(listener) {
+	for hasQueued(listener) {
 		conn, err := listener.AcceptTCP()
 		if err != nil {
 			return
 		}
-		s.admit(conn, serve)
+		s.startClient(conn, serve)
 	}
 }
 
-func hasWaiting(listener *net.TCPListener) (waiting bool) {
+func hasQueued(listener *net.TCPListener) (waiting bool) {
 	if raw, err := listener.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			// For a listener, the kernel reports the length of its queue in this field.
@@ -58,7 +60,8 @@ func hasWaiting(listener *net.TCPListener) (waiting bool) {
 	return waiting
 }
 
-func (s *Server) admit(conn *net.TCPConn, serve func(*client)) {
+// startClient serves one connection, unless the limit on open connections has been reached.
+func (s *Server) startClient(conn *net.TCPConn, serve func(*client)) {
 	if s.connections.Add(1) > maxConnections {
 		s.connections.Add(-1)
 		s.report.notice("refused a connection: the limit is %d open at once", maxConnections)
@@ -66,10 +69,10 @@ func (s *Server) admit(conn *net.TCPConn, serve func(*client)) {
 		return
 	}
 	c := &client{TCPConn: conn, unflushed: &s.unflushed}
-	c.holdClose(true)
+	c.setUnflushed(true)
 	s.tasks.Go(func() {
 		defer s.connections.Add(-1)
-		defer c.holdClose(false)
+		defer c.setUnflushed(false)
 		defer closeWith(s.ctx, conn)()
 		serve(c)
 	})

@@ -9,82 +9,83 @@ import (
 	"time"
 )
 
-// client is an accepted connection, with the bytes that were read from it to be looked at and are not yet passed on.
+// client is a connection that the Server accepted.
 type client struct {
 	*net.TCPConn
-	ahead     []byte
-	unflushed *atomic.Int32 // the Server's
-	counted   bool
+	peeked    []byte        // read from the connection to be inspected, and not yet passed on
+	unflushed *atomic.Int32 // points to Server.unflushed
+	counted   bool          // this connection is counted in unflushed
 }
 
-// holdClose says whether the connection may have bytes on their way for which Server.Close should wait.
-func (c *client) holdClose(hold bool) {
+// setUnflushed records whether the connection may hold bytes that are not yet delivered. Server.Close waits for those.
+func (c *client) setUnflushed(unflushed bool) {
 	switch {
-	case hold && !c.counted:
+	case unflushed && !c.counted:
 		c.unflushed.Add(1)
-	case !hold && c.counted:
+	case !unflushed && c.counted:
 		c.unflushed.Add(-1)
 	}
-	c.counted = hold
+	c.counted = unflushed
 }
 
 var errHeadTooLarge = errors.New("the handshake is larger than 64 KiB")
 
-// readMore adds to ahead. Its buffer starts small, because most connections only show how they begin.
+// readMore appends to peeked. The buffer starts small, because the first few bytes settle most connections.
 func (c *client) readMore() error {
-	if len(c.ahead) >= maxHeadBytes {
+	if len(c.peeked) >= maxHeadBytes {
 		return errHeadTooLarge
 	}
-	c.ahead = slices.Grow(c.ahead, 512)
-	n, err := c.Read(c.ahead[len(c.ahead):min(cap(c.ahead), maxHeadBytes)])
-	c.ahead = c.ahead[:len(c.ahead)+n]
+	c.peeked = slices.Grow(c.peeked, 512)
+	n, err := c.Read(c.peeked[len(c.peeked):min(cap(c.peeked), maxHeadBytes)])
+	c.peeked = c.peeked[:len(c.peeked)+n]
 	return err
 }
 
-// take removes the first n bytes from ahead.
-func (c *client) take(n int) []byte {
-	taken := c.ahead[:n]
-	if c.ahead = c.ahead[n:]; len(c.ahead) == 0 {
-		c.ahead = nil
+// consume removes the first n bytes from peeked and returns them.
+func (c *client) consume(n int) []byte {
+	taken := c.peeked[:n]
+	if c.peeked = c.peeked[n:]; len(c.peeked) == 0 {
+		c.peeked = nil
 	}
 	return taken
 }
 
-// within runs a handshake under a deadline.
-func (c *client) within(timeout time.Duration, handshake func() error) error {
+// withReadTimeout runs a handshake under a deadline, so that a client cannot stall in the middle of one.
+func (c *client) withReadTimeout(timeout time.Duration, handshake func() error) error {
 	_ = c.SetReadDeadline(time.Now().Add(timeout))
 	defer func() { _ = c.SetReadDeadline(time.Time{}) }()
 	return handshake()
 }
 
-// lookahead reads a client's bytes and leaves them in ahead.
-type lookahead struct {
+// peekReader reads a client's bytes and leaves them in peeked, so that they can still be passed on.
+type peekReader struct {
 	client *client
 	offset int
 }
 
-func (l *lookahead) Read(p []byte) (int, error) {
-	if l.offset == len(l.client.ahead) {
+func (l *peekReader) Read(p []byte) (int, error) {
+	if l.offset == len(l.client.peeked) {
 		if err := l.client.readMore(); err != nil {
 			return 0, err
 		}
 	}
-	n := copy(p, l.client.ahead[l.offset:])
+	n := copy(p, l.client.peeked[l.offset:])
 	l.offset += n
 	return n, nil
 }
 
-// sayAndClose delivers last words. Closing with bytes unread would send a reset, which can overtake them.
-func (c *client) sayAndClose(words []byte) {
-	c.holdClose(false)
+// writeAndClose sends a final message. It then drains the connection, because closing a socket that has unread bytes
+// sends a TCP reset, which can make the client discard the message.
+func (c *client) writeAndClose(message []byte) {
+	c.setUnflushed(false)
 	_ = c.SetDeadline(time.Now().Add(time.Second))
-	_, _ = c.Write(words)
+	_, _ = c.Write(message)
 	_ = c.CloseWrite()
 	_, _ = io.Copy(io.Discard, c.TCPConn)
 	c.Close()
 }
 
-// reset ends a connection so that its peer sees a failure, and cannot take what it got for the whole.
+// reset ends a connection with a TCP reset, so that its peer cannot mistake a cut-off stream for a complete one.
 func reset(conn net.Conn) {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0)

@@ -11,25 +11,25 @@ import (
 	"time"
 )
 
-// route is an open connection towards a target.
-type route struct {
+// serverConn is an open connection to a target, or to the upstream proxy that leads there.
+type serverConn struct {
 	net.Conn
 	target target
 	proxy  *upstream // set when the other end is a proxy that expects plain HTTP requests, and not the target itself
 	secure bool      // paddock itself speaks TLS to the target
 }
 
-// connect judges a target and opens a connection to it. plainHTTP promises that only HTTP requests will follow.
-func (s *Server) connect(t target, plainHTTP bool) (route, error) {
+// connect checks a target against the rules and opens a connection to it. Every connection out of the sandbox is made
+// here. With plainHTTP, the caller promises to send only HTTP requests, which an upstream proxy takes without CONNECT.
+func (s *Server) connect(t target, plainHTTP bool) (serverConn, error) {
 	s.names.markUsed(t.host)
-	reach, err := s.policy.judge(t)
-	if err != nil {
-		return route{}, err
+	if err := s.policy.decide(attempt{target: t}).err(); err != nil {
+		return serverConn{}, err
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, dialTimeout)
 	defer cancel()
 	if proxy, err := s.config.upstreamFor(t, plainHTTP); proxy != nil || err != nil {
-		var r route
+		var r serverConn
 		if err == nil {
 			r, err = s.connectThrough(ctx, proxy, t, plainHTTP)
 		}
@@ -41,15 +41,15 @@ func (s *Server) connect(t target, plainHTTP bool) (route, error) {
 		}
 		return r, err
 	}
-	addrs, err := s.resolve(ctx, t, reach)
+	addrs, err := s.resolve(ctx, t)
 	if err != nil {
-		return route{}, err
+		return serverConn{}, err
 	}
 	conn, err := s.dialFirst(ctx, addrs, t.port)
 	if err != nil {
-		return route{}, unreachableError{t, err}
+		return serverConn{}, unreachableError{t, err}
 	}
-	return route{Conn: conn, target: t}, nil
+	return serverConn{Conn: conn, target: t}, nil
 }
 
 // unreachableError is a failure of the network, and not a refusal.
@@ -58,12 +58,13 @@ type unreachableError struct {
 	cause  error
 }
 
-// Error leaves out the addresses of the host's resolver and routes, which are not the sandbox's to know.
+// Error leaves out the addresses of this machine's resolver and routes, which are not the sandbox's to know.
 func (e unreachableError) Error() string {
-	return fmt.Sprintf("cannot reach %s: %s", e.target, briefly(e.cause))
+	return fmt.Sprintf("cannot reach %s: %s", e.target, withoutAddresses(e.cause))
 }
 
-func briefly(err error) string {
+// withoutAddresses returns the text of a network error, less the addresses that package net adds to it.
+func withoutAddresses(err error) string {
 	switch err := err.(type) { //nolint:errorlint // an error that was wrapped on purpose keeps its words
 	case *net.DNSError:
 		if err.IsNotFound {
@@ -71,15 +72,16 @@ func briefly(err error) string {
 		}
 		return "its name could not be looked up"
 	case *net.OpError:
-		return briefly(err.Err)
+		return withoutAddresses(err.Err)
 	case *os.SyscallError:
-		return briefly(err.Err)
+		return withoutAddresses(err.Err)
 	}
 	return err.Error()
 }
 
-// resolve looks a target up once and returns the addresses that may be dialled, so a second answer has no say.
-func (s *Server) resolve(ctx context.Context, t target, reach class) (permitted []netip.Addr, err error) {
+// resolve looks a target up and returns those of its addresses that the policy allows. The caller dials these addresses
+// and not the name, so a second DNS answer cannot swap in one that was never checked (DNS rebinding).
+func (s *Server) resolve(ctx context.Context, t target) (permitted []netip.Addr, err error) {
 	var addrs []netip.Addr
 	switch {
 	case t.host.addr.IsValid():
@@ -94,7 +96,7 @@ func (s *Server) resolve(ctx context.Context, t target, reach class) (permitted 
 	var refusal error
 	for _, addr := range addrs {
 		addr = addr.Unmap().WithZone("")
-		if err := s.policy.judgeAddress(t, reach, addr); err != nil {
+		if err := s.policy.decide(attempt{target: t, resolved: addr}).err(); err != nil {
 			refusal = cmp.Or(refusal, err)
 		} else {
 			permitted = append(permitted, addr)
@@ -106,9 +108,10 @@ func (s *Server) resolve(ctx context.Context, t target, reach class) (permitted 
 	return permitted, nil
 }
 
-// dialFirst returns the first connection that opens. Each address has a head start on the next, as in RFC 8305.
+// dialFirst returns the first connection that opens. It tries the next address when one fails or is slow, as in RFC
+// 8305 (Happy Eyeballs).
 func (s *Server) dialFirst(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, error) {
-	const headStart = 250 * time.Millisecond
+	const attemptDelay = 250 * time.Millisecond
 	first := netip.AddrPortFrom(addrs[0], port).String()
 	if len(addrs) == 1 {
 		return s.dial(ctx, "tcp", first)
@@ -126,7 +129,7 @@ func (s *Server) dialFirst(ctx context.Context, addrs []netip.Addr, port uint16)
 			otherErr = ctx.Err()
 			return
 		case <-firstFailed:
-		case <-time.After(headStart):
+		case <-time.After(attemptDelay):
 		}
 		if other, otherErr = s.dialFirst(ctx, addrs[1:], port); otherErr == nil {
 			cancel()

@@ -13,12 +13,13 @@ import (
 
 const dnsPort = 53
 
-// openDNS starts the stub. It answers from the rules alone: no query, and so no data in one, leaves the sandbox.
+// openDNS starts the DNS stub inside the sandbox. The stub answers from the rules alone and forwards no query, so a
+// command cannot send data out in the names that it looks up.
 func (s *Server) openDNS() {
 	conn, err := s.inside.listenUDP(netip.AddrPortFrom(loopback4(), dnsPort))
 	if err != nil {
 		if s.config.Filtered {
-			s.report.notice("only programs that honour HTTPS_PROXY have the network: DNS cannot be served inside: %s", explain(err))
+			s.report.notice("only programs that honour HTTPS_PROXY have the network: DNS cannot be served inside: %s", explainSocketError(err))
 		}
 		return
 	}
@@ -37,14 +38,15 @@ func (s *Server) openDNS() {
 	})
 }
 
-// explain gives the likely cause of a failure to set up a socket inside.
-func explain(err error) string {
+// explainSocketError gives the likely cause of a failure to set up a socket inside the sandbox.
+func explainSocketError(err error) string {
 	if errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM) {
 		return "paddock has no privileges over the sandbox's network, as with a setuid bwrap"
 	}
 	return err.Error()
 }
 
+// answer returns the reply to a DNS message, or false if it should get none.
 func (s *Server) answer(query []byte) ([]byte, bool) {
 	var parser dnsmessage.Parser
 	header, err := parser.Start(query)
@@ -68,25 +70,26 @@ func (s *Server) answer(query []byte) ([]byte, bool) {
 	return packed, err == nil
 }
 
+// records answers one question. An allowed name gets a loopback address, and any other name "no such host".
 func (s *Server) records(question dnsmessage.Question) ([]dnsmessage.Resource, dnsmessage.RCode) {
 	h, err := parseHost(question.Name.String())
-	// Reverse lookups are a habit of ssh and others, and not a wish to reach a host.
+	// ssh and others make reverse lookups by habit. Those are no attempt to reach a host, so they are not reported.
 	if err != nil || h.name == "" || strings.HasSuffix(h.name, ".in-addr.arpa") || strings.HasSuffix(h.name, ".ip6.arpa") {
 		return nil, dnsmessage.RCodeNameError
 	}
-	allowed := h.isLocalhost() || len(s.policy.ports(h)) > 0
+	d := s.policy.decide(attempt{target: target{host: h}, lookup: true})
+	exists := d.allowed || h.isLocalhost()
 	switch question.Type {
 	case dnsmessage.TypeSRV, dnsmessage.TypeTXT, dnsmessage.TypeMX:
 		// No rule would help, so none is offered.
 		kind := strings.TrimPrefix(question.Type.String(), "Type")
 		s.report.failure(refuse(target{host: h}, "only addresses can be looked up, not "+kind+" records", ""))
 	default:
-		if !allowed {
-			_, refusal := s.policy.judge(target{host: h})
-			s.report.failure(refusal)
+		if !exists {
+			s.report.failure(d.err())
 		}
 	}
-	if !allowed {
+	if !exists {
 		return nil, dnsmessage.RCodeNameError
 	}
 	if question.Type != dnsmessage.TypeA {
@@ -94,7 +97,7 @@ func (s *Server) records(question dnsmessage.Question) ([]dnsmessage.Resource, d
 	}
 	addr := loopback4()
 	if !h.isLocalhost() {
-		if addr, err = s.addressFor(h, time.Now()); err != nil {
+		if addr, err = s.addressFor(h, d.ports, time.Now()); err != nil {
 			s.report.notice("%v", err)
 			return nil, dnsmessage.RCodeServerFailure
 		}

@@ -104,7 +104,7 @@ func TestAnyOtherPortIsReportedToo(t *testing.T) {
 	same(t, "refusals", []int{len(snapshot(r, &r.refusals))}, 1)
 }
 
-func TestTheProxyKnowsAStandIn(t *testing.T) {
+func TestTheProxyMapsAStubAddressBackToItsName(t *testing.T) {
 	r := newRig(t, allowing(t, "a.example"))
 	r.server(":443", echo)
 	addrs, err := r.query("a.example")
@@ -127,7 +127,7 @@ func TestNamesAreLimitedAndOldOnesMakeRoom(t *testing.T) {
 	r := newRig(t, allowing(t, "*"))
 	start, given := time.Now(), map[netip.Addr]bool{}
 	ask := func(i int, when time.Time) error {
-		addr, err := r.addressFor(host{name: fmt.Sprintf("n%d.example", i)}, when)
+		addr, err := r.addressFor(host{name: fmt.Sprintf("n%d.example", i)}, nil, when)
 		given[addr] = true
 		return err
 	}

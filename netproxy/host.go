@@ -32,6 +32,7 @@ func (h host) String() string {
 	return h.bare()
 }
 
+// bare is String without the brackets around an IPv6 address.
 func (h host) bare() string {
 	if h.addr.IsValid() {
 		return h.addr.String()

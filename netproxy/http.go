@@ -14,123 +14,128 @@ import (
 	"slices"
 )
 
-// exchange serves the HTTP requests of one connection, and judges each of them.
-type exchange struct {
-	server *Server
-	client *client
-	pinned *target // in a tunnel, its far end; nil at the proxy, where each request names its own
-	link   *link
+// httpSession serves the HTTP requests of one client. It checks every request, because a later one on the same
+// connection may name another host.
+type httpSession struct {
+	server      *Server
+	client      *client
+	fixedTarget *target   // the target of a tunnel or a direct connection; nil at the proxy, where each request names its own
+	pair        *connPair // the connection to the current server, or nil
 }
 
+// serveProxy serves a client of the HTTP proxy that Config.Env announces.
 func (s *Server) serveProxy(c *client) {
-	if c.within(s.handshakeTimeout, c.readMore) == nil {
-		(&exchange{server: s, client: c}).serve()
+	if c.withReadTimeout(s.handshakeTimeout, c.readMore) == nil {
+		(&httpSession{server: s, client: c}).serve()
 	}
 }
 
-func (e *exchange) serve() {
+func (h *httpSession) serve() {
 	for {
-		r, err := e.next()
+		r, err := h.next()
 		if err == nil && r.Method == http.MethodConnect {
-			var opened route
-			if opened, err = e.openTunnel(r); err == nil {
-				e.server.tunnel(e.client, opened)
+			var opened serverConn
+			if opened, err = h.openTunnel(r); err == nil {
+				h.server.tunnel(h.client, opened)
 				return
 			}
 		}
 		if err == nil {
-			err = e.route(r)
+			err = h.connectFor(r)
 		}
 		if err != nil {
-			e.fail(err)
+			h.fail(err)
 			return
 		}
-		if err := e.forward(r); err != nil {
-			e.link.finish(err)
+		if err := h.forward(r); err != nil {
+			h.pair.finish(err)
 			return
 		}
-		if r.upgrades() && <-e.link.switched {
-			e.link.relay()
+		if r.upgrades() && <-h.pair.switched {
+			h.pair.relay()
 			return
 		}
 	}
 }
 
-// hangUp is the end of a client between two requests.
-type hangUp struct{ reason error }
+// clientGoneError means that the connection ended between two requests, so there is nobody to send an error to.
+type clientGoneError struct{ reason error }
 
-func (hangUp) Error() string { return "the connection has ended" }
+func (clientGoneError) Error() string { return "the connection has ended" }
 
-func (e *exchange) next() (r request, err error) {
-	if e.link != nil {
-		e.link.pipelined = len(bytes.TrimSpace(e.client.ahead)) > 0
+// next reads the head of the client's next request.
+func (h *httpSession) next() (r request, err error) {
+	if h.pair != nil {
+		h.pair.pipelined = len(bytes.TrimSpace(h.client.peeked)) > 0
 	}
 	// No deadline between requests: the client may be busy with a long response.
-	if len(e.client.ahead) == 0 {
-		if err := e.client.readMore(); err != nil {
-			return r, hangUp{err}
+	if len(h.client.peeked) == 0 {
+		if err := h.client.readMore(); err != nil {
+			return r, clientGoneError{err}
 		}
 	}
-	err = e.client.within(e.server.handshakeTimeout, func() error {
-		r, err = e.client.readRequest()
+	err = h.client.withReadTimeout(h.server.handshakeTimeout, func() error {
+		r, err = h.client.readRequest()
 		return err
 	})
 	// After a server has closed, the client will send this request again on a new connection.
-	if errors.Is(err, io.EOF) || e.link != nil && e.link.ended() {
-		err = hangUp{err}
+	if errors.Is(err, io.EOF) || h.pair != nil && h.pair.ended() {
+		err = clientGoneError{err}
 	}
 	return r, err
 }
 
-func (e *exchange) openTunnel(r request) (route, error) {
-	if e.pinned != nil || r.target.port == 0 {
-		return route{}, fmt.Errorf("%w: CONNECT goes to the proxy, with a host and a port", errMalformed)
+// openTunnel answers a CONNECT request, and returns the connection to its target.
+func (h *httpSession) openTunnel(r request) (serverConn, error) {
+	if h.fixedTarget != nil || r.target.port == 0 {
+		return serverConn{}, fmt.Errorf("%w: CONNECT goes to the proxy, with a host and a port", errMalformed)
 	}
-	e.detach()
-	e.client.holdClose(len(e.client.ahead) > 0)
-	t := e.server.names.behind(r.target)
-	opened, err := e.server.connect(t, t.port == httpPort)
+	h.detach()
+	h.client.setUnflushed(len(h.client.peeked) > 0)
+	t := target{h.server.names.hostForAddr(r.target.host), r.target.port}
+	opened, err := h.server.connect(t, t.port == httpPort)
 	if err == nil {
-		e.client.holdClose(true)
+		h.client.setUnflushed(true)
 		// A client that has gone is noticed by the tunnel.
-		_, _ = io.WriteString(e.client, "HTTP/1.1 200 Connection established\r\n\r\n")
+		_, _ = io.WriteString(h.client, "HTTP/1.1 200 Connection established\r\n\r\n")
 	}
 	return opened, err
 }
 
-// route judges a request and leaves e.link leading to its server.
-func (e *exchange) route(r request) error {
-	t, err := e.destination(r)
+// connectFor checks a request and makes h.pair lead to its server. It reuses the open connection where it can.
+func (h *httpSession) connectFor(r request) error {
+	t, err := h.destination(r)
 	if err != nil {
 		return err
 	}
-	secure := e.pinned == nil && r.URL.Scheme == "https"
-	// Responses are not read, so the answer to an upgrade can be told only when it is the server's first.
-	if e.link != nil && (e.link.target != t || e.link.secure != secure || r.upgrades() && e.link.requests > 0) {
-		e.detach()
+	secure := h.fixedTarget == nil && r.URL.Scheme == "https"
+	// Responses are not parsed, so the answer to an upgrade can be recognised only at the start of a new connection.
+	if h.pair != nil && (h.pair.target != t || h.pair.secure != secure || r.upgrades() && h.pair.requests > 0) {
+		h.detach()
 	}
-	if e.link == nil {
-		opened, err := e.server.connect(t, !secure)
+	if h.pair == nil {
+		opened, err := h.server.connect(t, !secure)
 		if err == nil && secure {
-			opened, err = e.server.startTLS(opened)
+			opened, err = h.server.startTLS(opened)
 		}
 		if err != nil {
 			return err
 		}
-		e.link = e.server.join(e.client, opened)
+		h.pair = h.server.newConnPair(h.client, opened)
 	}
-	if e.link.proxy != nil && (r.Method == http.MethodTrace || r.Header.Get("Max-Forwards") != "") {
+	if h.pair.proxy != nil && (r.Method == http.MethodTrace || r.Header.Get("Max-Forwards") != "") {
 		return refuse(t, "TRACE would echo the credentials of the upstream proxy", "")
 	}
 	return nil
 }
 
-func (e *exchange) destination(r request) (target, error) {
+// destination returns the target of a request. If the target is fixed, the Host header must agree with it.
+func (h *httpSession) destination(r request) (target, error) {
 	switch {
-	case e.pinned != nil && r.Host == "":
-		return *e.pinned, nil
-	case e.pinned != nil:
-		return *e.pinned, e.server.policy.judgeName(*e.pinned, "Host header", r.target.host)
+	case h.fixedTarget != nil && r.Host == "":
+		return *h.fixedTarget, nil
+	case h.fixedTarget != nil:
+		return *h.fixedTarget, h.server.policy.decide(attempt{target: *h.fixedTarget, site: r.target.host, siteField: "Host header"}).err()
 	case r.URL.Scheme == "https" && r.URL.Host != "":
 		return target{r.target.host, cmp.Or(r.target.port, httpsPort)}, nil
 	case r.URL.Scheme != "http" || r.URL.Host == "":
@@ -139,25 +144,27 @@ func (e *exchange) destination(r request) (target, error) {
 	return target{r.target.host, cmp.Or(r.target.port, httpPort)}, nil
 }
 
-func (e *exchange) forward(r request) error {
-	e.link.requests++
-	server := markingWriter{e.link.Conn}
-	if _, err := server.Write(r.head(e.link.route)); err != nil {
+// forward sends a request and its body to the server.
+func (h *httpSession) forward(r request) error {
+	h.pair.requests++
+	server := writeErrorMarker{h.pair.Conn}
+	if _, err := server.Write(r.head(h.pair.serverConn)); err != nil {
 		return err
 	}
 	if r.chunked() {
-		return e.client.copyChunks(server)
+		return h.client.copyChunks(server)
 	}
-	sent, err := e.link.send(r.ContentLength)
+	sent, err := h.pair.send(r.ContentLength)
 	if err == nil && sent < r.ContentLength {
 		return io.EOF
 	}
 	return err
 }
 
-// copyChunks decodes a chunked body and encodes it again, so that the server sees its end where the proxy did.
+// copyChunks decodes a chunked body and encodes it again. The server therefore sees the body end where the proxy did,
+// and no unchecked request can hide in it (request smuggling).
 func (c *client) copyChunks(server io.Writer) error {
-	source := &io.LimitedReader{R: consumer{c}, N: everything}
+	source := &io.LimitedReader{R: consumingReader{c}, N: noLimit}
 	buffered := bufio.NewReader(source)
 	chunks := httputil.NewChunkedWriter(server)
 	if _, err := io.Copy(chunks, httputil.NewChunkedReader(buffered)); err != nil {
@@ -169,7 +176,7 @@ func (c *client) copyChunks(server io.Writer) error {
 		return err
 	}
 	unread, _ := buffered.Peek(buffered.Buffered())
-	c.ahead = slices.Concat(unread, c.ahead)
+	c.peeked = slices.Concat(unread, c.peeked)
 	err = errors.Join(chunks.Close(), http.Header(trailer).WriteSubset(server, map[string]bool{"Host": true}))
 	if err == nil {
 		_, err = io.WriteString(server, "\r\n")
@@ -177,39 +184,40 @@ func (c *client) copyChunks(server io.Writer) error {
 	return err
 }
 
-// consumer reads a client's bytes for good.
-type consumer struct{ *client }
+// consumingReader reads a client's peeked bytes, removing them, and then reads from its connection.
+type consumingReader struct{ *client }
 
-func (c consumer) Read(p []byte) (int, error) {
-	if len(c.ahead) == 0 {
+func (c consumingReader) Read(p []byte) (int, error) {
+	if len(c.peeked) == 0 {
 		return c.TCPConn.Read(p)
 	}
-	return copy(p, c.take(min(len(p), len(c.ahead)))), nil
+	return copy(p, c.consume(min(len(p), len(c.peeked)))), nil
 }
 
-func (e *exchange) detach() {
-	if e.link != nil {
-		e.link.detach()
-		e.link = nil
+func (h *httpSession) detach() {
+	if h.pair != nil {
+		h.pair.detach()
+		h.pair = nil
 	}
 }
 
-func (e *exchange) fail(err error) {
-	if gone, ok := errors.AsType[hangUp](err); ok {
-		if e.link != nil {
-			e.link.finish(gone.reason)
+// fail ends the session, and tells the client why if it is still there.
+func (h *httpSession) fail(err error) {
+	if gone, ok := errors.AsType[clientGoneError](err); ok {
+		if h.pair != nil {
+			h.pair.finish(gone.reason)
 		}
 		return
 	}
-	e.detach()
+	h.detach()
 	status := statusFor(err)
-	if status == http.StatusBadGateway && e.pinned != nil {
+	if status == http.StatusBadGateway && h.fixedTarget != nil {
 		// This client knows of no proxy, and would take a 502 for the server's own answer.
-		e.server.turnAway(e.client, err)
+		h.server.resetAndReport(h.client, err)
 		return
 	}
-	e.server.report.failure(err)
-	e.client.sayAndClose(errorResponse(status, err))
+	h.server.report.failure(err)
+	h.client.writeAndClose(errorResponse(status, err))
 }
 
 func statusFor(err error) int {
@@ -231,7 +239,7 @@ func statusFor(err error) int {
 func errorResponse(status int, err error) []byte {
 	phrase, body := http.StatusText(status), "paddock: "+err.Error()+"\n"
 	if status == http.StatusForbidden {
-		// Of a refused CONNECT, most clients show this line and nothing else.
+		// When a CONNECT is refused, most clients show the status line and nothing else.
 		phrase += " (paddock " + err.Error() + ")"
 	}
 	return fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",

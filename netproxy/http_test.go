@@ -30,7 +30,7 @@ func TestARefusalNamesTheHostAndTheFlag(t *testing.T) {
 	same(t, "lookups", snapshot(r, &r.lookups))
 }
 
-func TestEachPlainRequestIsJudged(t *testing.T) {
+func TestEachPlainRequestIsChecked(t *testing.T) {
 	r := newRig(t, allowing(t, "a.example", "b.example"))
 	seen := r.web(":80")
 	p := r.proxy()
@@ -42,7 +42,7 @@ func TestEachPlainRequestIsJudged(t *testing.T) {
 	same(t, "lookups", snapshot(r, &r.lookups), "a.example", "b.example")
 }
 
-func TestPipelinedRequestsAreJudgedAndAnsweredInOrder(t *testing.T) {
+func TestPipelinedRequestsAreCheckedAndAnsweredInOrder(t *testing.T) {
 	r := newRig(t, allowing(t, "a.example"))
 	seen := r.web(":80")
 	p := r.proxy().say("POST http://a.example/1 HTTP/1.1\r\nContent-Length: 4\r\n\r\nbody\r\n" +
@@ -66,16 +66,16 @@ func TestASlowAnswerIsNotCutShortByAPipelinedRequest(t *testing.T) {
 }
 
 func TestAnotherSitesHostHeaderIsRefusedInATunnel(t *testing.T) {
-	eachDoor(t, func(t *testing.T, enter door) {
+	eachConnector(t, func(t *testing.T, connect connector) {
 		for _, port := range []string{":80", ":8080"} {
 			r := newRig(t, allowing(t, "a.example"+port))
 			seen := r.web(port)
-			p := enter(r, "a.example"+port)
+			p := connect(r, "a.example"+port)
 			p.get("/1", "A.example"+port).is(http.StatusOK)
 			p.get("/2", "other.example").is(http.StatusForbidden, "Host header other.example")
-			enter(r, "a.example"+port).get("http://other.example/3", "a.example").is(http.StatusForbidden)
-			enter(r, "a.example"+port).say("\r\nG").say("ET /4 HTTP/1.0\nHost: other.example\n\n").answer("GET").is(http.StatusForbidden)
-			enter(r, "a.example"+port).say("CONNECT other.example:443 HTTP/1.1\r\n\r\n").answer("GET").is(http.StatusBadRequest)
+			connect(r, "a.example"+port).get("http://other.example/3", "a.example").is(http.StatusForbidden)
+			connect(r, "a.example"+port).say("\r\nG").say("ET /4 HTTP/1.0\nHost: other.example\n\n").answer("GET").is(http.StatusForbidden)
+			connect(r, "a.example"+port).say("CONNECT other.example:443 HTTP/1.1\r\n\r\n").answer("GET").is(http.StatusBadRequest)
 			same(t, "requests", seen(), "GET a.example"+port+" /1")
 		}
 	})
@@ -175,7 +175,7 @@ func TestAHostThatIsDownIsNotARefusal(t *testing.T) {
 	same(t, "refusals", snapshot(r, &r.refusals))
 }
 
-// FuzzRequest checks that a server reads in a forwarded head the host and the length that the proxy judged.
+// FuzzRequest checks that a server reads in a forwarded head the host and the length that the proxy checked.
 func FuzzRequest(f *testing.F) {
 	for _, text := range badRequests {
 		f.Add([]byte(text))
@@ -187,7 +187,7 @@ func FuzzRequest(f *testing.F) {
 		if err != nil || r.Method == http.MethodConnect || r.Host == "" {
 			return
 		}
-		forwarded := r.head(route{target: r.target})
+		forwarded := r.head(serverConn{target: r.target})
 		reader := bufio.NewReader(bytes.NewReader(forwarded))
 		read, err := http.ReadRequest(reader)
 		if err != nil {

@@ -2,7 +2,8 @@ package netproxy
 
 import "time"
 
-// What a hostile command can make the supervisor hold. docs/network.md states each of these.
+// These limits bound the memory, file descriptors and time that a hostile command can make paddock spend.
+// docs/network.md states each of them.
 const (
 	maxHeadBytes   = 64 << 10 // an HTTP request's line and headers, or a TLS ClientHello
 	maxConnections = 2048

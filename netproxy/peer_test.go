@@ -76,9 +76,10 @@ func (r *rig) query(name string) ([]netip.Addr, error) {
 	return resolver.LookupNetIP(r.Context(), "ip", strings.TrimSuffix(name, ".")+".")
 }
 
-type door func(r *rig, target string) *peer
+// connector opens a connection from inside the sandbox, through the proxy or through the DNS stub.
+type connector func(r *rig, target string) *peer
 
-func eachDoor(t *testing.T, test func(t *testing.T, enter door)) {
+func eachConnector(t *testing.T, test func(t *testing.T, connect connector)) {
 	t.Run("proxy", func(t *testing.T) { test(t, (*rig).viaProxy) })
 	t.Run("dns", func(t *testing.T) { test(t, (*rig).viaDNS) })
 }
@@ -180,7 +181,7 @@ func same[T comparable](t testing.TB, what string, got []T, want ...T) {
 	}
 }
 
-// turnsAway expects a connection by the second door to be reset, which may happen before the dial has returned.
+// turnsAway expects a connection to an address from the DNS stub to be reset, which may happen before the dial has returned.
 func (r *rig) turnsAway(target string) {
 	r.Helper()
 	name, port, _ := net.SplitHostPort(target)

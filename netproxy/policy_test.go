@@ -28,7 +28,7 @@ func TestRulesDecide(t *testing.T) {
 			for text := range strings.FieldsSeq(targets) {
 				parsed, err := parseTarget(text, 0)
 				check(t, err)
-				if _, err := newPolicy(config).judge(parsed); (err == nil) != want {
+				if err := newPolicy(config).decide(attempt{target: parsed}).err(); (err == nil) != want {
 					t.Errorf("allow %q, deny %q: %s gave %v", test.allow, test.deny, text, err)
 				}
 			}
@@ -37,7 +37,7 @@ func TestRulesDecide(t *testing.T) {
 }
 
 func TestAddressClasses(t *testing.T) {
-	for want, texts := range map[class]string{
+	for want, texts := range map[addressClass]string{
 		public: "93.184.216.34 172.32.0.1 100.128.0.1 2606:2800:220:1::1 ::ffff:93.184.216.34 64:ff9b::93.184.216.34",
 		private: `10.0.0.1 172.16.0.1 172.31.255.255 192.168.1.1 100.64.0.1 100.127.255.255 198.18.0.1 192.0.2.1 240.0.0.1
 			fd00::1 fec0::1 2001:db8::1 2001::1 ::ffff:10.0.0.1 64:ff9b::10.0.0.1 64:ff9b:1::93.184.216.34 2002:a00:1:: 2002:5db8:d822:: ::10.0.0.1`,
@@ -85,7 +85,7 @@ func TestWhatANameMayResolveTo(t *testing.T) {
 	}
 }
 
-func TestOnlyTheAddressesThatWereJudgedAreDialled(t *testing.T) {
+func TestOnlyTheAddressesThatWereCheckedAreDialled(t *testing.T) {
 	config := allowing(t, "*")
 	config.Deny = rules(t, User, "93.184.216.1")
 	r := newRig(t, config)
@@ -107,7 +107,7 @@ func TestEachFixAllowsWhatWasRefused(t *testing.T) {
 		} else if value == strconv.Itoa(int(wanted.port)) {
 			config.Forward = []uint16{wanted.port}
 		}
-		if _, err := newPolicy(config).judge(wanted); err != nil {
+		if err := newPolicy(config).decide(attempt{target: wanted}).err(); err != nil {
 			t.Errorf("with %s: %v", flagFor(wanted), err)
 		}
 	}
@@ -125,19 +125,49 @@ func TestWildcardsDoNotReachLocalhost(t *testing.T) {
 func TestWildcardsDoNotReachThisMachinesPublicAddresses(t *testing.T) {
 	wanted := target{host{name: "a.example"}, httpsPort}
 	machine := newNamespace(t)
-	judge := func(rule string, addr netip.Addr) (err error) {
+	decide := func(rule string, addr netip.Addr) (err error) {
 		p := newPolicy(allowing(t, rule))
-		reach, _ := p.judge(wanted)
-		machine.do(func() { err = p.judgeAddress(wanted, reach, addr) })
+		machine.do(func() { err = p.decide(attempt{target: wanted, resolved: addr}).err() })
 		return err
 	}
 	for _, text := range []string{publicAddress, "2606:2800:220:1::1"} {
 		addr := netip.MustParseAddr(text)
-		check(t, judge("*", addr))
+		check(t, decide("*", addr))
 		check(t, (&inside{namespace: machine}).addAddress(addr))
-		if err := judge("*", addr); err == nil || !containsAll(err.Error(), []string{"machine's own", "--domain a.example"}) {
+		if err := decide("*", addr); err == nil || !containsAll(err.Error(), []string{"machine's own", "--domain a.example"}) {
 			t.Errorf("%s gave %v", addr, err)
 		}
-		check(t, judge("a.example", addr))
+		check(t, decide("a.example", addr))
+	}
+}
+
+func TestADecisionCarriesItsReason(t *testing.T) {
+	config := allowing(t, "*.example.com", "a.example.com:22", "10.0.0.5:443")
+	config.Deny = rules(t, User, "bad.example.com", "a.example.com:80")
+	at := func(text string) target {
+		parsed, err := parseTarget(text, 0)
+		check(t, err)
+		return parsed
+	}
+	for _, test := range []struct {
+		attempt     attempt
+		reason, fix string // no reason: allowed
+		ports       []uint16
+	}{
+		{attempt: attempt{target: at("a.example.com"), lookup: true}, ports: []uint16{443, 22}},
+		{attempt{target: at("other.test"), lookup: true}, "not an allowed host", "--domain other.test", nil},
+		{attempt{target: at("bad.example.com"), lookup: true}, "network.deny has bad.example.com", "", nil},
+		{attempt{target: at("b.example.com:22")}, "not this port", "--domain b.example.com:22", nil},
+		{attempt: attempt{target: at("b.example.com:443"), resolved: at(publicAddress).host.addr}},
+		{attempt{target: at("b.example.com:443"), resolved: at("10.0.0.6").host.addr}, "is private", "--domain b.example.com", nil},
+		{attempt{target: at("other.test:443"), resolved: at("10.0.0.5").host.addr}, "not an allowed host", "--domain other.test", nil},
+		{attempt: attempt{target: at("10.0.0.5:443"), site: at("b.example.com").host, siteField: "TLS name"}},
+		{attempt{target: at("10.0.0.5:443"), site: at("other.test").host, siteField: "TLS name"}, "the TLS name other.test", "--domain other.test", nil},
+		{attempt{target: at("a.example.com:443"), site: at("b.example.com").host, siteField: "Host header"}, "the Host header b.", "", nil},
+	} {
+		got := newPolicy(config).decide(test.attempt)
+		if got.allowed != (test.reason == "") || !strings.Contains(got.reason, test.reason) || got.fix != test.fix || !slices.Equal(got.ports, test.ports) {
+			t.Errorf("%+v gave %+v", test.attempt, got)
+		}
 	}
 }

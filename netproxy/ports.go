@@ -20,37 +20,30 @@ func (s *Server) checkPorts() error {
 			return errors.New("port 0 can be neither published nor forwarded")
 		case port == proxyPort && s.config.Filtered:
 			return ui.Hint(fmt.Errorf("port %d is paddock's own proxy inside the sandbox", port), "use another port")
-		case slices.Contains(s.config.Publish, port) && s.standsInOnLoopback(port):
+		case slices.Contains(s.config.Publish, port) && s.isForwarded(port):
 			err := fmt.Errorf("port %d is both published from the sandbox and forwarded into it", port)
-			return ui.Hint(err, "--publish is for a server inside, and --forward for a server on the host: keep one")
+			return ui.Hint(err, "--publish is for a server inside, and --forward for a server on this machine: keep one")
 		}
 	}
 	return nil
 }
 
-// standsInOnLoopback reports whether the port, on the sandbox's loopback, leads to the host's.
-func (s *Server) standsInOnLoopback(port uint16) bool {
-	return slices.ContainsFunc(s.policy.allow, func(rule Rule) bool {
-		return rule.reach() == local && rule.host.isLoopback() && slices.Contains(rule.allowedPorts(), port)
-	})
+// isForwarded reports whether the port, on the sandbox's loopback, leads to this machine's loopback.
+func (s *Server) isForwarded(port uint16) bool {
+	return slices.ContainsFunc(s.policy.addressTargets(), func(t target) bool { return t.host.isLoopback() && t.port == port })
 }
 
-// openAddresses listens inside at each address that a rule or a forward names, since no lookup will announce its use.
+// openAddresses listens inside at each address that a rule or --forward names. A client connects to those without
+// asking the DNS stub, so the listeners must be open from the start.
 func (s *Server) openAddresses() error {
 	opened := map[netip.AddrPort]bool{}
-	// Forwards are last among the rules and go first here, as they alone must succeed.
-	for _, rule := range slices.Backward(s.policy.allow) {
-		if rule.reach() != local {
-			continue
-		}
-		for _, port := range rule.allowedPorts() {
-			t := target{rule.host, port}
-			err := s.openAddress(t, opened)
-			if err != nil && t.host.isLocalhost() && slices.Contains(s.config.Forward, port) {
-				return fmt.Errorf("forward port %d: %s", port, explain(err))
-			} else if err != nil {
-				s.report.notice("%s is reachable only by the proxy: %s", t, explain(err))
-			}
+	// Forwarded ports are last in the list. They are opened first, because only their failure stops the run.
+	for _, t := range slices.Backward(s.policy.addressTargets()) {
+		err := s.openAddress(t, opened)
+		if err != nil && t.host.isLocalhost() && slices.Contains(s.config.Forward, t.port) {
+			return fmt.Errorf("forward port %d: %s", t.port, explainSocketError(err))
+		} else if err != nil {
+			s.report.notice("%s is reachable only by the proxy: %s", t, explainSocketError(err))
 		}
 	}
 	return nil
@@ -102,14 +95,14 @@ func (s *Server) openPublished() error {
 	return nil
 }
 
-// publish leads a port on the host's 127.0.0.1 to the same port inside, until ctx ends.
+// publish forwards a port on this machine's 127.0.0.1 to the same port inside the sandbox, until ctx ends.
 func (s *Server) publish(ctx context.Context, port uint16) error {
 	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(loopback4(), port)))
 	if err != nil {
 		return err
 	}
 	s.accept(ctx, listener, func(c *client) {
-		c.holdClose(false)
+		c.setUnflushed(false)
 		for _, addr := range []netip.Addr{loopback4(), netip.IPv6Loopback()} {
 			if conn, err := s.inside.dial(s.ctx, netip.AddrPortFrom(addr, port)); err == nil {
 				s.relayPublished(c, conn)
@@ -121,13 +114,14 @@ func (s *Server) publish(ctx context.Context, port uint16) error {
 	return nil
 }
 
-// relayPublished keeps Close waiting for what the server inside has said, as it may answer and exit at once.
+// relayPublished relays a connection into the sandbox. It makes Close wait for the response, because the server inside
+// may answer and exit at once.
 func (s *Server) relayPublished(c *client, conn net.Conn) {
 	s.unflushed.Add(1)
-	l := s.join(c, route{Conn: conn})
+	pair := s.newConnPair(c, serverConn{Conn: conn})
 	s.tasks.Go(func() {
-		<-l.done
+		<-pair.done
 		s.unflushed.Add(-1)
 	})
-	l.relay()
+	pair.relay()
 }

@@ -41,7 +41,7 @@ func closedOnHost(address string) bool {
 	return errors.Is(err, unix.ECONNREFUSED)
 }
 
-func TestPublishIsOnTheHostsLoopbackOnly(t *testing.T) {
+func TestPublishIsOnThisMachinesLoopbackOnly(t *testing.T) {
 	r := newRig(t, Config{Publish: []uint16{3000, 3001, 3002, 3000}})
 	r.listenInside("127.0.0.1:3000", "four")
 	r.listenInside("[::1]:3001", "six")

@@ -38,6 +38,7 @@ func refuse(t target, reason, fix string) error {
 	return refusedError{Refusal{Host: t.host.String(), Port: t.port, Reason: reason, Fix: fix}}
 }
 
+// flagFor returns the flag that would allow t, or "" if none would.
 func flagFor(t target) string {
 	switch addr := t.host.addr; {
 	case addr.IsUnspecified():
@@ -50,7 +51,8 @@ func flagFor(t target) string {
 	return "--domain " + ui.Quote(t.String())
 }
 
-// reporter passes on each distinct refusal and notice once, one at a time, and only so many.
+// reporter calls the Config's callbacks: once for each distinct refusal or notice, one call at a time, and at most
+// maxReports times each.
 type reporter struct {
 	onRefusal func(Refusal)
 	onNotice  func(string)
@@ -67,7 +69,7 @@ func newReporter(config Config) *reporter {
 	}
 }
 
-// failure reports err if it is a refusal. Any other failure is the network's, and the client's to tell of.
+// failure reports err if it is a refusal. Other errors come from the network, and the client reports those itself.
 func (r *reporter) failure(err error) {
 	refused, ok := errors.AsType[refusedError](err)
 	if !ok || r.onRefusal == nil {

@@ -15,18 +15,18 @@ type request struct {
 	target target // with port 0 where the request names none
 }
 
-// readRequest reads one head, and leaves what follows it to the client.
+// readRequest reads a request line and its headers. Whatever follows them stays in c.peeked.
 func (c *client) readRequest() (request, error) {
 	for searched := 0; ; {
 		if searched == 0 {
-			c.take(len(c.ahead) - len(bytes.TrimLeft(c.ahead, "\r\n")))
+			c.consume(len(c.peeked) - len(bytes.TrimLeft(c.peeked, "\r\n")))
 		}
-		for line := range bytes.Lines(c.ahead[searched:]) {
+		for line := range bytes.Lines(c.peeked[searched:]) {
 			if line[len(line)-1] != '\n' {
 				break
 			}
 			if searched += len(line); string(line) == "\r\n" || string(line) == "\n" {
-				return parseRequest(c.take(searched))
+				return parseRequest(c.consume(searched))
 			}
 		}
 		if err := c.readMore(); err != nil {
@@ -74,14 +74,16 @@ func (r request) path() string {
 
 func (r request) chunked() bool { return len(r.TransferEncoding) > 0 }
 
-// upgrades is true of an upgrade that is passed on. One to HTTP/2 or TLS is dropped, as later requests would be hidden.
+// upgrades reports whether the request asks for an upgrade that the proxy passes on, such as WebSocket. An upgrade to
+// HTTP/2 or TLS is dropped, because the proxy could not check the requests that follow it.
 func (r request) upgrades() bool {
 	to := strings.ToLower(strings.Join(r.Header.Values("Upgrade"), ","))
 	return to != "" && !strings.Contains(to, "h2") && !strings.Contains(to, "http") && !strings.Contains(to, "tls")
 }
 
-// head writes the request out afresh, so that the server cannot read another host or length in it than was judged.
-func (r request) head(to route) []byte {
+// head encodes the request line and headers anew. Forwarding the client's own bytes would let a server that parses them
+// differently read another host or body length than the proxy checked.
+func (r request) head(to serverConn) []byte {
 	var out bytes.Buffer
 	authority := to.target.String()
 	if r.Host != "" {

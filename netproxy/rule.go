@@ -12,7 +12,7 @@ import (
 	"paddock/internal/ui"
 )
 
-// Source says who wrote a rule, which decides how near to the user's machine it may lead.
+// Source says who wrote a rule. Only the user and the user's tools may name a host that has a private address.
 type Source int
 
 const (
@@ -26,7 +26,7 @@ const (
 
 // Rule matches hosts and ports. The zero Rule matches nothing.
 type Rule struct {
-	host     host // of a wildcard, the suffix; empty for "*"
+	host     host // for a wildcard, the suffix; empty for "*"
 	wildcard bool
 	port     uint16 // 0: ports 80 and 443 where the rule allows, and every port where it denies
 	source   Source
@@ -169,8 +169,9 @@ func (r Rule) allowedPorts() []uint16 {
 	return []uint16{r.port}
 }
 
-// reach is the nearest class of address that the rule may lead to.
-func (r Rule) reach() class {
+// maxClass is the most sensitive class of address that the rule permits. A wildcard or a built-in name is not the
+// user's choice of one host, so it permits only public addresses.
+func (r Rule) maxClass() addressClass {
 	switch {
 	case r.wildcard || r.source == Builtin:
 		return public

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	everything = 1<<63 - 1
+	noLimit = 1<<63 - 1
 
 	// The standard library's splice holds a pipe for each direction of each connection, idle or not. A few dozen
 	// tunnels would use up the user's allowance (fs.pipe-user-pages-soft) and shrink every other pipe of theirs.
@@ -28,13 +28,15 @@ type writeError struct{ error }
 
 type pipe struct{ out, in int }
 
-// pipePool lends a pipe to a copy only while bytes are on their way.
+// pipePool holds the pipes that splice(2) needs between two sockets, and lends one to a copy only while bytes are on
+// their way. BenchmarkDownload measures the speed that splicing gives, and BenchmarkTunnels the cost of many tunnels.
 type pipePool struct {
 	mu   sync.Mutex
 	idle []*pipe
 	open int
 }
 
+// get returns an empty pipe, or nil if all are in use.
 func (pool *pipePool) get() *pipe {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
@@ -53,6 +55,7 @@ func (pool *pipePool) get() *pipe {
 	return &pipe{fds[0], fds[1]}
 }
 
+// put takes a pipe back. One that still holds bytes is closed, or they would reach another connection.
 func (pool *pipePool) put(p *pipe, empty bool) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
@@ -65,7 +68,7 @@ func (pool *pipePool) put(p *pipe, empty bool) {
 	unix.Close(p.out)
 }
 
-// close is for when no copy is running.
+// close closes the idle pipes. No copy may be running.
 func (pool *pipePool) close() {
 	idle := pool.idle
 	pool.idle = nil
@@ -79,7 +82,7 @@ func (pool *pipePool) copy(dst, src net.Conn, limit int64) (int64, error) {
 	to, toOK := rawSocket(dst)
 	from, fromOK := rawSocket(src)
 	if !toOK || !fromOK {
-		return io.Copy(markingWriter{dst}, io.LimitReader(src, limit))
+		return io.Copy(writeErrorMarker{dst}, io.LimitReader(src, limit))
 	}
 	var moved int64
 	for moved < limit {
@@ -107,9 +110,10 @@ func rawSocket(conn net.Conn) (syscall.RawConn, bool) {
 	return raw, err == nil
 }
 
-type markingWriter struct{ io.Writer }
+// writeErrorMarker wraps its Writer's errors in writeError, so that the caller of a copy can tell which side failed.
+type writeErrorMarker struct{ io.Writer }
 
-func (w markingWriter) Write(p []byte) (int, error) {
+func (w writeErrorMarker) Write(p []byte) (int, error) {
 	n, err := w.Writer.Write(p)
 	if err != nil {
 		err = writeError{err}

@@ -34,13 +34,13 @@ func (c Config) trustedCAs() *x509.CertPool {
 
 // startTLS serves a client that gives the proxy a whole https:// URL in place of CONNECT, as older axios does. Such a
 // client sends plain HTTP and expects the proxy to encrypt it.
-func (s *Server) startTLS(r route) (route, error) {
+func (s *Server) startTLS(r serverConn) (serverConn, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, s.handshakeTimeout)
 	defer cancel()
 	secured, err := s.clientTLS(ctx, r.Conn, r.target.host.bare())
 	if err != nil {
 		r.Close()
-		return route{}, unreachableError{r.target, err}
+		return serverConn{}, unreachableError{r.target, err}
 	}
-	return route{Conn: secured, target: r.target, secure: true}, nil
+	return serverConn{Conn: secured, target: r.target, secure: true}, nil
 }

@@ -45,18 +45,18 @@ func inRecordsOf(size int, hello string) (split string) {
 func TestTLSNames(t *testing.T) {
 	const warningAlert = "\x15\x03\x01\x00\x02\x01\x5a"
 	good, other := clientHello("A.example"), clientHello("other.example")
-	eachDoor(t, func(t *testing.T, enter door) {
+	eachConnector(t, func(t *testing.T, connect connector) {
 		for _, port := range []string{":443", ":8443"} {
 			r := newRig(t, allowing(t, "a.example"+port, "b.example"+port))
 			r.server(port, echo)
 			for _, hello := range []string{good, inRecordsOf(7, good), clientHello("")} {
-				enter(r, "a.example"+port).say(hello[:1]).say(hello[1:]).hears(hello)
+				connect(r, "a.example"+port).say(hello[:1]).say(hello[1:]).hears(hello)
 			}
 			for _, hello := range []string{
 				other, inRecordsOf(7, other), warningAlert + other, clientHello("b.example"),
 				clientHello("a.example\x00.other.example"), "\x16\x03\x01\x00\x04\x01\x00\x00\x00",
 			} {
-				if got := enter(r, "a.example"+port).say(hello[:1]).say(hello[1:]).rest(); got != accessDeniedAlert {
+				if got := connect(r, "a.example"+port).say(hello[:1]).say(hello[1:]).rest(); got != accessDeniedAlert {
 					t.Errorf("%.20q on %s got %.20q", hello, port, got)
 				}
 			}
@@ -88,14 +88,14 @@ func FuzzHello(f *testing.F) {
 }
 
 func TestOtherProtocolsPassUntouched(t *testing.T) {
-	eachDoor(t, func(t *testing.T, enter door) {
+	eachConnector(t, func(t *testing.T, connect connector) {
 		r := newRig(t, allowing(t, "a.example:6379"))
 		r.server(":6379", func(conn *net.TCPConn) {
 			fmt.Fprint(conn, "HI")
 			echo(conn)
 		})
 		for _, first := range []string{"SSH-2.0-x\r\n", "GET key\r\n", "PING", "x", "\x16\x00\x00\x00", "\x00\x00\x00\x08", "PRI * HTTP/2.0\r\n\r\n"} {
-			enter(r, "a.example:6379").hears("HI").say(first).hears(first)
+			connect(r, "a.example:6379").hears("HI").say(first).hears(first)
 		}
 	})
 }
@@ -109,13 +109,13 @@ func TestBytesSentWithTheConnectAreKept(t *testing.T) {
 }
 
 func TestHalfCloseAndReset(t *testing.T) {
-	eachDoor(t, func(t *testing.T, enter door) {
+	eachConnector(t, func(t *testing.T, connect connector) {
 		r := newRig(t, allowing(t, "a.example:1", "a.example:2", "a.example:3"))
 		r.server(":1", func(conn *net.TCPConn) {
 			all, _ := io.ReadAll(conn)
 			fmt.Fprintf(conn, "got %s", all)
 		})
-		p := enter(r, "a.example:1").say("question")
+		p := connect(r, "a.example:1").say("question")
 		check(t, p.CloseWrite())
 		same(t, "answer", []string{p.rest()}, "got question")
 
@@ -125,7 +125,7 @@ func TestHalfCloseAndReset(t *testing.T) {
 			all, _ := io.ReadAll(conn)
 			heard <- string(all)
 		})
-		p = enter(r, "a.example:2")
+		p = connect(r, "a.example:2")
 		p.rest()
 		check(t, p.say("afterwards").CloseWrite())
 		same(t, "heard", []string{<-heard}, "afterwards")
@@ -134,19 +134,19 @@ func TestHalfCloseAndReset(t *testing.T) {
 			_, _ = conn.Read(make([]byte, 1))
 			reset(conn)
 		})
-		isReset(t, enter(r, "a.example:3").say("x").TCPConn, nil)
+		isReset(t, connect(r, "a.example:3").say("x").TCPConn, nil)
 	})
 }
 
 func TestCloseDeliversTheLastWordsOfACommand(t *testing.T) {
-	eachDoor(t, func(t *testing.T, enter door) {
+	eachConnector(t, func(t *testing.T, connect connector) {
 		r := newRig(t, allowing(t, "a.example:9"), func(s *Server) { s.flushTimeout = hang })
 		heard := make(chan int64, 1)
 		r.server(":9", func(conn *net.TCPConn) {
 			n, _ := io.Copy(io.Discard, conn)
 			heard <- n
 		})
-		enter(r, "a.example:9").say(strings.Repeat("x", 32<<20)).Close()
+		connect(r, "a.example:9").say(strings.Repeat("x", 32<<20)).Close()
 		r.Close()
 		same(t, "bytes", []int64{<-heard}, 32<<20)
 	})
@@ -255,10 +255,10 @@ func BenchmarkServeAndClose(b *testing.B) {
 }
 
 func TestAnEmptyFirstLinePassesAndWhatFollowsIsStillChecked(t *testing.T) {
-	eachDoor(t, func(t *testing.T, enter door) {
+	eachConnector(t, func(t *testing.T, connect connector) {
 		r := newRig(t, allowing(t, "a.example:7"))
 		r.server(":7", echo)
-		enter(r, "a.example:7").say("\n").hears("\n").say("ping").hears("ping")
-		enter(r, "a.example:7").say("\r\n").hears("\r\n").get("/", "other.example").is(http.StatusForbidden, "Host header")
+		connect(r, "a.example:7").say("\n").hears("\n").say("ping").hears("ping")
+		connect(r, "a.example:7").say("\r\n").hears("\r\n").get("/", "other.example").is(http.StatusForbidden, "Host header")
 	})
 }

@@ -24,7 +24,7 @@ type upstream struct {
 	defaultPort string
 }
 
-// upstreamFor returns the proxy that the host's environment names for a target, or nil.
+// upstreamFor returns the proxy that paddock's own environment names for a target, or nil.
 func (c Config) upstreamFor(t target, plainHTTP bool) (*upstream, error) {
 	names := []string{"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}
 	if plainHTTP {
@@ -37,7 +37,8 @@ func (c Config) upstreamFor(t target, plainHTTP bool) (*upstream, error) {
 	return parseUpstream(variable, value)
 }
 
-// isUpstreamPort is true of the port of a proxy on this machine. Whatever listens there is sent the user's password.
+// isUpstreamPort reports whether the user's proxy is on that port of this machine. paddock sends the proxy's password
+// to whatever listens there, so the command must not get to publish it.
 func (c Config) isUpstreamPort(port uint16) bool {
 	for _, name := range []string{"https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"} {
 		if u, err := parseUpstream(c.getenv(name)); err == nil {
@@ -66,7 +67,8 @@ func parseUpstream(variable, value string) (*upstream, error) {
 	return nil, fmt.Errorf("%s is not an http, https or socks5 URL; special characters in its password need %%-escapes", variable)
 }
 
-// bypassesUpstream leaves the reading of NO_PROXY to httpproxy, which would take a malformed proxy for none.
+// bypassesUpstream reports whether NO_PROXY covers t. httpproxy is given a dummy proxy URL, because it would treat a
+// malformed real one as no proxy at all.
 func (c Config) bypassesUpstream(t target) bool {
 	_, exceptions := c.getenv("no_proxy", "NO_PROXY")
 	choose := (&httpproxy.Config{HTTPSProxy: "proxy.invalid", NoProxy: exceptions}).ProxyFunc()
@@ -87,8 +89,9 @@ func (u *upstream) authorization() string {
 	return "Proxy-Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(u.url.User.Username()+":"+password)) + "\r\n"
 }
 
-func (s *Server) connectThrough(ctx context.Context, u *upstream, t target, plainHTTP bool) (route, error) {
-	r := route{target: t}
+// connectThrough reaches t by way of the upstream proxy, which resolves the name itself.
+func (s *Server) connectThrough(ctx context.Context, u *upstream, t target, plainHTTP bool) (serverConn, error) {
+	r := serverConn{target: t}
 	conn, err := s.dial(ctx, "tcp", u.address())
 	if err == nil {
 		keep := context.AfterFunc(ctx, func() { conn.Close() })
@@ -100,31 +103,31 @@ func (s *Server) connectThrough(ctx context.Context, u *upstream, t target, plai
 		}
 	}
 	if err != nil {
-		return route{}, fmt.Errorf("the proxy in %s: %s", u.variable, briefly(err))
+		return serverConn{}, fmt.Errorf("the proxy in %s: %s", u.variable, withoutAddresses(err))
 	}
 	return r, nil
 }
 
-func (s *Server) upstreamHandshake(ctx context.Context, u *upstream, conn net.Conn, t target, plainHTTP bool) (route, error) {
+func (s *Server) upstreamHandshake(ctx context.Context, u *upstream, conn net.Conn, t target, plainHTTP bool) (serverConn, error) {
 	switch u.url.Scheme {
 	case "socks5", "socks5h":
-		dialer, err := proxy.FromURL(u.url, opened{conn})
+		dialer, err := proxy.FromURL(u.url, fixedDialer{conn})
 		if err == nil {
 			_, err = dialer.Dial("tcp", t.String())
 		}
-		return route{Conn: conn, target: t}, err
+		return serverConn{Conn: conn, target: t}, err
 	case "https":
 		secured, err := s.clientTLS(ctx, conn, u.url.Hostname())
 		if err != nil {
-			return route{}, err
+			return serverConn{}, err
 		}
 		conn = secured
 	}
 	if plainHTTP {
 		// Many proxies allow CONNECT to port 443 alone.
-		return route{Conn: conn, target: t, proxy: u}, nil
+		return serverConn{Conn: conn, target: t, proxy: u}, nil
 	}
-	return route{Conn: conn, target: t}, u.askForTunnel(conn, t)
+	return serverConn{Conn: conn, target: t}, u.askForTunnel(conn, t)
 }
 
 func (u *upstream) askForTunnel(conn net.Conn, t target) error {
@@ -147,11 +150,12 @@ func (u *upstream) askForTunnel(conn net.Conn, t target) error {
 	return nil
 }
 
-// opened is a dialer whose connection is already open.
-type opened struct{ conn net.Conn }
+// fixedDialer gives the SOCKS client a connection that is already open.
+type fixedDialer struct{ conn net.Conn }
 
-func (o opened) Dial(_, _ string) (net.Conn, error) { return o.conn, nil }
+func (d fixedDialer) Dial(_, _ string) (net.Conn, error) { return d.conn, nil }
 
+// byteByByte stops a bufio.Reader from reading ahead.
 type byteByByte struct{ io.Reader }
 
 func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }

@@ -17,7 +17,7 @@ import (
 
 const defaultApprovalPort = 8787
 
-// followListeners publishes each port for as long as something inside listens on it.
+// followListeners implements --publish auto: it publishes each port for as long as something inside listens on it.
 func (s *Server) followListeners() {
 	const interval, ticksToRescan = 100 * time.Millisecond, 20
 	pid := s.inside.namespace.PID()
@@ -31,7 +31,9 @@ func (s *Server) followListeners() {
 			return
 		case <-ticker.C:
 		}
-		// Reading the tables makes the kernel walk every socket of the machine, while the counts cost nothing.
+		// To produce /proc/net/tcp the kernel walks a hash table of the whole machine, which can take 10 ms. Doing that
+		// on every tick would keep a tenth of a core busy, so it waits for a change in the socket counts, which are
+		// cheap.
 		if counts := socketCounts(pid); counts != counted || tick%ticksToRescan == 0 {
 			counted = counts
 			s.republish(published, hostinfo.ListeningPorts(pid))
@@ -39,6 +41,7 @@ func (s *Server) followListeners() {
 	}
 }
 
+// republish makes the published ports match the ports that are open inside.
 func (s *Server) republish(published map[uint16]context.CancelFunc, open []uint16) {
 	for port, withdraw := range published {
 		if !slices.Contains(open, port) {
@@ -47,7 +50,7 @@ func (s *Server) republish(published map[uint16]context.CancelFunc, open []uint1
 		}
 	}
 	for _, port := range open {
-		ours := port == proxyPort && s.config.Filtered || s.standsInOnLoopback(port) || slices.Contains(s.config.Publish, port)
+		ours := port == proxyPort && s.config.Filtered || s.isForwarded(port) || slices.Contains(s.config.Publish, port)
 		switch {
 		case ours || published[port] != nil:
 		case s.config.isApprovalPort(port):
@@ -71,7 +74,8 @@ func (s *Server) republish(published map[uint16]context.CancelFunc, open []uint1
 	}
 }
 
-// isApprovalPort guards the page on which the user approves MCP calls: a copy of it would be given their token.
+// isApprovalPort reports whether port is that of the page on which the user approves MCP calls. A command that could
+// publish it could serve a fake page, to which the user's browser would send the real page's token.
 func (c Config) isApprovalPort(port uint16) bool {
 	_, text := c.getenv("PADDOCK_APPROVE_PORT")
 	chosen, _ := strconv.Atoi(text)

@@ -17,12 +17,13 @@ type Namespace interface {
 	// Socket returns a new, unbound socket that was made inside, and that the caller then owns.
 	// It is never called twice at once.
 	Socket(domain, kind int) (fd int, err error)
-	// PID is a process inside, as the host numbers it.
+	// PID returns the id of a process in the sandbox, as it is numbered outside the sandbox.
 	PID() int
 }
 
-// inside binds and connects a Namespace's sockets. The kernel asks for privileges over the namespace from the
-// process that binds, and the supervisor has them all as the owner of the sandbox's user namespace.
+// inside binds and connects sockets in the sandbox's network namespace. A socket stays in the namespace where it was
+// created, whoever uses it. Binding a low port or adding an address needs capabilities over that namespace, and paddock
+// has them because it owns the sandbox's user namespace.
 type inside struct {
 	mu        sync.Mutex
 	namespace Namespace
@@ -107,7 +108,8 @@ func (in *inside) dial(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 	return net.FileConn(file)
 }
 
-// addAddress gives the loopback interface one more address, so that a listener can stand in for that host.
+// addAddress adds an address to the sandbox's loopback interface. paddock can then listen there, and so receive the
+// connections that the command makes to that address.
 func (in *inside) addAddress(addr netip.Addr) error {
 	const loopbackIndex = 1
 	family, _ := sockaddr(netip.AddrPortFrom(addr, 0))
@@ -126,15 +128,16 @@ func (in *inside) addAddress(addr netip.Addr) error {
 	if err != nil {
 		return err
 	}
-	file, err := in.socket(unix.AF_NETLINK, unix.SOCK_RAW, func(fd int) error { return askKernel(fd, append(message, bytes...)) })
+	file, err := in.socket(unix.AF_NETLINK, unix.SOCK_RAW, func(fd int) error { return netlinkRequest(fd, append(message, bytes...)) })
 	if err != nil {
 		return err
 	}
 	return file.Close()
 }
 
-func askKernel(fd int, message []byte) error {
-	// With an explicit destination, the privileges that count are the sender's and not those of the socket's maker.
+func netlinkRequest(fd int, message []byte) error {
+	// With an explicit destination, the kernel checks the capabilities of the sender (paddock), and not those of the
+	// process that created the socket.
 	if err := unix.Sendto(fd, message, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {
 		return err
 	}

@@ -4,22 +4,22 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"sync"
 )
 
-// class orders addresses by how near they are to the user's machine.
-type class int
+// addressClass ranks addresses from the least sensitive to the most. A rule permits one class and all those below it.
+type addressClass int
 
 const (
-	public  class = iota
-	private       // a company's or a home's network, and whatever else the internet does not route
-	local         // this machine, its link, and its cloud's metadata service
+	public  addressClass = iota
+	private              // a company's or a home's network, and whatever else the internet does not route
+	local                // this machine, link-local addresses, and a cloud's metadata service
 )
 
 func loopback4() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
 
 var (
-	// "This network", then the metadata services that clouds keep outside the link-local range.
+	// The "this network" block, which reaches this machine, and then the metadata services that clouds keep outside the
+	// link-local range.
 	localRanges = ranges("0.0.0.0/8", "100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32",
 		"fd00:ec2::/32", "fd20:ce::254/128", "fd00:c1::a9fe:a9fe/128", "fd00:42::42/128")
 	// Special-purpose blocks that netip.Addr.IsPrivate leaves out.
@@ -31,20 +31,20 @@ var (
 	sixToFourV6 = ranges("2002::/16")
 )
 
+// ranges returns a function that reports whether an address is in one of the CIDR ranges.
 func ranges(texts ...string) func(netip.Addr) bool {
-	prefixes := sync.OnceValue(func() (parsed []netip.Prefix) {
-		for _, text := range texts {
-			parsed = append(parsed, netip.MustParsePrefix(text))
-		}
-		return parsed
-	})
+	var prefixes []netip.Prefix
+	for _, text := range texts {
+		prefixes = append(prefixes, netip.MustParsePrefix(text))
+	}
 	return func(addr netip.Addr) bool {
-		return slices.ContainsFunc(prefixes(), func(p netip.Prefix) bool { return p.Contains(addr) })
+		return slices.ContainsFunc(prefixes, func(p netip.Prefix) bool { return p.Contains(addr) })
 	}
 }
 
-// unwrap returns the IPv4 address that an IPv6 address stands for, or else the address itself.
-func unwrap(addr netip.Addr) netip.Addr {
+// embeddedIPv4 returns the IPv4 address inside a mapped, NAT64 or 6to4 address, or else addr itself. Without this step,
+// an IPv6 spelling of a forbidden IPv4 address would pass the checks.
+func embeddedIPv4(addr netip.Addr) netip.Addr {
 	switch b := addr.As16(); {
 	case !addr.IsLoopback() && endsInIPv4(addr):
 		return netip.AddrFrom4([4]byte(b[12:]))
@@ -54,9 +54,9 @@ func unwrap(addr netip.Addr) netip.Addr {
 	return addr.Unmap()
 }
 
-func classify(addr netip.Addr) class {
+func classify(addr netip.Addr) addressClass {
 	addr = addr.WithZone("").Unmap()
-	switch inner := unwrap(addr); {
+	switch inner := embeddedIPv4(addr); {
 	case !inner.IsGlobalUnicast() || localRanges(inner):
 		return local
 	case nat64(addr):
@@ -68,9 +68,10 @@ func classify(addr netip.Addr) class {
 	return public
 }
 
-// isOwn is true of the addresses of this machine's interfaces. A connection to one passes no outer firewall, and
-// reaches every server that listens on all addresses. They are read each time, because a laptop changes networks.
-func isOwn(addr netip.Addr) bool {
+// isOwnAddress reports whether addr belongs to one of this machine's interfaces. A connection to such an address passes
+// no outer firewall, and reaches every server that listens on all addresses. The interfaces are read each time, because
+// a laptop changes networks.
+func isOwnAddress(addr netip.Addr) bool {
 	own, _ := net.InterfaceAddrs()
 	return slices.ContainsFunc(own, func(a net.Addr) bool {
 		network, ok := a.(*net.IPNet)

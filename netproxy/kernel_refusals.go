@@ -8,12 +8,13 @@ import (
 	"time"
 )
 
-// counters is the sandbox's /proc/net/snmp, the only sign of the connections that the kernel refuses by itself.
-// Once open, it can still be read after the sandbox has ended.
-type counters struct{ *os.File }
+// snmpCounters is the sandbox's /proc/net/snmp. The kernel refuses a connection to an address or port where paddock
+// does not listen, and these counters are the only sign that one was tried. The open file stays readable after the
+// sandbox has ended.
+type snmpCounters struct{ *os.File }
 
 // read returns one counter, or "" if it cannot be read. Each protocol has a line of names and then one of values.
-func (c counters) read(protocol, name string) string {
+func (c snmpCounters) read(protocol, name string) string {
 	table := make([]byte, 8<<10)
 	n, _ := c.ReadAt(table, 0)
 	_, rest, _ := strings.Cut(string(table[:n]), protocol+":")
@@ -25,7 +26,7 @@ func (c counters) read(protocol, name string) string {
 	return values[column]
 }
 
-// watchForUnknownAddress says at the end whether the command tried an address that no rule has given a route.
+// watchForUnknownAddress reports, when the Server closes, whether the command tried an IP address that no rule names.
 func (s *Server) watchForUnknownAddress() {
 	s.snmp.File, _ = os.Open(fmt.Sprintf("/proc/%d/net/snmp", s.inside.namespace.PID()))
 	s.tasks.Go(func() {
@@ -38,7 +39,7 @@ func (s *Server) watchForUnknownAddress() {
 
 // watchForWrongPort reports a connection to an allowed name on a port with no listener. The signs are that the name
 // was looked up, nothing arrived for it, and an attempt failed.
-func (s *Server) watchForWrongPort(entry *standIn) {
+func (s *Server) watchForWrongPort(entry *stubName) {
 	const grace = time.Second
 	before := s.snmp.read("Tcp", "AttemptFails")
 	s.tasks.Go(func() {
