@@ -102,10 +102,10 @@ func TestGUIShowsTheUsersFontsAndNoMore(t *testing.T) {
 	bed.Write("~/.config/gtk-3.0/bookmarks", "secret")
 	bed.Write("~/Documents/diary", "secret")
 	bed.Link(bed.Path("~/Documents"), "icons")
-	bed.Link(bed.Path("icons"), "~/.icons") // by way of the project, where a sandbox can aim it
+	bed.Link(bed.Path("icons"), "~/.icons") // a symlink through the project, which a sandboxed command could repoint
 	const script = "cat ~/.local/share/fonts/* ~/.config/gtk-3.0/* ~/.icons/* $XDG_RUNTIME_DIR/*; stat -c %a $XDG_RUNTIME_DIR"
-	bed.Sandboxed(script).Lacks("theme")
-	bed.Sandboxed(script, "--gui").Prints("fonttheme700\n").Says("--gui needs a display")
+	bed.Sandboxed("echo ran; " + script).Fails().Prints("ran\n").Says("No such file")
+	bed.Sandboxed(script, "--gui").OK().Prints("fonttheme700\n").Says("--gui needs a display")
 	bed.Sandboxed("touch ~/.local/share/fonts/new", "--gui").Fails().Says("Read-only")
 }
 
@@ -124,7 +124,7 @@ func TestWaylandClientDrawsOnlyWithGUI(t *testing.T) {
 	serve(bed, "test -S "+dir+"/wayland-7", "weston", "--backend=headless-backend.so", "--socket=wayland-7", "--use-pixman", "--no-config")
 	// The compositor releases a buffer once it has drawn it.
 	const client = "WAYLAND_DEBUG=1 weston-simple-shm 2>&1 | grep -m1 'wl_buffer@.*release'"
-	bed.Sandboxed(client, "--env", "WAYLAND_DISPLAY", "--env", "XDG_RUNTIME_DIR").Fails()
+	bed.Sandboxed(client, "--env", "WAYLAND_DISPLAY", "--env", "XDG_RUNTIME_DIR").Exits(1)
 	bed.Sandboxed(client+" && ls $XDG_RUNTIME_DIR", "--gui").OK().Shows("release", "wayland-0").Lacks("other")
 }
 
@@ -152,10 +152,10 @@ func TestChromiumDrawsThroughALauncherThatDetaches(t *testing.T) {
 			bed := testbed.New(t)
 			x, args := startX(bed), chromium(bed)
 			app := bed.Path(parent) + "/editor"
-			staged := bed.Mkdir("~/apps/editor")
-			bed.Write(staged+"/bin/editor", "#!/bin/sh\nsetsid \"$(dirname \"$(readlink -f \"$0\")\")/../chromium\" \"$@\" </dev/null &\n")
+			appFiles := bed.Mkdir("~/apps/editor")
+			bed.Write(appFiles+"/bin/editor", "#!/bin/sh\nsetsid \"$(dirname \"$(readlink -f \"$0\")\")/../chromium\" \"$@\" </dev/null &\n")
 			bed.Sh(fmt.Sprintf("cd %s && cp -s /usr/lib/chromium/* . 2>/dev/null; ln -s /usr/lib/chromium/locales . && "+
-				"cp --remove-destination /usr/lib/chromium/chromium .", staged)).OK()
+				"cp --remove-destination /usr/lib/chromium/chromium .", appFiles)).OK()
 			bed.Link(app+"/bin/editor", "~/.local/bin/editor")
 			run := append([]string{"run", "--gui", "--", bed.Path("~/.local/bin/editor")}, args...)
 			cmd := bed.Command("paddock", run...)
@@ -190,10 +190,16 @@ func TestCtrlCReachesADetachedProgram(t *testing.T) {
 setsid -f sh -c "while kill -0 $$ 2>/dev/null; do sleep 0.05; done; echo detached; exec sleep 600"
 `)
 	shell := bed.Shell()
+	testbed.Eventually(t, "the first prompt", func() bool { return strings.Contains(shell.Output(), "outer$ ") })
+	before := processesIn(bed.Project)
 	shell.Type("paddock run --gui -- ./launch\n")
 	shell.Expect("detached")
+	if strings.Count(shell.Output(), "outer$ ") > 1 {
+		t.Fatalf("the run ended before Ctrl-C:\n%s", shell.Output())
+	}
 	testbed.Eventually(t, "the prompt", func() bool {
 		shell.Type("\x03")
 		return strings.Count(shell.Output(), "outer$ ") > 1
 	})
+	testbed.Eventually(t, "the detached program to end", func() bool { return processesIn(bed.Project) == before })
 }

@@ -19,7 +19,7 @@ func TestSSHAgentSignsAndKeepsItsKey(t *testing.T) {
 		// ssh-keygen wants an account, which the sandbox gives.
 		bed.Sandboxed("ssh-keygen -q -t ed25519 -N '' -C the-key -f key").OK()
 		bed.Sh("mv key ~/.ssh/id_ed25519 && ssh-add ~/.ssh/id_ed25519").OK()
-		bed.Sandboxed("ssh-add -T key.pub", "--env", "SSH_AUTH_SOCK").Fails()
+		bed.Sandboxed("ssh-add -T key.pub", "--env", "SSH_AUTH_SOCK").Fails().Says("agent")
 		bed.Sandboxed("ssh-add -T key.pub && ssh-add -l && ls ~/.ssh $XDG_RUNTIME_DIR", "--optional", "ssh_agent").
 			OK().Shows("the-key", "known_hosts").Lacks("id_ed25519", "other")
 		bed.Paddock("check").OK().Shows("works with --optional ssh_agent")
@@ -66,7 +66,7 @@ func TestSessionBusIsFiltered(t *testing.T) {
 	withAccount(t, func(bed *testbed.Bed) {
 		startBus(bed, notifications, portal, "org.freedesktop.secrets", "org.freedesktop.systemd1")
 		notify := call(notifications, "/org/freedesktop/Notifications", notifications+".Notify")
-		bed.Sandboxed(notify, "--env", "DBUS_SESSION_BUS_ADDRESS").Fails()
+		bed.Sandboxed(notify, "--env", "DBUS_SESSION_BUS_ADDRESS").Fails().Says("Failed to open connection")
 		for _, allowed := range []string{notify, call(portal, "/org/freedesktop/portal/desktop", "org.freedesktop.portal.Settings.Read")} {
 			bed.Sandboxed(allowed, "--gui", "--optional", "dbus_session").OK().Shows("method return")
 		}
@@ -133,12 +133,12 @@ func TestAudioServers(t *testing.T) {
 		t.Run(module, func(t *testing.T) {
 			bed := testbed.New(t)
 			dir := runtimeDir(bed)
-			// The servers are to look for no bus of this machine.
+			// The servers must not connect to this machine's real buses.
 			bed.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+dir+"/none")
 			bed.Setenv("DBUS_SYSTEM_BUS_ADDRESS", "unix:path="+dir+"/none")
 			bed.Sandboxed("true", "--optional", module).OK().Says("--optional " + module + " needs a running")
 			serve(bed, peer.client, peer.server...)
-			bed.Sandboxed(peer.client, "--env", "XDG_RUNTIME_DIR").Fails()
+			bed.Sandboxed(peer.client, "--env", "XDG_RUNTIME_DIR").Exits(1)
 			bed.Sandboxed(peer.client, "--optional", module).OK()
 		})
 	}
@@ -146,21 +146,21 @@ func TestAudioServers(t *testing.T) {
 
 func TestGPUShowsRenderNodesOnly(t *testing.T) {
 	bed := testbed.New(t)
-	// /dev/zero stands in for a card, in a mount namespace of the test's own.
-	staged := func(flags ...string) testbed.Result {
+	// /dev/zero plays the graphics card, in a mount namespace of the test's own.
+	withFakeGPU := func(flags ...string) testbed.Result {
 		args := []string{"--dev-bind", "/", "/", "--dev", "/dev", "--dev-bind", "/dev/zero", "/dev/dri/renderD128",
 			"--dev-bind", "/dev/zero", "/dev/dri/card0", testbed.Binary, "run"}
 		args = append(append(args, flags...), "--", "sh", "-c", "head -c 3 /dev/dri/renderD128 | wc -c && ls /dev/dri /etc/ld.so.cache")
 		return bed.Run(bed.Command("bwrap", args...))
 	}
-	staged().Fails()
-	staged("--optional", "gpu").OK().Shows("3\n", "renderD128", "ld.so.cache").Lacks("card0")
+	withFakeGPU().Fails().Says("/dev/dri/renderD128")
+	withFakeGPU("--optional", "gpu").OK().Shows("3\n", "renderD128", "ld.so.cache").Lacks("card0")
 }
 
 func TestSmallModules(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		for module, script := range map[string]string{"ld_so_cache": "/sbin/ldconfig -p | grep libc.so", "userns": "unshare --user true"} {
-			bed.Sandboxed(script).Fails()
+			bed.Sandboxed(script).Exits(1)
 			bed.Sandboxed(script, "--optional", module).OK()
 		}
 		bed.Sandboxed("unshare --user true", "--gui").OK()

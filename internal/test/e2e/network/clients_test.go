@@ -29,8 +29,8 @@ func reachesOnlyTheAllowedName(t *testing.T, program, source, client string) {
 		}
 		script := fmt.Sprintf("set -- https://%s/ http://%[1]s/ https://%s/ http://%[2]s/; %s", allowed, other, client)
 		reached := strings.Repeat(allowed+"\n", 2)
-		bed.Sh(script).Prints(reached + strings.Repeat(other+"\n", 2))
-		bed.Sandboxed(script, "--domain", allowed).Prints(reached + "failed\nfailed\n").Says("--domain " + other)
+		bed.Sh(script).OK().Prints(reached + strings.Repeat(other+"\n", 2))
+		bed.Sandboxed(script, "--domain", allowed).OK().Prints(reached + "failed\nfailed\n").Says("--domain " + other)
 	})
 }
 
@@ -82,10 +82,10 @@ func TestGitOverHTTPS(t *testing.T) {
 		"GIT_CONFIG_GLOBAL=" + server.Write("~/config", "[safe]\ndirectory = *\n"),
 	}}
 	newSite(t, backend.ServeHTTP).each(t, func(t *testing.T, bed *testbed.Bed) {
-		bed.Sh(clone("https://" + other + "/repository")).Prints("cloned\n")
-		for _, door := range []string{"", withoutProxy} {
-			bed.Sandboxed(door+clone("https://"+allowed+"/repository"), "--domain", allowed).Prints("cloned\n")
-			bed.Sandboxed(door+clone("https://"+other+"/repository"), "--domain", allowed).Fails().Says("--domain " + other)
+		bed.Sh(clone("https://" + other + "/repository")).OK().Prints("cloned\n")
+		for _, prefix := range []string{"", withoutProxy} {
+			bed.Sandboxed(prefix+clone("https://"+allowed+"/repository"), "--domain", allowed).OK().Prints("cloned\n")
+			bed.Sandboxed(prefix+clone("https://"+other+"/repository"), "--domain", allowed).Fails().Says("--domain " + other)
 		}
 	})
 }
@@ -114,8 +114,8 @@ func TestGitOverSSH(t *testing.T) {
 		script := func(host, options string) string {
 			return `export GIT_SSH_COMMAND="ssh ` + options + ` -i $PWD/key -o UserKnownHostsFile=$PWD/known_hosts"; ` + clone(remote(host))
 		}
-		bed.Sh(script(other, "-F none")).Prints("cloned\n")
-		bed.Sandboxed(script(allowed, ""), "--domain", remote(allowed)).Prints("cloned\n")
+		bed.Sh(script(other, "-F none")).OK().Prints("cloned\n")
+		bed.Sandboxed(script(allowed, ""), "--domain", remote(allowed)).OK().Prints("cloned\n")
 		bed.Sandboxed(script(other, ""), "--domain", allowed+":22").Fails().Says("--domain " + other)
 		bed.Sandboxed(script(allowed, ""), "--domain", allowed).Fails().Says("--domain " + allowed + ":22")
 	})

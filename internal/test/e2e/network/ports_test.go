@@ -89,17 +89,18 @@ func TestAPortInUse(t *testing.T) {
 	})
 }
 
-func TestTheHostsLoopback(t *testing.T) {
+func TestThisMachinesLoopback(t *testing.T) {
 	if !enterWithCurl(t) {
 		return
 	}
 	netlab.ServeHTTP(netlab.Listen(t, "127.0.0.1:5432"), sayHost)
+	const curlCannotConnect = 7
 	const fetch = "curl -fsS http://localhost:5432 http://127.0.0.1:5432"
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		for _, flags := range []string{"--forward 5432", "--forward 5432 --domain " + allowed, "--domain 127.0.0.1:5432", "--domain localhost:5432"} {
-			bed.Sandboxed(fetch, strings.Fields(flags)...).Prints("localhost:5432\n127.0.0.1:5432\n").Silent()
+			bed.Sandboxed(fetch, strings.Fields(flags)...).OK().Prints("localhost:5432\n127.0.0.1:5432\n").Silent()
 		}
-		bed.Sandboxed(fetch, "--forward", "5433").Fails().Prints("")
+		bed.Sandboxed(fetch, "--forward", "5433").Exits(curlCannotConnect).Prints("")
 		bed.Sandboxed("no_proxy= NO_PROXY= "+fetch, "--domain", "*:5432").Fails().Prints("").Says("--forward 5432")
 	})
 }
@@ -114,7 +115,7 @@ func TestAServerInsideReachesItself(t *testing.T) {
 			require("child_process").spawn("curl", ["-fsS", "localhost:8080", "127.0.0.1:8080", "[::1]:8080", "0.0.0.0:8080",
 				require("os").hostname() + ":8080"],
 				{stdio: "inherit"}).on("exit", process.exit))`)
-		bed.Sandboxed("node self.js", "--domain", allowed+":8080").Prints("me me me me me ").Silent()
+		bed.Sandboxed("node self.js", "--domain", allowed+":8080").OK().Prints("me me me me me ").Silent()
 	})
 }
 
@@ -148,6 +149,6 @@ func TestALocalRegistryNeedsNoFlag(t *testing.T) {
 	check(t, os.Unsetenv("npm_config_registry"))
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("~/.npmrc", "registry=http://localhost:4873/\n")
-		bed.Paddock("run", "--", "npm", "view", "local", "version").Prints("1.2.3\n")
+		bed.Paddock("run", "--", "npm", "view", "local", "version").OK().Prints("1.2.3\n")
 	})
 }

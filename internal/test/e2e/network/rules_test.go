@@ -22,16 +22,16 @@ func TestModesAndRules(t *testing.T) {
 	const fetch = "curl -fsS https://" + allowed
 	newSite(t, sayHost).each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Sandboxed(fetch).Fails().Says("--domain " + allowed)
-		bed.Sandboxed(fetch, "--net=full").Prints(allowed + "\n").Silent()
-		bed.Sandboxed(fetch, "--domain", "HTTPS://"+strings.ToUpper(allowed)+"/docs?page=1").Prints(allowed + "\n").Silent()
-		bed.Sandboxed("curl -sS http://"+other, "--domain", allowed).Shows("blocked "+other, "--domain "+other)
+		bed.Sandboxed(fetch, "--net=full").OK().Prints(allowed + "\n").Silent()
+		bed.Sandboxed(fetch, "--domain", "HTTPS://"+strings.ToUpper(allowed)+"/docs?page=1").OK().Prints(allowed + "\n").Silent()
+		bed.Sandboxed("curl -sS http://"+other, "--domain", allowed).OK().Shows("blocked "+other, "--domain "+other)
 		bed.Sandboxed(fetch, "--domain", "*.example.test").Fails().Says("private", "--domain "+allowed)
 		bed.Sandboxed("echo ran", "--domain", "*.co.uk").Exits(125).Prints("").Says("public suffix")
 		bed.Sandboxed("echo ran", "--domain", "two words").Exits(125).Prints("").Says("malformed host")
 
 		const byAddress = withoutProxy + "curl -fsS http://" + netlab.Address
 		bed.Sandboxed(byAddress, "--domain", allowed).Fails().Says("--domain ADDRESS:PORT")
-		bed.Sandboxed(byAddress, "--domain", netlab.Address).Prints(netlab.Address + "\n").Silent()
+		bed.Sandboxed(byAddress, "--domain", netlab.Address).OK().Prints(netlab.Address + "\n").Silent()
 		bed.Sandboxed(withoutProxy+fetch+":8443", "--domain", allowed).Fails().Says("--domain " + allowed + ":PORT")
 	})
 }
@@ -45,9 +45,9 @@ func TestAnAllowedHostIsNoWayToItsNeighbour(t *testing.T) {
 			"TLS name " + other:    "curl -fsS --connect-to ::" + allowed + ": https://" + other,
 			"Host header " + other: "curl -fsS --proxytunnel -H 'Host: " + other + "' http://" + allowed,
 		} {
-			bed.Sh(script).Prints(other + "\n")
-			for _, door := range []string{"", withoutProxy} {
-				bed.Sandboxed(door+script, "--domain", allowed).Fails().Prints("").Says(reason)
+			bed.Sh(script).OK().Prints(other + "\n")
+			for _, prefix := range []string{"", withoutProxy} {
+				bed.Sandboxed(prefix+script, "--domain", allowed).Fails().Prints("").Says(reason)
 			}
 		}
 	})
@@ -76,8 +76,8 @@ func TestNoQueryLeavesTheSandbox(t *testing.T) {
 	}()
 	const script = "getent hosts stolen.example.test; getent hosts stolen.wild.test; curl -s http://stolen.example.test"
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		bed.Sandboxed(script).Says("stolen.example.test")
-		bed.Sandboxed(script, "--domain", "*.wild.test").Shows("stolen.wild.test").Says("stolen.example.test")
+		bed.Sandboxed(script).Fails().Says("stolen.example.test")
+		bed.Sandboxed(script, "--domain", "*.wild.test").OK().Shows("stolen.wild.test").Says("stolen.example.test")
 		if leaks.Load() != 0 {
 			t.Error("a query left the sandbox")
 		}
@@ -95,8 +95,8 @@ func TestAProjectsDenyBeatsAFlag(t *testing.T) {
 	newSite(t, sayHost).each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Sandboxed(fetch, "--domain", allowed).OK()
 		bed.Write("paddock.toml", "[network]\ndeny = ['*.test']\n")
-		for _, door := range []string{"", withoutProxy} {
-			bed.Sandboxed(door+fetch, "--domain", allowed).Fails().Says(allowed, "network.deny")
+		for _, prefix := range []string{"", withoutProxy} {
+			bed.Sandboxed(prefix+fetch, "--domain", allowed).Fails().Says(allowed, "network.deny")
 		}
 	})
 }

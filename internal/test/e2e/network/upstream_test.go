@@ -45,24 +45,27 @@ func TestTheUsersOwnProxy(t *testing.T) {
 	site := newSite(t, sayHost)
 	log := startUpstream(t, site.tls)
 	site.each(t, func(t *testing.T, bed *testbed.Bed) {
+		loggedBefore := len(log())
 		// The wildcard would refuse this name's private address, had paddock looked it up itself.
 		const fetch, rule = "curl -fsS https://" + allowed + " http://" + allowed, "*.example.test"
+		// Only NODE_EXTRA_CA_CERTS is left to make paddock trust the https proxy.
+		bed.Setenv("SSL_CERT_FILE", "")
 		for _, proxy := range []string{"http://me:" + password + "@127.0.0.1:3128", "https://me:" + password + "@" + allowed + ":3129"} {
 			bed.Setenv("HTTPS_PROXY", proxy)
 			bed.Setenv("http_proxy", proxy)
-			for _, door := range []string{"", withoutProxy} {
-				bed.Sandboxed(door+fetch, "--domain", rule).Prints(allowed + "\n" + allowed + "\n").Silent()
+			for _, prefix := range []string{"", withoutProxy} {
+				bed.Sandboxed(prefix+fetch, "--domain", rule).OK().Prints(allowed + "\n" + allowed + "\n").Silent()
 			}
 		}
 		const pry = "cat /proc/*/environ /proc/*/cmdline; curl -sv http://" + allowed + " https://" + allowed + " https://" + other
-		bed.Sandboxed(pry, "--domain", allowed).Shows("HTTPS_PROXY=").Lacks(password, "Proxy-Authorization").Says("--domain " + other)
-		if logged := log(); !strings.Contains(logged, allowed) || strings.Contains(logged, other) {
+		bed.Sandboxed(pry, "--domain", allowed).Fails().Shows("HTTPS_PROXY=", allowed+"\n"+allowed+"\n").Lacks(password, "Proxy-Authorization").Says("--domain " + other)
+		if logged := log()[loggedBefore:]; !strings.Contains(logged, allowed) || strings.Contains(logged, other) {
 			t.Errorf("the upstream proxy logged:\n%s", logged)
 		}
 
 		bed.Setenv("HTTPS_PROXY", "http://me:wrong@127.0.0.1:3128")
 		bed.Sandboxed("curl -fsS https://"+allowed, "--domain", allowed).Fails().Says("the proxy in HTTPS_PROXY").Lacks("wrong")
 		bed.Setenv("NO_PROXY", ".example.test")
-		bed.Sandboxed("curl -fsS https://"+allowed, "--domain", allowed).Prints(allowed + "\n")
+		bed.Sandboxed("curl -fsS https://"+allowed, "--domain", allowed).OK().Prints(allowed + "\n")
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"paddock/internal/test/testbed"
 )
 
-// startStaged runs script under --review, and returns once it is through. The command ends when its input is closed.
+// startStaged runs script under --review, and returns once the script has run. The command ends when its input is closed.
 func startStaged(t *testing.T, bed *testbed.Bed, script string, flags ...string) (*exec.Cmd, io.Closer) {
 	t.Helper()
 	cmd := bed.Command("paddock", slices.Concat([]string{"run", "--review"}, flags, []string{"--", "sh", "-c", script + "\necho ready; cat"})...)
@@ -67,7 +67,7 @@ func TestWhatTheUserChangedMeanwhileIsNeverLost(t *testing.T) {
 	})
 }
 
-func TestChangesThatDoNotMeetAreNoConflict(t *testing.T) {
+func TestCompatibleChangesAreNoConflict(t *testing.T) {
 	each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Sh("mkdir dir; echo old > touched; echo old > removed").OK()
 		bed.Sandboxed("touch touched dir/run; rm removed; echo same > both; mkdir new; touch new/run", "--review").OK()

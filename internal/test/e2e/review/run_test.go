@@ -14,10 +14,12 @@ func TestProtectionsHoldOnTopOfTheOverlay(t *testing.T) {
 		for _, name := range []string{".env", "src/main", ".git/config", ".github/workflows/ci.yml"} {
 			bed.Write(name, "fake-secret")
 		}
-		for _, attempt := range []string{
-			"grep fake .env", "echo x > src/main", "echo x > .git/config", "mv src lib", "rm -r .github", "ls ~/.local/state/paddock/reviews",
+		bed.Sandboxed("cat .env", "--review").OK().Prints("")
+		for attempt, cause := range map[string]string{
+			"echo x > src/main": "Read-only", "echo x > .git/config": "Read-only",
+			"mv src lib": "busy", "rm -r .github": "Read-only", "ls ~/.local/state/paddock/reviews": "No such file",
 		} {
-			bed.Sandboxed(attempt, "--review").Fails()
+			bed.Sandboxed(attempt, "--review").Fails().Says(cause)
 			bed.Paddock("review", "discard").OK()
 		}
 		bed.Sandboxed("grep fake .env && echo x > src/main", "--review", "--ro", ".env", "--rw", "src").OK().Says("changed  src/main")
@@ -83,7 +85,7 @@ func TestWhatGitWouldObeyIsNamed(t *testing.T) {
 		bed.Sandboxed(`mkdir -p conf tools/hooks bare/objects other/conf; touch conf/git tools/hooks/pre-push bare/HEAD other/HEAD other/conf/git
 			git commit -q --allow-empty -m one`, "--review", "--profile", "git").OK().
 			Says("  conf/git"+unasked, "tools/hooks/pre-push"+unasked, "bare/HEAD"+unasked).Lacks("other/HEAD:", "other/conf/git:", ".git/logs")
-		bed.Sh("git rev-parse HEAD").Fails()
+		bed.Sh("git rev-parse HEAD").Fails().Says("unknown revision")
 		bed.Paddock("review", "apply").OK()
 		bed.Sh("git log --format=%s").Prints("one\n")
 	})

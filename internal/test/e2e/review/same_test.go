@@ -10,7 +10,7 @@ import (
 	"paddock/internal/test/testbed"
 )
 
-// randomScript draws from few names, so that operations meet. One that fails does so with and without the overlay.
+// randomScript draws from few names, so that operations often hit the same path. One that fails does so with and without the overlay.
 func randomScript(random *rand.Rand, steps int, operations []string) string {
 	name := func() string {
 		parts := make([]string, 1+random.IntN(3))
@@ -43,7 +43,7 @@ func TestRandomOperationsGiveTheSameTreeAsWithNoSandbox(t *testing.T) {
 				stageElsewhere(t, bed)
 			}
 			random := rand.New(rand.NewPCG(seed, uint64(bed.UID)))
-			// Never both: mv copies a directory of the project, which parts its files from their other names.
+			// Never both: mv copies a directory of the project, which breaks the hard links to its files.
 			extra := []string{"ln -T A B", "mv -T A B"}[seed%2]
 			script := randomScript(random, 40, append([]string{extra, extra, extra}, changing...)) + "echo done > done\n"
 			if seed%4 < 2 {
@@ -89,7 +89,7 @@ func TestEveryWritableGrantInTheProjectIsStaged(t *testing.T) {
 			"--rw", "src/a/gen", "--rw", "src/a/gen2", "--ro", "src/a/gen/ro", "--rw", "src/a/gen/ro/out")
 		wantSameAsPlain(t, bed, "files", prepare, "echo new >> src/main && chmod 700 src/main && touch src/a/gen2/x",
 			"--rw", "src/main", "--rw", "src/a/gen/old", "--rw", "src/a/gen2")
-		bed.Sandboxed("echo new > src/a/gen/old", "--review", "--rw", "src/main").Fails().Says("changed nothing")
+		bed.Sandboxed("echo new > src/a/gen/old", "--review", "--rw", "src/main").Fails().Says("Read-only", "changed nothing")
 
 		outside := bed.Mkdir("~/outside")
 		bed.Sandboxed("touch ~/outside/x", "--review", "--rw", outside).OK().Says(outside + " take effect at once")

@@ -29,10 +29,10 @@ func TestGrantsServeRemovalAndSourcesNamedLikeSecrets(t *testing.T) {
 			bed.Write(name, "")
 		}
 		const script = "echo x > src/token.js; rm -f src/gen/a src/gen/b; mv src/lib/from src/lib/to"
-		bed.Sandboxed(script, "--trace").Fails()
+		bed.Sandboxed(script, "--trace").Fails().Says("Read-only")
 		bed.Paddock("add", "--from-trace", "--yes").OK().Lacks("not proposed", "project/src/gen/", "project/src/lib/")
 		bed.Sandboxed("set -e; " + script).OK()
-		bed.Sandboxed("echo x > src/main").Fails()
+		bed.Sandboxed("echo x > src/main").Fails().Says("Read-only")
 	})
 }
 
@@ -40,12 +40,12 @@ func TestPathThatNoFileCanNameDoesNotStopTheRest(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Write("~/data/a*", "")
 	bed.Write("~/data/b", "text")
-	bed.Sandboxed("cat ~/data/'a*' ~/data/b", "--trace").Fails()
+	bed.Sandboxed("cat ~/data/'a*' ~/data/b", "--trace").Fails().Says("No such file")
 	bed.Paddock("add", "--from-trace", "--yes").OK().Says("not proposed: ~/data/a*")
 	bed.Sandboxed("cat ~/data/b").OK().Prints("text")
 }
 
-func TestHostIsJudgedByWhatWouldBeGranted(t *testing.T) {
+func TestHostIsCheckedByWhatWouldBeGranted(t *testing.T) {
 	bed := testbed.New(t)
 	edited := bed.Write("~/edited.log", `{"version": 1, "hosts": [
 		{"host": "a.example.test", "fix": "--domain 169.254.7.7:80"}, {"host": "b.example.test", "fix": "--domain '[fe80::7]'"}]}`)

@@ -54,7 +54,7 @@ func TestOneTraceAndOneAddMakeAProgramWork(t *testing.T) {
 		bed.Paddock("add", "--from-trace").Exits(2).Says("--yes")
 		bed.Paddock("add", "--from-trace", "--yes").OK().Says("~/.ssh/id_rsa", "a secret")
 		bed.Sandboxed(job).OK().Prints("data settings served refused\n")
-		bed.Sandboxed("cat ~/datasets/other.csv").Fails()
+		bed.Sandboxed("cat ~/datasets/other.csv").Fails().Says("No such file")
 		bed.Sandboxed(job, "--trace").OK().Says("warning", "id_rsa")
 	})
 }
@@ -83,7 +83,7 @@ func TestTraceKeepsEveryProtection(t *testing.T) {
 func TestCommandCannotEditTheRecord(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Sandboxed("true", "--trace").OK()
-		bed.Sandboxed("echo forged > "+record, "--trace", "--rw", "~").Fails()
+		bed.Sandboxed("echo forged > "+record, "--trace", "--rw", "~").Fails().Says("cannot create", "last-trace.log")
 		bed.Sh("echo forged > " + record).OK()
 		bed.Paddock("add", "--from-trace", "--yes").Exits(2).Says("is not a trace")
 	})
@@ -111,7 +111,7 @@ func TestNeverProposed(t *testing.T) {
 		bed.Write(".git/hooks/pre-commit", "")
 		bed.Write("~/odd\x1b[2J/file", "")
 		bed.Sandboxed(`ls ~/other /etc/apt/.. ~/odd*; cat ~/notes/login; echo x >> ~/.bashrc; echo x > .git/hooks/pre-commit
-			cat "$HOME/odd$(printf '\033')[2J/file"`, "--trace", "--quiet").Says(`odd\x1b[2J`)
+			cat "$HOME/odd$(printf '\033')[2J/file"`, "--trace", "--quiet").Fails().Says(`odd\x1b[2J`)
 		bed.Sh("rm -r ~/odd*").OK()
 		forged := strings.Replace(bed.Read(record), `"paths": [`, fmt.Sprintf(`"paths": [{"path": %q}, {"path": "/"},`, bed.Home), 1)
 		bed.Paddock("add", "--from-trace", bed.Write("~/forged.log", forged), "--yes").OK().Lacks("\x1b").Says(
@@ -131,7 +131,9 @@ func TestAddAsksOnATerminal(t *testing.T) {
 		term.Expect("--rw ~/out")
 		term.Expect("[y/N]")
 		term.Type(answer + "\n")
-		term.Wait()
+		if code := term.Wait(); code != map[string]int{"y": 0, "n": 1}[answer] {
+			t.Fatalf("the answer %q gave exit code %d", answer, code)
+		}
 		if bed.Exists("paddock.toml") != (answer == "y") {
 			t.Fatalf("the answer %q was not obeyed", answer)
 		}
