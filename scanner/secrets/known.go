@@ -2,7 +2,7 @@ package secrets
 
 import "strings"
 
-// findKnown finds the secrets that the table describes.
+// findKnown finds the secrets that have one of the known formats.
 func findKnown(text string) []Match {
 	var matches []Match
 	index := index()
@@ -18,24 +18,13 @@ func findKnown(text string) []Match {
 			if found {
 				matches = append(matches, match)
 			}
-			// Also after a miss: reading a long body again from each prefix inside it would be quadratic.
+			// Skip the body even if it did not match. Reading it again from each prefix inside it would take quadratic
+			// time.
 			at = max(at, match.End-1)
 			break
 		}
 	}
 	return matches
-}
-
-// nextPrefix skips to where a prefix could begin, or to the end. As a function of its own, the loop stays in registers.
-//
-//go:noinline
-func (index *prefixIndex) nextPrefix(text string, at int) int {
-	for ; at < len(text)-1; at++ {
-		if index.group[pair(text, at)] != 0 {
-			return at
-		}
-	}
-	return len(text)
 }
 
 // beginsWord is false in the middle of a word or of base64. An escape such as \n or %3D ends a word.
@@ -45,16 +34,16 @@ func beginsWord(text string, at int) bool {
 }
 
 func (c candidate) match(text string, at int) (Match, bool) {
-	shape, bodyAt := c.shape, at+len(c.prefix)
-	if shape.locate != nil {
-		start, end, found := shape.locate(text[bodyAt:])
-		return Match{Kind: shape.kind, Start: bodyAt + start, End: bodyAt + end}, found
+	format, bodyAt := c.format, at+len(c.prefix)
+	if format.locate != nil {
+		start, end, found := format.locate(text[bodyAt:])
+		return Match{Kind: format.kind, Start: bodyAt + start, End: bodyAt + end}, found
 	}
-	length, seen := span(text[bodyAt:], shape.body)
+	length, seen := span(text[bodyAt:], format.body)
 	body := strings.TrimRight(text[bodyAt:bodyAt+length], ".")
-	found := len(body) >= shape.least && (shape.most == 0 || len(body) <= shape.most) &&
-		seen&shape.needs == shape.needs && !isPlaceholder(body)
-	return Match{shape.kind, at, bodyAt + len(body), len(c.prefix)}, found
+	found := len(body) >= format.minLength && (format.maxLength == 0 || len(body) <= format.maxLength) &&
+		seen&format.needs == format.needs && !isPlaceholder(body)
+	return Match{format.kind, at, bodyAt + len(body), len(c.prefix)}, found
 }
 
 func locateBearer(rest string) (start, end int, found bool) {
@@ -62,7 +51,7 @@ func locateBearer(rest string) (start, end int, found bool) {
 	if end < 16 || seen&digit == 0 || isPlaceholder(rest[:end]) {
 		return 0, 0, false
 	}
-	// A token of a known issuer is reported as that.
+	// A bearer token that has a known format is reported as that format instead.
 	if len(findKnown(rest[:end])) > 0 {
 		return 0, 0, false
 	}

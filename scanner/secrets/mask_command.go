@@ -1,5 +1,3 @@
-// This file prepares a command line to be stored or shown.
-
 package secrets
 
 import (
@@ -7,8 +5,11 @@ import (
 	"strings"
 )
 
-// MaskCommand masks what follows a word that announces a secret, whatever it looks like, and also inside an argument,
-// where a header or a script has it. Unlike secrets.MaskArgs, it would rather mask too much.
+// MaskCommand masks a command line that is to be stored or shown, and is the one to use by default. It masks all that
+// MaskArgs does, the password in `-u user:password`, and secrets inside an argument, such as a header or a script for
+// `sh -c`. It would rather mask too much than leak.
+//
+// Use MaskArgs only where masking a harmless word would do damage.
 func MaskCommand(command []string) []string {
 	masked := MaskArgs(command)
 	var previous string
@@ -16,7 +17,7 @@ func MaskCommand(command []string) []string {
 		words := strings.Split(argument, " ")
 		for j, word := range words {
 			if bare := strings.Trim(word, `"';`); bare != "" {
-				if isHeader(previous) && isScheme(bare) {
+				if isHeader(previous) && isAuthScheme(bare) {
 					continue // the credential follows
 				}
 				words[j], previous = strings.Replace(word, bare, maskAfter(previous, bare), 1), bare
@@ -27,6 +28,30 @@ func MaskCommand(command []string) []string {
 	return masked
 }
 
+// MaskArgs masks only the definite secrets in a command line: what Find finds, the value in NAME=VALUE, and the
+// argument after a flag such as --api-key. Use it to test whether a command holds a secret, or for a command that the
+// user is meant to paste. It misses some secrets, so never use it for what is stored: use MaskCommand.
+func MaskArgs(args []string) []string {
+	masked := slices.Clone(args)
+	for i, arg := range args {
+		name, value, assigned := strings.Cut(arg, "=")
+		switch {
+		case assigned && value != "" && IsSecretName(name):
+			masked[i] = Mask(name) + "=" + Masked
+		case i > 0 && isSecretFlag(args[i-1]) && !strings.HasPrefix(arg, "-"):
+			masked[i] = Masked
+		default:
+			masked[i] = Mask(arg)
+		}
+	}
+	return masked
+}
+
+func isSecretFlag(arg string) bool {
+	return strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && IsSecretName(arg)
+}
+
+// maskAfter masks word if the word before it announces a secret.
 func maskAfter(previous, word string) string {
 	isFlag := strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=")
 	user, _, hasPassword := strings.Cut(word, ":")
@@ -43,6 +68,6 @@ func maskAfter(previous, word string) string {
 
 func isHeader(word string) bool { return strings.HasSuffix(word, ":") }
 
-func isScheme(word string) bool {
+func isAuthScheme(word string) bool {
 	return slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(word))
 }

@@ -4,24 +4,24 @@ import "strings"
 
 const longestName = 80
 
-// IsSecretName reports whether a variable, key or flag of that name is likely to hold a secret, whatever its value:
+// IsSecretName reports whether a isEnvVar, key or flag of that name is likely to hold a secret, whatever its value:
 // NPM_TOKEN, apiKey and --password do; TOKEN_FILE, max_tokens and PWD do not.
 func IsSecretName(name string) bool {
 	if len(name) > longestName {
 		return false
 	}
-	variable := !strings.ContainsFunc(name, func(r rune) bool { return 'a' <= r && r <= 'z' })
+	isEnvVar := !strings.ContainsFunc(name, func(r rune) bool { return 'a' <= r && r <= 'z' })
 	secret, previous := false, ""
-	for word, rest := nextWord(name); word != ""; word, rest = nextWord(rest) {
+	for word, rest := cutWord(name); word != ""; word, rest = cutWord(rest) {
 		word = strings.ToLower(word)
-		secret = isSecretWord(previous, word, variable) || secret && !describes(word)
+		secret = isSecretWord(previous, word, isEnvVar) || secret && !isMetadataWord(word)
 		previous = word
 	}
 	return secret
 }
 
-// nextWord splits snake_case, kebab-case and camelCase, and drops digits.
-func nextWord(name string) (word, rest string) {
+// cutWord returns the first word of a name in snake_case, kebab-case or camelCase, and the rest. It skips digits.
+func cutWord(name string) (word, rest string) {
 	for name != "" && classify(name[0])&letter == 0 {
 		name = name[1:]
 	}
@@ -33,17 +33,19 @@ func nextWord(name string) (word, rest string) {
 	return name[:capitals+small], name[capitals+small:]
 }
 
-func isSecretWord(previous, word string, variable bool) bool {
+// isSecretWord reports whether word, coming after previous, makes a name secret. isEnvVar means that the name is in
+// upper case, where short words such as PASS and KEY are more likely to mean a secret.
+func isSecretWord(previous, word string, isEnvVar bool) bool {
 	switch word {
 	case "key":
-		return isSecretKey(previous, variable)
+		return isSecretKey(previous, isEnvVar)
 	case "token":
 		switch previous {
 		case "page", "next", "continuation", "progress", "sync", "cancellation":
 			return false
 		}
 	case "pwd", "pass", "pat":
-		return previous != "" && previous != "old" && variable
+		return previous != "" && previous != "old" && isEnvVar
 	case "auth", "authorization", "cookie", "credential", "credentials", "passwd", "passphrase", "dsn":
 		return previous != "application" // GOOGLE_APPLICATION_CREDENTIALS is a path
 	}
@@ -56,18 +58,18 @@ func isSecretWord(previous, word string, variable bool) bool {
 }
 
 // isSecretKey tells OPENAI_KEY and apiKey from sortKey and PUBLIC_KEY.
-func isSecretKey(previous string, variable bool) bool {
+func isSecretKey(previous string, isEnvVar bool) bool {
 	switch previous {
 	case "api", "access", "secret", "private", "signing", "encryption", "license", "master", "account", "subscription":
 		return true
 	case "", "public", "publishable", "project", "issue", "primary", "foreign", "partition", "sort", "cache":
 		return false
 	}
-	return variable
+	return isEnvVar
 }
 
-// describes reports whether word makes a name one about a secret, as in TOKEN_FILE.
-func describes(word string) bool {
+// isMetadataWord reports whether word turns the name of a secret into the name of a fact about it, as in TOKEN_FILE.
+func isMetadataWord(word string) bool {
 	switch word {
 	case "file", "path", "dir", "url", "uri", "endpoint", "host", "port", "sock", "id", "name", "user", "username", "type",
 		"mode", "method", "provider", "helper", "store", "env", "var", "vars", "count", "limit", "length", "ttl", "timeout",
@@ -76,9 +78,6 @@ func describes(word string) bool {
 	}
 	return false
 }
-
-// stems holds three letters of each word that isSecretWord knows, so that most names are never looked at.
-const stems = "key tok cre pas pwd pat aut coo dsn"
 
 // findNamed finds values that only their name gives away: NAME=value, "name": "value", and "--flag", "value".
 func findNamed(text string) []Match {
@@ -98,23 +97,7 @@ func findNamed(text string) []Match {
 	return matches
 }
 
-// nextStem is to the stems what nextPrefix is to the prefixes.
-//
-//go:noinline
-func (index *prefixIndex) nextStem(text string, at int) int {
-	const toLower = 'a' - 'A'
-	for ; at < len(text)-2; at++ {
-		if third := index.thirdLetter[pair(text, at)|toLower|toLower<<8]; third != 0 && third&letterBit(text[at+2]) != 0 {
-			return at
-		}
-	}
-	return len(text)
-}
-
-// letterBit is the same for both cases of a letter. Other bytes collide with letters, which only costs a look.
-func letterBit(b byte) uint32 { return 1 << (b % 32) }
-
-// nameAround returns the name that has a byte at, and the offset after the quotes and spaces that follow it.
+// nameAround returns the name that includes text[at], and the offset after the quotes and spaces that follow it.
 func nameAround(text string, at int) (name string, next int) {
 	const inName = alnum | dash | underscore
 	start := at
@@ -130,7 +113,7 @@ func isAssignment(name, rest string) bool {
 	return rest != "" && (rest[0] == ':' || rest[0] == '=' || rest[0] == ',' && name[0] == '-') && IsSecretName(name)
 }
 
-// locateValue reads the value after the separator that rest begins with.
+// locateValue finds the value after the separator that rest begins with, and reports whether it looks like a secret.
 func locateValue(rest, name string) (start, end int, found bool) {
 	blank := " \t"
 	if rest[0] == ',' {
@@ -163,7 +146,7 @@ func locateValue(rest, name string) (start, end int, found bool) {
 	case start == 1:
 		return start, end, generated
 	}
-	// With spaces, it may be source code that assigns a number, a variable or a field.
+	// With spaces, it may be source code that assigns a number, a isEnvVar or a field.
 	isNumber := length < 20 && strings.Contains(value, "0x")
 	return start, end, seen&dot == 0 && !isNumber && (digitRuns(value) > 2 || isPassword && seen&digit != 0)
 }
@@ -172,6 +155,7 @@ func digitRuns(value string) int {
 	return len(strings.FieldsFunc(value, func(r rune) bool { return r < '0' || r > '9' }))
 }
 
+// isLocation reports whether value is a path, a URL or a flag, and so not the secret itself.
 func isLocation(value string) bool {
 	for _, prefix := range [...]string{"~/", "./", "../", "--", "/home/", "/Users/", "/etc/", "/run/", "/var/", "/tmp/", "/usr/", "/opt/"} {
 		if strings.HasPrefix(value, prefix) {
