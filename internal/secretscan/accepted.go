@@ -55,7 +55,7 @@ func readList(path string) (text string, ids []string, err error) {
 // Accept adds ids to the list at path.
 func Accept(path string, ids []string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target // a linked dotfile stays a link
+		path = target // write to the target, so that a symlinked dotfile stays a symlink
 	}
 	unlock, err := safefile.Lock(filepath.Dir(path))
 	if err != nil {
@@ -71,7 +71,7 @@ func Accept(path string, ids []string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	for _, id := range ids {
-		// The message leaves the word out: it may be the secret itself.
+		// The message does not repeat the argument, which may be the secret itself.
 		if raw, err := hex.DecodeString(id); err != nil || len(raw) != idBytes {
 			return ui.Hint(errors.New("--accept takes the id of a finding"), "it is the last column of `paddock scan secrets`")
 		}

@@ -83,7 +83,8 @@ func (r Report) WriteSARIF(w io.Writer, toolVersion string) error {
 	return ui.JSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
-// uriOf is relative for a file under here, which is how code hosts match it to a repository.
+// uriOf returns a relative URI for a file under the directory here, because that is how services such as GitHub match a
+// finding to a file in the repository.
 func uriOf(path, here string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(here, path)

@@ -27,7 +27,7 @@ type Finding struct {
 	Line   int    `json:"line"`
 	Kind   string `json:"kind"`
 	Masked string `json:"masked"`
-	ID     string `json:"id"` // the same for the same secret, wherever it stands
+	ID     string `json:"id"` // the same for the same secret, wherever it is found
 }
 
 // Report is the result of a scan.
@@ -35,13 +35,14 @@ type Report struct {
 	Version  int       `json:"version"`
 	Files    int       `json:"files"`
 	Findings []Finding `json:"findings"`
-	Accepted int       `json:"accepted"` // findings left out
+	Accepted int       `json:"accepted"` // how many findings were left out because the user accepted them
 	Errors   []string  `json:"errors"`   // what could not be read
 }
 
 const (
 	window = 1 << 20
-	// A window ends with more than the longest secret, and begins with more than the name or header before one.
+	// Consecutive windows overlap, so that a secret on a boundary is still found. lookAhead exceeds the longest secret,
+	// and lookBehind the name or header that comes before one.
 	lookAhead  = 32 << 10
 	lookBehind = 1 << 10
 	idBytes    = 6
@@ -51,10 +52,10 @@ type scanner struct {
 	report   Report
 	accepted map[string]bool
 	buffer   []byte
-	input    *bufio.Reader // the decoder asks for little at a time
+	input    *bufio.Reader // batches the small reads of the UTF-16 decoder
 }
 
-// Scan reads files, directories, and "-" for stdin. Inside a directory it passes over links, .git and node_modules.
+// Scan reads files, directories, and "-" for stdin. Inside a directory it skips symlinks, .git and node_modules.
 func Scan(paths []string, accepted map[string]bool) Report {
 	s := &scanner{
 		report: Report{Version: 1, Findings: []Finding{}, Errors: []string{}}, accepted: accepted,
@@ -62,36 +63,36 @@ func Scan(paths []string, accepted map[string]bool) Report {
 	}
 	for _, path := range paths {
 		if path == "-" {
-			s.note(s.read(path, os.Stdin))
+			s.addError(s.scanStream(path, os.Stdin))
 		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
-			s.directory(path)
+			s.scanDir(path)
 		} else {
-			s.note(s.file(path))
+			s.addError(s.scanFile(path))
 		}
 	}
 	return s.report
 }
 
-func (s *scanner) note(err error) {
+func (s *scanner) addError(err error) {
 	if err != nil {
 		s.report.Errors = append(s.report.Errors, err.Error())
 	}
 }
 
-func (s *scanner) directory(path string) {
+func (s *scanner) scanDir(path string) {
 	entries, err := os.ReadDir(path)
-	s.note(err)
+	s.addError(err)
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case entry.Type().IsRegular():
-			s.note(s.file(filepath.Join(path, name)))
+			s.addError(s.scanFile(filepath.Join(path, name)))
 		case entry.Type() == fs.ModeDir && name != ".git" && name != "node_modules":
-			s.directory(filepath.Join(path, name))
+			s.scanDir(filepath.Join(path, name))
 		}
 	}
 }
 
-func (s *scanner) file(path string) error {
+func (s *scanner) scanFile(path string) error {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return err
@@ -100,11 +101,11 @@ func (s *scanner) file(path string) error {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file; to scan a stream, pipe it to `paddock scan secrets -`", path)
 	}
-	return s.read(path, file)
+	return s.scanStream(path, file)
 }
 
-// read scans a file of any size through overlapping windows.
-func (s *scanner) read(path string, file io.Reader) error {
+// scanStream scans a file of any size through overlapping windows.
+func (s *scanner) scanStream(path string, file io.Reader) error {
 	s.input.Reset(file)
 	text := transform.NewReader(s.input, unicode.BOMOverride(transform.Nop))
 	s.report.Files++

@@ -2,7 +2,8 @@ package textedit
 
 import "strings"
 
-// List locates elements that stand between brackets, with commas between them: an array, an object or an inline table.
+// List records where the elements of a bracketed, comma-separated list are in a text: an array, an object or an inline
+// table.
 type List struct {
 	Open     int // just after the opening bracket
 	Elements []Element
@@ -16,7 +17,8 @@ type Element struct {
 
 func (e Element) endWithComma() int { return max(e.End, e.Comma+1) }
 
-// Insert puts sources before the element at index, or after the last. They get a line each if their neighbour has one.
+// Insert returns the edits that put sources before the element at index, or at the end if index is the length of the
+// list. Each new element gets its own line if its neighbour has one.
 func (l List) Insert(text string, index int, sources ...string) []Edit {
 	if len(sources) == 0 {
 		return nil
@@ -45,7 +47,8 @@ func (l List) Insert(text string, index int, sources ...string) []Edit {
 	return []Edit{{neighbour.Start, neighbour.Start, inline + ", "}}
 }
 
-// Remove takes out the elements that drop selects. One that has a line to itself takes the line along.
+// Remove returns the edits that delete the elements that drop selects. An element that has a line to itself is deleted
+// with its line.
 func (l List) Remove(text string, drop func(index int) bool) []Edit {
 	var edits []Edit
 	lastKept := -1

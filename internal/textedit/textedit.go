@@ -34,7 +34,7 @@ func Newline(text string) string {
 	return "\n"
 }
 
-// Indent returns the blanks before offset at, and whether only they stand before it on its line.
+// Indent returns the spaces and tabs just before offset at, and whether nothing else comes before them on the line.
 func Indent(text string, at int) (indent string, beginsLine bool) {
 	before := strings.TrimRight(text[:at], " \t")
 	return text[len(before):at], before == "" || strings.HasSuffix(before, "\n")

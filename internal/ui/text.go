@@ -7,7 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// Escape spells out control characters, invisible characters and invalid UTF-8, so that text cannot drive a terminal.
+// Escape replaces control characters, invisible characters and invalid UTF-8 with Go escapes such as \x1b, so that text
+// cannot send commands to a terminal.
 func Escape(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {
@@ -23,7 +24,7 @@ func Escape(text string) string {
 	return out.String()
 }
 
-// Quote spells words the way a person would type them into a shell.
+// Quote joins words into a shell command line, and quotes those that need it.
 func Quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
@@ -69,6 +70,7 @@ func Nearest(word string, choices []string) string {
 	return nearest
 }
 
+// editDistance returns the Levenshtein distance between a and b.
 func editDistance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {

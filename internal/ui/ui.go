@@ -1,4 +1,6 @@
-// Package ui is paddock's voice: a lower-case message, then hints, with every control character escaped.
+// Package ui writes all of paddock's messages in one style: a line in lower case, followed by hints on how to fix the
+// problem. It escapes control characters, because file names and other text that a sandboxed command chose could
+// otherwise send escape sequences to the user's terminal.
 package ui
 
 import (
@@ -55,6 +57,7 @@ func Line(w io.Writer, format string, args ...any) {
 	fmt.Fprintf(w, format+"\n", safe...)
 }
 
+// escaped formats its value as fmt would, and then applies Escape.
 type escaped struct{ value any }
 
 func (e escaped) Format(f fmt.State, verb rune) {
@@ -69,7 +72,7 @@ func JSON(w io.Writer, report any) error {
 	return encoder.Encode(report)
 }
 
-// Interactive reports whether a person is there to answer a question.
+// Interactive reports whether stdin and stderr are terminals, so that paddock can ask a question.
 func Interactive() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
 }

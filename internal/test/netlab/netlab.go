@@ -17,29 +17,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Both names have the one address, as two sites behind a CDN do.
+// Both names resolve to the same address, as two sites behind a CDN do.
 const (
 	Allowed = "allowed.example.test"
 	Other   = "other.example.test"
 	Address = "192.0.2.1"
-	// Account is the name of the test bed's ordinary user, since ssh works for no one who lacks a name.
+	// Account is the user name of testbed's ordinary user. ssh refuses to run for a uid that has no name.
 	Account = "tester"
 )
 
 const (
-	stageVariable = "PADDOCK_TEST_NETLAB"
+	phaseVariable = "PADDOCK_TEST_NETLAB"
 	ordinaryUID   = 4242 // as in testbed
 )
 
-// Enter is the first call of a top-level test or benchmark, which returns at once if the answer is false: it has
-// then been run to its end by another process, in new namespaces, where Enter answered true.
+// Enter moves a top-level test or benchmark into new network and mount namespaces, by running it again in a child
+// process. It returns true in the child. In the parent it returns false once the child has finished, and the test must
+// then return:
+//
+//	if !netlab.Enter(t) {
+//		return
+//	}
 func Enter(t testing.TB) bool {
 	t.Helper()
-	switch os.Getenv(stageVariable) {
+	switch os.Getenv(phaseVariable) {
 	case "ready":
 		return true
 	case "new":
-		t.Fatal(furnish(t))
+		t.Fatal(setUpAndExec(t))
 	}
 	args := []string{"-test.v", "-test.run=^" + t.Name() + "$"}
 	benchmark, isBenchmark := t.(*testing.B)
@@ -47,8 +52,8 @@ func Enter(t testing.TB) bool {
 		args = []string{"-test.v", "-test.run=^$", "-test.bench=^" + t.Name() + "$", "-test.benchtime=1x"}
 	}
 	cmd := exec.Command("/proc/self/exe", args...)
-	cmd.Env = append(os.Environ(), stageVariable+"=new", stageVariable+"_FILES="+t.TempDir())
-	cmd.SysProcAttr = isolation()
+	cmd.Env = append(os.Environ(), phaseVariable+"=new", phaseVariable+"_FILES="+t.TempDir())
+	cmd.SysProcAttr = newNamespaces()
 	output, err := cmd.CombinedOutput()
 	switch {
 	case err != nil:
@@ -61,7 +66,7 @@ func Enter(t testing.TB) bool {
 	return false
 }
 
-func isolation() *syscall.SysProcAttr {
+func newNamespaces() *syscall.SysProcAttr {
 	attributes := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS}
 	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
 		attributes.Cloneflags |= unix.CLONE_NEWUSER
@@ -72,8 +77,9 @@ func isolation() *syscall.SysProcAttr {
 	return attributes
 }
 
-// furnish sets the namespaces up and starts the test again, without the capabilities that bwrap would object to.
-func furnish(t testing.TB) error {
+// setUpAndExec configures the new namespaces, and then executes the test again without the capabilities that this took,
+// because bwrap refuses to run with them.
+func setUpAndExec(t testing.TB) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("make mounts private: %w", err)
 	}
@@ -83,7 +89,7 @@ func furnish(t testing.TB) error {
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 		"passwd":        fmt.Sprintf("root:*:0:0::/root:/bin/sh\n%s:*:%d:%[2]d::/:/bin/sh\n", Account, cmp.Or(os.Getuid(), ordinaryUID)),
 	} {
-		path := filepath.Join(os.Getenv(stageVariable+"_FILES"), name)
+		path := filepath.Join(os.Getenv(phaseVariable+"_FILES"), name)
 		check(t, os.WriteFile(path, []byte(content), 0o644))
 		check(t, unix.Mount(path, "/etc/"+name, "", unix.MS_BIND, ""))
 	}
@@ -91,7 +97,7 @@ func furnish(t testing.TB) error {
 	check(t, os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0))
 	runtime.LockOSThread()
 	check(t, unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0))
-	t.Setenv(stageVariable, "ready")
+	t.Setenv(phaseVariable, "ready")
 	return syscall.Exec("/proc/self/exe", os.Args, os.Environ())
 }
 
@@ -109,7 +115,7 @@ func raiseLoopback(t testing.TB) {
 	check(t, unix.IoctlIfreq(fd, unix.SIOCSIFADDR, alias))
 }
 
-// repeatMetrics reports as b's own the pairs of value and unit in another process's result line.
+// repeatMetrics copies the metrics in the child process's benchmark output to b.
 func repeatMetrics(b *testing.B, output string) {
 	b.ReportMetric(0, "ns/op")
 	for line := range strings.Lines(output) {

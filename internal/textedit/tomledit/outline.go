@@ -10,9 +10,6 @@ import (
 	"paddock/internal/textedit"
 )
 
-// maxDepth bounds keys and brackets together. The decoder's cost grows with the square of it.
-const maxDepth = 100
-
 // A section is a header and the pairs under it. The first has no header and no key.
 type section struct {
 	key        []string
@@ -29,7 +26,8 @@ type node struct {
 	inlineTable         bool
 }
 
-// outliner finds where things are. It ends on any input, and leaves judging it to the decoder.
+// outliner finds the offsets of a document's sections and values, which the TOML decoder does not report. It terminates
+// on any input, and leaves syntax errors for the decoder to find.
 type outliner struct {
 	text    string
 	at      int

@@ -95,7 +95,7 @@ func (d *Document) addSection(key []string, pair string) textedit.Edit {
 
 func (d *Document) lineStart(at int) int { return strings.LastIndexByte(d.text[:at], '\n') + 1 }
 
-// commentsAbove returns where the comment lines that lead up to the line at begin.
+// commentsAbove returns the start of the comment lines directly above the line that contains offset at.
 func (d *Document) commentsAbove(at int) int {
 	for at = d.lineStart(at); at > 0; {
 		above := d.lineStart(at - 1)

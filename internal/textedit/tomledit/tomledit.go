@@ -20,7 +20,7 @@ const byteOrderMark = "\ufeff"
 
 // Document is a valid TOML file.
 type Document struct {
-	mark     string
+	bom      string // the byte order mark, if the file has one
 	text     string
 	sections []*section
 	content  content
@@ -30,10 +30,10 @@ type Document struct {
 // Parse reads UTF-8 text, which may be empty. A syntax error is a toml.ParseError.
 func Parse(text string) (*Document, error) {
 	d := &Document{text: strings.TrimPrefix(text, byteOrderMark)}
-	d.mark = text[:len(text)-len(d.text)]
+	d.bom = text[:len(text)-len(d.text)]
 	var tooDeep bool
 	if d.sections, tooDeep = outline(d.text); tooDeep {
-		return nil, fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
+		return nil, errTooDeep
 	}
 	var err error
 	if d.content, err = decode(d.text); err != nil {
@@ -43,7 +43,7 @@ func Parse(text string) (*Document, error) {
 }
 
 // String returns the file with the changes made so far.
-func (d *Document) String() string { return d.mark + d.text }
+func (d *Document) String() string { return d.bom + d.text }
 
 // Line returns the first line, counted from 1, that defines key or something under it; 0 if there is none.
 func (d *Document) Line(key ...string) int {
@@ -156,7 +156,8 @@ func (d *Document) array(key []string) (*node, []any, error) {
 	return nil, nil, ui.Hint(fmt.Errorf("line %d: %s is not an array", d.Line(key...), toml.Key(key)), "write it as [...]")
 }
 
-// Together makes changes to separate values for the cost of one. None of them may need a key that another adds.
+// Together applies all the edits that changes makes, and decodes the result once instead of once for each. The edits
+// must touch separate values, and none may depend on a key that another adds. Errors name table.
 func (d *Document) Together(table []string, changes func(*Document) error) error {
 	pending := *d
 	pending.batch = &[]textedit.Edit{}
@@ -166,12 +167,13 @@ func (d *Document) Together(table []string, changes func(*Document) error) error
 	return d.commit(table, pending.content, *pending.batch...)
 }
 
+// commit applies edits, but only if the edited text decodes to exactly want.
 func (d *Document) commit(key []string, want content, edits ...textedit.Edit) error {
 	if d.batch != nil {
 		d.content, *d.batch = want, append(*d.batch, edits...)
 		return nil
 	}
-	edited, err := Parse(d.mark + textedit.Apply(d.text, edits...))
+	edited, err := Parse(d.bom + textedit.Apply(d.text, edits...))
 	if err != nil || !maps.EqualFunc(edited.content, want, same) {
 		return ui.Hint(fmt.Errorf("cannot change %s without changing something else", toml.Key(key)), "edit the file by hand")
 	}

@@ -14,7 +14,7 @@ type Value struct{ source string }
 // String returns v as TOML.
 func (v Value) String() string { return v.source }
 
-// Of spells a Go value in TOML.
+// Of encodes a Go value as TOML.
 func Of[T string | bool | int | int64 | float64 | []string | []int](value T) Value {
 	line, _ := toml.Marshal(map[string]T{"v": value})
 	if source, written := strings.CutPrefix(strings.TrimSpace(string(line)), "v = "); written {
@@ -23,7 +23,7 @@ func Of[T string | bool | int | int64 | float64 | []string | []int](value T) Val
 	return Value{"[]"} // the encoder leaves out a nil slice
 }
 
-// Each spells every element of a slice.
+// Each encodes every element of a slice.
 func Each[T string | int](elements []T) []Value {
 	values := make([]Value, len(elements))
 	for i, element := range elements {

@@ -19,8 +19,9 @@ var (
 
 const generated = "Generated from paddock's command definitions by `go generate ./...`; do not edit."
 
-// Completion returns the script for bash, zsh or fish. values adds what the definitions do not tell, by "--flag" for a
-// flag's value and by "paddock COMMAND" for a command's arguments.
+// Completion returns the completion script for bash, zsh or fish: a generated table of states, and fixed code that
+// walks it. values gives completions that the command definitions do not imply. Its keys are "--flag" for a flag's
+// value, and "paddock COMMAND" for a command's arguments.
 func Completion(shell string, app *cli.App, values map[string]Values) (script string, known bool) {
 	states := statesOf(app, values)
 	switch shell {
@@ -36,6 +37,7 @@ func Completion(shell string, app *cli.App, values map[string]Values) (script st
 
 const tableComment = "# Describes a place on the command line. Each word has four fields: itself, the next place, its value, a description.\n"
 
+// bourneTable writes the states as a function that both bash and zsh can run.
 func bourneTable(states []state) string {
 	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	var out strings.Builder

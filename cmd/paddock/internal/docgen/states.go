@@ -11,7 +11,7 @@ import (
 // Values is what a shell offers for a flag's value or an argument: one of these constants, or Choices.
 type Values string
 
-// The scripts know these by name.
+// The shell scripts recognise these strings, and compute the completions for each.
 const (
 	Profiles    Values = "<profiles>"
 	files       Values = "<files>"
@@ -29,8 +29,8 @@ func Choices[Word ~string](words ...Word) Values {
 	return Values(strings.Join(list, " "))
 }
 
-// state is a place on the command line. Each script walks the typed words from state to state, and offers what the
-// last one allows.
+// state is a position on the command line, such as "after `paddock mcp`". A completion script follows the typed words
+// from state to state, and offers what the last state allows.
 type state struct {
 	name          string
 	words         []word
@@ -46,14 +46,14 @@ type word struct {
 	description string
 }
 
-// The states of the command line that is to run in a sandbox. They never hand over to that program's own completion,
-// which often works by running the program.
+// These states cover the command that is to run in a sandbox. They never use that program's own completion, which
+// often works by running the program, and would do so outside any sandbox.
 const (
 	atProgram   = "the program"
 	atArguments = "its arguments"
 )
 
-// statesOf takes values by "--flag" and by command, for those that the definitions do not tell.
+// statesOf builds the states of every command. values is as for Completion.
 func statesOf(app *cli.App, values map[string]Values) []state {
 	states := []state{
 		{name: atProgram, argument: programs, afterArgument: atArguments},
@@ -128,7 +128,7 @@ func describe(flag cli.Flag) (name, placeholder, usage string) {
 	return name, "VALUE", usage
 }
 
-// valuesNamed reads a placeholder, such as "[FILE...]" or "bash|zsh|fish".
+// valuesNamed derives the completions from a placeholder, such as "[FILE...]" or "bash|zsh|fish".
 func valuesNamed(placeholder string) Values {
 	words := strings.FieldsFunc(placeholder, func(r rune) bool { return strings.ContainsRune("[]|. ", r) })
 	switch {
