@@ -221,6 +221,7 @@ _paddock_place() {
 		--name 'paddock mcp run' '<text>' 'call the server NAME in rules and in the audit'
 		--confirm-wait 'paddock mcp run' '<text>' 'hold a call that needs approval for TIME, then tell the agent that it is pending'
 		--gateway-tools 'paddock mcp run' '' 'add the tools gateway_status, list_pending, get_pending and list_audit'
+		--trace 'paddock mcp run' '' 'report each path, host and system call that the command was refused'
 		--dry-run 'paddock mcp run' '' 'check the policy, print both bwrap commands, and start nothing'
 		--profile 'paddock mcp run' '<profiles>' 'apply the profile NAME'
 		--net 'paddock mcp run' 'off allow full' 'network MODE: off, allow (listed hosts) or full'

@@ -36,13 +36,13 @@ func (m *merger) inheritDefaults(root string) error {
 		return fmt.Errorf("cannot read the project around this one: %w", err)
 	}
 	defer tree.Close()
-	for _, dir := range tree.Guarded(".") {
+	for _, dir := range tree.Declared() {
 		absolute := filepath.Join(root, dir)
 		if relative, _ := filepath.Rel(m.Project, absolute); filepath.IsLocal(relative) {
 			m.Guarded = append(m.Guarded, relative)
 		} else if fspath.Within(m.Project, absolute) && !exists(m.Project, ".git") {
-			for _, name := range tree.Match(dir, slices.Concat(m.Defaults.ReadOnly, m.Defaults.RunLater)) {
-				m.restrictProject(m.real(filepath.Join(root, name)), Origin{Layer: coreName})
+			for _, name := range tree.Match(dir, slices.Concat(m.Defaults.Source, m.Defaults.ReadOnly)) {
+				m.restrictProject(m.real(filepath.Join(root, name)), Core)
 			}
 		}
 	}
@@ -62,7 +62,7 @@ func (m *merger) restrictProject(path string, origin Origin) {
 // user's profiles that it names.
 func (m *merger) readOuterFile(root string) (*layer, error) {
 	file, err := readProjectFile(root)
-	outer := &layer{Origin: Origin{Layer: file.Path}, base: root}
+	outer := &layer{origin: Origin{Kind: ProjectLayer, Name: file.Path}, base: root}
 	if errors.Is(err, fs.ErrNotExist) {
 		return outer, nil
 	} else if err != nil {
@@ -111,14 +111,14 @@ func (m *merger) tightenFrom(root string, before *Policy, firstRule int) error {
 			if now := looseness(&m.Policy); now < judge.looseness(s) {
 				continue
 			} else if now > judge.looseness(s) && now != looseness(before) {
-				m.Notices = append(m.Notices, fmt.Sprintf("%s keeps %v, over this project's own setting", outer.Layer, s))
+				m.Notices = append(m.Notices, fmt.Sprintf("%s keeps %v, over this project's own setting", outer.origin, s))
 			}
 		}
 		if err := m.applySetting(outer, s); err != nil {
 			return err
 		}
 	}
-	m.keepReadOnly(readOnly, outer.Origin, firstRule)
+	m.keepReadOnly(readOnly, outer.origin, firstRule)
 	return nil
 }
 
@@ -136,7 +136,7 @@ func (m *merger) keepReadOnly(paths []string, origin Origin, firstRule int) {
 		if real := m.real(rule.Path); i < firstRule || !readOnly.covers(real) {
 			writable[real] = true
 		} else {
-			m.Notices = append(m.Notices, fmt.Sprintf("%s stays read-only, because %s says so", rule.Path, origin.Layer))
+			m.Notices = append(m.Notices, fmt.Sprintf("%s stays read-only, because %s says so", rule.Path, origin))
 			rule.Access, rule.Origin = ReadOnly, origin
 		}
 	}

@@ -26,10 +26,6 @@ func automatic(name string, command []string) (*layer, error) {
 		return nil, nil
 	}
 	program := strings.TrimRight(command[0], "0123456789.") // python3.12 is python
-	// Searching the text first spares parsing every profile at every start.
-	if !strings.Contains(builtinText(name), `"`+program+`"`) {
-		return nil, nil
-	}
 	profile, err := builtinLayer(name)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"paddock/internal/config"
 )
 
-//go:embed builtin/*.toml
+//go:embed builtin
 var builtinFiles embed.FS
 
 // These two files are not profiles that anyone selects.
@@ -19,12 +19,12 @@ const (
 	commonName = "common"
 )
 
-// builtinNames lists the built-in profiles.
+// builtinNames lists the built-in profiles that a user can name. Those in subdirectories are for paddock's own use.
 func builtinNames() []string {
 	files, _ := builtinFiles.ReadDir("builtin")
 	var names []string
 	for _, file := range files {
-		if name := strings.TrimSuffix(file.Name(), ".toml"); name != coreName && name != commonName {
+		if name, isFile := strings.CutSuffix(file.Name(), ".toml"); isFile && name != coreName && name != commonName {
 			names = append(names, name)
 		}
 	}
@@ -37,9 +37,9 @@ func builtinText(name string) string {
 }
 
 func builtinLayer(name string) (*layer, error) {
-	result := &layer{Origin: Origin{Layer: "profile " + name, Builtin: true}}
+	result := &layer{origin: Origin{Kind: BuiltinProfileLayer, Name: name}}
 	if name == coreName || name == commonName {
-		result.Layer = coreName
+		result.origin = Core
 	}
 	var document config.Table
 	_, err := toml.Decode(builtinText(name), &document)
@@ -50,4 +50,12 @@ func builtinLayer(name string) (*layer, error) {
 		return nil, fmt.Errorf("built-in %s.toml: %w", name, err)
 	}
 	return result, nil
+}
+
+func (m *merger) applyBuiltin(name string) error {
+	profile, err := builtinLayer(name)
+	if err != nil {
+		return err
+	}
+	return m.apply(profile)
 }

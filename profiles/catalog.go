@@ -49,7 +49,7 @@ func (m *merger) decodeProfiles(file config.File) (catalog, error) {
 		if err := checkProfileTable(name, document[name]); err != nil {
 			return nil, file.Locate(config.KeyError{Path: []string{name}, Err: err})
 		}
-		profiles[name] = &layer{Origin: Origin{Layer: "profile " + name}}
+		profiles[name] = &layer{origin: Origin{Kind: UserProfileLayer, Name: name}}
 	}
 	schema := m.schema(profiles)
 	for _, name := range names {

@@ -2,7 +2,6 @@ package profiles
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,15 +15,14 @@ func (m *merger) passVariable(name string) error {
 	}
 	prefix, isPattern := strings.CutSuffix(name, "*")
 	if !isPattern {
-		if value, isSet := os.LookupEnv(name); isSet {
+		if value, isSet := m.Environ[name]; isSet {
 			m.pass(name, value)
 		}
 		return nil
 	}
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
+	for name, value := range m.Environ {
 		// Nobody chose what a built-in pattern happens to match.
-		if strings.HasPrefix(name, prefix) && (!m.layer.Builtin || !looksSecret(name, value)) {
+		if strings.HasPrefix(name, prefix) && (!m.origin.Builtin() || !looksSecret(name, value)) {
 			m.pass(name, value)
 		}
 	}
@@ -33,7 +31,7 @@ func (m *merger) passVariable(name string) error {
 
 func (m *merger) pass(name, value string) {
 	m.Env[name] = entry(m, value)
-	if !m.layer.Builtin {
+	if !m.origin.Builtin() {
 		m.Passed = append(m.Passed, name)
 	}
 }
@@ -47,7 +45,7 @@ func (m *merger) setVariable(pair string) error {
 	if strings.Contains(value, "\x00") {
 		return errors.New("a variable cannot hold a NUL byte")
 	}
-	if m.layer.Builtin && strings.HasPrefix(value, "~/") {
+	if m.origin.Builtin() && strings.HasPrefix(value, "~/") {
 		value = m.abs(value)
 	}
 	m.Env[name] = entry(m, value)
@@ -56,7 +54,7 @@ func (m *merger) setVariable(pair string) error {
 
 // passPaths passes a variable that names files or directories, and shows those.
 func (m *merger) passPaths(name string) {
-	value := os.Getenv(name)
+	value := m.Environ[name]
 	if value == "" {
 		return
 	}

@@ -8,8 +8,6 @@ import (
 	"paddock/internal/config"
 )
 
-const flagsLayer = "flags"
-
 // Flag describes a command-line flag that sets policy.
 type Flag struct {
 	Name   string
@@ -32,7 +30,7 @@ func Flags() []Flag {
 type FlagValue struct{ Name, Value string }
 
 func layerOfFlags(flags []FlagValue, workdir string) (*layer, error) {
-	result := &layer{Origin: Origin{Layer: flagsLayer}, base: workdir}
+	result := &layer{origin: Origin{Kind: FlagsLayer}, base: workdir}
 	if len(flags) == 0 {
 		return result, nil
 	}

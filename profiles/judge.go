@@ -2,7 +2,6 @@ package profiles
 
 import (
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -90,13 +89,7 @@ func (j *judge) widens(s config.Setting) (recorded config.Setting, widens bool) 
 func (j *judge) showsAnyway(real string) bool {
 	inside, _ := filepath.Rel(j.file.base, real)
 	return filepath.IsLocal(inside) && !j.hidden.covers(real) &&
-		!slices.ContainsFunc(strings.Split(inside, "/"), j.Defaults.hides)
-}
-
-// hides reports whether the defaults hide a file of that name.
-func (d ProjectDefaults) hides(name string) bool {
-	matches := func(pattern string) bool { matched, _ := path.Match(pattern, name); return matched }
-	return slices.ContainsFunc(d.Hidden, matches) && !slices.ContainsFunc(d.Visible, matches)
+		!slices.ContainsFunc(strings.Split(inside, "/"), j.Defaults.Hides)
 }
 
 func (j *judge) verdict(file *projectFile) trust.Verdict {
@@ -171,5 +164,5 @@ func (j *judge) lapsed(file *projectFile, v trust.Verdict) []string {
 	if len(gone) > 1 {
 		what += fmt.Sprintf(" and %d more", len(gone)-1)
 	}
-	return []string{fmt.Sprintf("%s no longer has %s; if that is meant, `paddock trust` ends this notice", file.Layer, what)}
+	return []string{fmt.Sprintf("%s no longer has %s; if that is meant, `paddock trust` ends this notice", file.origin, what)}
 }

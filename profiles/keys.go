@@ -49,6 +49,8 @@ func userKeys() []key {
 		{name: config.KeyWritable, flag: "rw", shape: config.TextList, usage: "show `PATH`, writable",
 			grants: "read and change VALUE", apply: pathRule(Writable)},
 		{name: config.KeyHide, flag: "hide", shape: config.TextList, usage: "hide `PATH` and all under it", tightens: true, apply: pathRule(Hidden)},
+		{name: "filesystem.dependencies", shape: config.TextList,
+			grants: "use all that is under VALUE, where paddock will not look for .env files or hooks to protect", apply: (*merger).addDependencies},
 		{name: "home", flag: "home", usage: "use the persistent private home `NAME`",
 			grants: "read and change the private home VALUE, which other runs may use too",
 			apply:  func(m *merger, v string) error { return set(m, &m.Home, parseName, v) }},
@@ -87,13 +89,20 @@ func builtinKeys() []key {
 		builtinList("secrets", func(m *merger, v string) { m.Secrets = append(m.Secrets, m.abs(v)) }),
 		builtinList("shared", (*merger).addShared),
 		builtinList("env.paths", (*merger).passPaths),
+		builtinList("project.source", func(m *merger, v string) { m.Defaults.Source = append(m.Defaults.Source, v) }),
 		builtinList("project.read_only", func(m *merger, v string) { m.Defaults.ReadOnly = append(m.Defaults.ReadOnly, v) }),
 		builtinList("project.hidden", func(m *merger, v string) { m.Defaults.Hidden = append(m.Defaults.Hidden, v) }),
 		builtinList("project.visible", func(m *merger, v string) { m.Defaults.Visible = append(m.Defaults.Visible, v) }),
-		builtinList("project.run_later", func(m *merger, v string) { m.Defaults.RunLater = append(m.Defaults.RunLater, v) }),
+		builtinList("project.run_later", func(m *merger, v string) {
+			m.Defaults.ReadOnly, m.Defaults.RunLater = append(m.Defaults.ReadOnly, v), append(m.Defaults.RunLater, v)
+		}),
 		builtinList("project.quarantine", func(m *merger, v string) { m.Defaults.Quarantine = append(m.Defaults.Quarantine, v) }),
-		{name: "project.open_git", shape: config.Toggle,
-			apply: func(m *merger, v string) error { m.Defaults.OpenGit = v == "true"; return nil }},
+		builtinList("project.manifests", func(m *merger, v string) { m.Defaults.Manifests = append(m.Defaults.Manifests, v) }),
+		builtinList("project.dependencies", func(m *merger, v string) { m.Defaults.Dependencies = append(m.Defaults.Dependencies, v) }),
+		builtinList("project.outputs", func(m *merger, v string) { m.Defaults.Outputs = append(m.Defaults.Outputs, v) }),
+		builtinList("project.lift", func(m *merger, v string) { m.Defaults.Lift(v); m.Lifted[v] = m.origin }),
+		// What the profile lets a command do, in the words that `paddock trust` shows.
+		{name: "grants", apply: func(*merger, string) error { return nil }},
 	}
 }
 
@@ -126,7 +135,7 @@ func limit[T ~int64 | ~float64](name string, shape config.Shape, usage string, p
 		grants: "go past a limit that a profile sets: " + name + " VALUE",
 		apply: func(m *merger, v string) error {
 			// A machine that cannot apply a committed limit could otherwise run nothing in the project.
-			if m.layer.Layer == flagsLayer && fold(v) == "none" {
+			if m.origin.Kind == FlagsLayer && fold(v) == "none" {
 				*field(&m.Limits) = Entry[T]{}
 				return nil
 			}

@@ -8,7 +8,7 @@ import (
 
 // layer is one source of settings: a built-in file, a profile, a project's file or the flags.
 type layer struct {
-	Origin
+	origin   Origin
 	base     string // of relative paths; "" for the project's root
 	settings []config.Setting
 }
@@ -26,13 +26,14 @@ func (l *layer) values(key string, command []string) []string {
 
 // only returns the layer with those of its settings that keep selects.
 func (l *layer) only(keep func(config.Setting) bool) *layer {
-	return &layer{l.Origin, l.base, slices.DeleteFunc(slices.Clone(l.settings), func(s config.Setting) bool { return !keep(s) })}
+	return &layer{l.origin, l.base, slices.DeleteFunc(slices.Clone(l.settings), func(s config.Setting) bool { return !keep(s) })}
 }
 
 // originOf names a user's [commands] table as a layer of its own, which comes after the rest of its file.
 func (l *layer) originOf(s config.Setting) Origin {
-	if s.Command == "" || l.Builtin {
-		return l.Origin
+	origin := l.origin
+	if !origin.Builtin() {
+		origin.Table = s.Table()
 	}
-	return Origin{Layer: l.Layer + " " + s.Table()}
+	return origin
 }

@@ -55,7 +55,7 @@ func (j *judge) aboutPath(path string, writable bool) string {
 		return ", and so your whole home directory"
 	case err == nil && info.Mode().Type() == fs.ModeSocket:
 		return ", a socket: it can ask anything of the server behind it, outside the sandbox"
-	case j.isPrivate(path) || j.Defaults.hides(filepath.Base(path)):
+	case j.isPrivate(path) || j.Defaults.Hides(filepath.Base(path)):
 		return ", which is hidden because it holds secrets"
 	case writable && j.takesEffectOutside(path):
 		return ", which programs outside the sandbox may run or obey"
@@ -69,7 +69,7 @@ func (j *judge) takesEffectOutside(path string) bool {
 		inside := strings.TrimPrefix(path, j.Project) + "/"
 		return slices.ContainsFunc(j.Defaults.RunLater, func(name string) bool { return strings.Contains(inside, "/"+name+"/") })
 	}
-	return strings.HasPrefix(path, j.real(j.Dirs.Home)+"/.") || slices.ContainsFunc(filepath.SplitList(os.Getenv("PATH")),
+	return strings.HasPrefix(path, j.real(j.Dirs.Home)+"/.") || slices.ContainsFunc(filepath.SplitList(j.Environ["PATH"]),
 		func(dir string) bool { return filepath.IsAbs(dir) && fspath.Within(j.real(dir), path) })
 }
 
@@ -84,8 +84,8 @@ func (j *judge) aboutProfile(name string) string {
 	}
 	switch profile, err := builtinLayer(name); {
 	case err != nil:
-	case len(profile.values("project.open_git", nil)) > 0:
-		return ": to change the repository's history and index"
+	case len(profile.values("grants", nil)) > 0:
+		return ": " + profile.values("grants", nil)[0]
 	case len(profile.values("managers", nil)) > 0:
 		return ": its toolchain, its caches, and connections to its registry"
 	}

@@ -42,10 +42,10 @@ func (m *merger) apply(layers ...*layer) error {
 			if !s.AppliesTo(words) {
 				continue
 			}
-			if err := m.applySetting(l, s); err != nil && l.Layer == flagsLayer {
+			if err := m.applySetting(l, s); err != nil && l.origin.Kind == FlagsLayer {
 				return flagError(s, err)
 			} else if err != nil {
-				return fmt.Errorf("%s: %s: %w", l.Layer, s.Key, err)
+				return fmt.Errorf("%s: %s: %w", l.origin, s.Key, err)
 			}
 		}
 	}
@@ -60,7 +60,7 @@ func (m *merger) applySetting(l *layer, s config.Setting) error {
 // scratch returns a merger in which settings can be tried.
 func (m *merger) scratch() *merger {
 	return &merger{Policy: Policy{
-		Dirs: m.Dirs, Workdir: m.Workdir, Project: m.Project,
+		Dirs: m.Dirs, Environ: m.Environ, Lifted: map[string]Origin{}, Workdir: m.Workdir, Project: m.Project,
 		Seccomp: m.Seccomp, Network: Network{Mode: m.Network.Mode}, Env: map[string]Entry[string]{},
 	}}
 }
@@ -81,7 +81,7 @@ func (m *merger) wantNetwork() {
 func (m *merger) allowHost(value string) error {
 	m.wantNetwork()
 	source := netproxy.User
-	if m.layer.Builtin {
+	if m.origin.Builtin() {
 		source = netproxy.Builtin
 	}
 	return add(m, &m.Network.Allow, func(text string) (netproxy.Rule, error) { return netproxy.ParseRule(text, source) }, value)

@@ -13,7 +13,7 @@ func pathRule(access Access) func(*merger, string) error {
 		if err := checkPath(value); err != nil {
 			return err
 		}
-		if err := checkLiteral(value); err != nil && !m.layer.Builtin && m.layer.Layer != flagsLayer {
+		if err := checkLiteral(value); err != nil && !m.origin.Builtin() && m.origin.Kind != FlagsLayer {
 			return err
 		}
 		inProject := m.layer.base == "" && !filepath.IsAbs(value) && value != "~" && !strings.HasPrefix(value, "~/")
@@ -21,7 +21,7 @@ func pathRule(access Access) func(*merger, string) error {
 			return nil
 		}
 		paths := []string{m.abs(value)}
-		if m.layer.Builtin && strings.Contains(value, "*") {
+		if m.origin.Builtin() && strings.Contains(value, "*") {
 			paths, _ = filepath.Glob(paths[0])
 		}
 		if inProject && access == Hidden {
@@ -30,12 +30,17 @@ func pathRule(access Access) func(*merger, string) error {
 			}
 		}
 		// A profile serves many projects, and a shared file may hide what only some checkouts have.
-		optional := m.layer.Builtin || inProject || access == Hidden && m.layer.Layer != flagsLayer
+		optional := m.origin.Builtin() || inProject || access == Hidden && m.origin.Kind != FlagsLayer
 		for _, path := range paths {
 			m.Paths = append(m.Paths, PathRule{Path: path, Access: access, Optional: optional, Origin: m.origin})
 		}
 		return nil
 	}
+}
+
+func (m *merger) addDependencies(dir string) error {
+	m.Dependencies = append(m.Dependencies, m.abs(dir))
+	return cmp.Or(checkPath(dir), checkLiteral("./"+dir))
 }
 
 // restrict makes a path read-only, if it exists and the run could write it.

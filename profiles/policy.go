@@ -5,23 +5,13 @@ import (
 	"time"
 
 	"paddock/internal/config/trust"
+	"paddock/internal/environ"
+	"paddock/internal/project"
 	"paddock/internal/xdg"
 	"paddock/netproxy"
 	"paddock/scanner"
 	"paddock/seccomp"
 )
-
-// Origin is the layer that an entry came from.
-type Origin struct {
-	Layer   string // "core", "system", "profile node", "flags", or a file's path
-	Builtin bool   // paddock's own data, which may name things that this machine lacks
-}
-
-// Entry is a value that knows its layer.
-type Entry[T any] struct {
-	Value T
-	Origin
-}
 
 // Access is what a run may do with a path. A greater one is tighter.
 type Access int
@@ -41,7 +31,7 @@ type PathRule struct {
 	Optional bool
 	// Restricts marks a read-only rule that nobody was asked to trust. It takes write access away, and shows nothing.
 	Restricts bool
-	Origin
+	Origin    Origin
 }
 
 // NetMode is how much of the network a run has.
@@ -71,22 +61,13 @@ type Limits struct {
 	Timeout Entry[time.Duration]
 }
 
-// ProjectDefaults are patterns under each guarded directory of the project.
-type ProjectDefaults struct {
-	ReadOnly   []string
-	Hidden     []string
-	Visible    []string // exceptions to Hidden
-	RunLater   []string // read-only, and reported when new
-	Quarantine []string // renamed when new
-	OpenGit    bool     // .git is writable but for its hooks and config
-}
-
 // Policy is everything that decides a run.
 type Policy struct {
 	Command []string
 	Dirs    xdg.Dirs
-	Workdir string // the real current directory
-	Project string // its real root, or "" for a run with no project
+	Environ environ.Map // the environment outside the sandbox
+	Workdir string      // the real current directory
+	Project string      // its real root, or "" for a run with no project
 	System  *scanner.System
 
 	Profiles []string // those that apply, in order
@@ -99,14 +80,16 @@ type Policy struct {
 	Passed   []string             // the variables that the user, and not a built-in list, passes from outside
 	Withheld []scanner.Credential // logins to the run's registries that it does not get
 
-	Paths    []PathRule
-	Home     Entry[string]            // the name of a persistent private home, or ""
-	Caches   []Entry[string]          // paths that persist, private to the project
-	Tools    []Entry[string]          // programs whose install directories are mounted, like the command's
-	Files    map[string]Entry[string] // the content of files that the sandbox gets in place of the user's
-	Defaults ProjectDefaults
-	Secrets  []string // paths that stay hidden unless named exactly
-	Shared   []string // real directories that are never a project or an install directory
+	Paths        []PathRule
+	Home         Entry[string]            // the name of a persistent private home, or ""
+	Caches       []Entry[string]          // paths that persist, private to the project
+	Tools        []Entry[string]          // programs whose install directories are mounted, like the command's
+	Files        map[string]Entry[string] // the content of files that the sandbox gets in place of the user's
+	Defaults     project.Defaults
+	Lifted       map[string]Origin // the patterns that a profile took out of Defaults
+	Dependencies []string          // directories that the user says are not the project's own
+	Secrets      []string          // paths that stay hidden unless named exactly
+	Shared       []string          // real directories that are never a project or an install directory
 
 	InstallSecrets []string // patterns under each toolchain's directory that stay hidden
 	// Guarded lists directories of the project, relative to it, that get the defaults because a project around it says so.

@@ -31,7 +31,7 @@ func readProjectFile(dir string) (config.File, error) {
 
 func (m *merger) decodeProjectFile(file config.File) (*layer, error) {
 	settings, err := file.Settings(m.schema(m.catalog))
-	return &layer{Origin{Layer: file.Path}, filepath.Dir(file.Path), settings}, err
+	return &layer{Origin{Kind: ProjectLayer, Name: file.Path}, filepath.Dir(file.Path), settings}, err
 }
 
 // projectFile is a project's paddock.toml, and what its user has trusted.
@@ -78,7 +78,7 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 	judge := m.newJudge(file.layer, &before)
 	verdict := judge.verdict(file)
 	if m.Untrusted = verdict.Pending; len(m.Untrusted) > 0 && untrusted == Refuse {
-		return &UntrustedError{Path: file.Layer, Verdict: verdict}
+		return &UntrustedError{Path: file.origin.Name, Verdict: verdict}
 	}
 	m.Notices = append(m.Notices, judge.lapsed(file, verdict)...)
 	firstRule, words := len(m.Paths), m.words()

@@ -5,10 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/config"
+	"paddock/internal/environ"
 	"paddock/internal/fspath"
 	"paddock/internal/project"
 	"paddock/internal/ui"
@@ -27,18 +29,24 @@ const (
 	LeaveOut                    // the rest of the file applies; for reports, never for a run
 )
 
-// Request is what the command line says about a run.
+// Request is what a caller says about a run.
 type Request struct {
 	Command []string
 	Flags   []FlagValue
+	Dir     string   // where the run starts; "" is this process's working directory
+	Environ []string // the environment outside the sandbox, as NAME=VALUE; nil is this process's
+	// Base names a built-in profile that applies before all others, such as mcp/server. It may be "".
+	Base string
 	// NoProject runs with no project, and reads no paddock.toml.
 	NoProject bool
 	// BuiltinOnly reads no profiles.toml, for a sandbox of paddock's own.
 	BuiltinOnly bool
-	Untrusted   Untrusted
+	// Bare leaves out the paths, the variables and the project's defaults that core.toml gives to every other run.
+	Bare      bool
+	Untrusted Untrusted
 }
 
-// Resolve merges the layers for a run from the current directory. It writes nothing; what it had to learn about the
+// Resolve merges the layers for a run. It writes nothing; what it had to learn about the
 // system is kept by Policy.System.Save.
 func Resolve(request Request) (*Policy, error) {
 	m, err := newMerger(request)
@@ -49,6 +57,11 @@ func Resolve(request Request) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	if request.Base != "" {
+		if err := m.applyBuiltin(request.Base); err != nil {
+			return nil, err
+		}
+	}
 	if !request.BuiltinOnly {
 		if err := m.loadCatalog(); err != nil {
 			return nil, err
@@ -58,7 +71,7 @@ func Resolve(request Request) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := m.applyProfiles(file, flags, request.Untrusted); err != nil {
+	if err := m.applyProfiles(file, flags, request); err != nil {
 		return nil, err
 	}
 	for _, root := range m.around {
@@ -92,11 +105,11 @@ func (m *merger) loadCatalog() error {
 }
 
 // applyProfiles applies those that the command, the project's file and the flags select. file may be nil.
-func (m *merger) applyProfiles(file *projectFile, flags *layer, untrusted Untrusted) error {
+func (m *merger) applyProfiles(file *projectFile, flags *layer, request Request) error {
 	var asked []string
 	if file != nil {
 		asked = file.only(func(s config.Setting) bool {
-			return s.Key == config.KeyProfiles && (untrusted != LeaveOut || file.trusts(config.Setting{Command: s.Command, Key: s.Key, Value: fold(s.Value)}))
+			return s.Key == config.KeyProfiles && (request.Untrusted != LeaveOut || file.trusts(config.Setting{Command: s.Command, Key: s.Key, Value: fold(s.Value)}))
 		}).values(config.KeyProfiles, m.words())
 	}
 	names, layers, err := m.catalog.layers(append(asked, flags.values(config.KeyProfiles, nil)...), m.words())
@@ -110,28 +123,34 @@ func (m *merger) applyProfiles(file *projectFile, flags *layer, untrusted Untrus
 
 // newMerger applies the core layer and finds the project.
 func newMerger(request Request) (*merger, error) {
-	dirs, err := xdg.Find()
+	workdir, err := request.realDir()
 	if err != nil {
 		return nil, err
 	}
-	// Not os.Getwd, which prefers $PWD with its links.
-	workdir, err := unix.Getwd()
+	if request.Environ == nil {
+		request.Environ = os.Environ()
+	}
+	outside := environ.Parse(request.Environ)
+	dirs, err := xdg.FindFor(outside, workdir)
 	if err != nil {
-		return nil, ui.Hint(fmt.Errorf("the current directory is gone: %w", err), "change to one that exists")
+		return nil, err
 	}
 	m := &merger{Policy: Policy{
-		Command: request.Command, Dirs: dirs, Workdir: workdir,
-		Env: map[string]Entry[string]{}, Files: map[string]Entry[string]{},
+		Command: request.Command, Dirs: dirs, Environ: outside, Workdir: workdir,
+		Env: map[string]Entry[string]{}, Files: map[string]Entry[string]{}, Lifted: map[string]Origin{},
 	}}
 	m.Shared = []string{m.real(dirs.Home)}
-	if runtime := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(runtime) {
+	if runtime := outside["XDG_RUNTIME_DIR"]; filepath.IsAbs(runtime) {
 		m.Shared = append(m.Shared, m.real(runtime))
 	}
 	core, err := builtinLayer(coreName)
 	if err != nil {
 		return nil, err
 	}
-	m.Network.Mode = Entry[NetMode]{NetOff, core.Origin}
+	if request.Bare {
+		core = core.only(func(s config.Setting) bool { return !strings.Contains(s.Key, ".") })
+	}
+	m.Network.Mode = Entry[NetMode]{NetOff, core.origin}
 	if err := m.apply(core); err != nil {
 		return nil, err
 	}
@@ -144,6 +163,19 @@ func newMerger(request Request) (*merger, error) {
 		m.findProject()
 	}
 	return m, nil
+}
+
+// realDir returns the request's directory with no symlink in it.
+func (r Request) realDir() (string, error) {
+	if filepath.IsAbs(r.Dir) {
+		return filepath.EvalSymlinks(r.Dir)
+	}
+	// os.Getwd would prefer $PWD, which keeps the symlinks by which the user came.
+	current, err := unix.Getwd()
+	if err != nil {
+		return "", ui.Hint(fmt.Errorf("the current directory is gone: %w", err), "change to one that exists")
+	}
+	return fspath.Real(filepath.Join(current, r.Dir)), nil
 }
 
 // TooBroad reports whether a real directory is home, a directory that everything shares, or above one of them.
@@ -174,18 +206,14 @@ func (m *merger) findProject() {
 // finish adds what depends on all layers: the common hosts, and what the user's tools say of their registries.
 func (m *merger) finish() error {
 	if m.askedAllow && !m.profileHosts {
-		common, err := builtinLayer(commonName)
-		if err == nil {
-			err = m.apply(common)
-		}
-		if err != nil {
+		if err := m.applyBuiltin(commonName); err != nil {
 			return err
 		}
 	}
 	if m.Network.Mode.Value == NetFull && len(m.Network.Deny) > 0 {
-		m.Notices = append(m.Notices, fmt.Sprintf("network.deny (%s) has no effect on the full network; --net allow --domain '*' keeps it", m.Network.Deny[0].Layer))
+		m.Notices = append(m.Notices, fmt.Sprintf("network.deny (%s) has no effect on the full network; --net allow --domain '*' keeps it", m.Network.Deny[0].Origin))
 	}
-	m.System = scanner.Load(m.Dirs, m.Search())
+	m.System = scanner.Load(m.Dirs, m.Environ, m.Search())
 	for _, tool := range slices.Concat(m.registries, m.settings) {
 		if err := m.addRegistry(tool); err != nil {
 			return err
@@ -202,7 +230,7 @@ func (p *Policy) Search() fspath.Search {
 			avoid = append(avoid, fspath.Real(rule.Path))
 		}
 	}
-	return fspath.Search{PATH: os.Getenv("PATH"), Avoid: avoid}
+	return fspath.Search{PATH: p.Environ["PATH"], Avoid: avoid}
 }
 
 func (m *merger) addRegistry(tool string) error {
@@ -213,7 +241,7 @@ func (m *merger) addRegistry(tool string) error {
 	} else if err != nil {
 		return err
 	}
-	system := Origin{Layer: "system", Builtin: true}
+	system := Origin{Kind: SystemLayer}
 	for _, host := range registry.Hosts {
 		rule, err := netproxy.ParseRule(host, netproxy.Tool)
 		if err != nil {
@@ -222,7 +250,7 @@ func (m *merger) addRegistry(tool string) error {
 		m.Network.Allow = append(m.Network.Allow, Entry[netproxy.Rule]{rule, system})
 	}
 	for name, value := range registry.Env {
-		if known, isSet := m.Env[name]; !isSet || known.Builtin {
+		if known, isSet := m.Env[name]; !isSet || known.Origin.Builtin() {
 			m.Env[name] = Entry[string]{value, system}
 		}
 	}

@@ -2,12 +2,15 @@ package profiles
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 
 	"paddock/internal/config"
 	"paddock/internal/config/trust"
+	"paddock/internal/environ"
+	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )
 
@@ -15,19 +18,32 @@ import (
 // It serves one moment: it reads the user's profiles once, and remembers where links led.
 type Site struct {
 	Dirs    xdg.Dirs
+	Environ environ.Map
 	Workdir string // the real current directory
 	Project string // its real root, or ""
 
 	core *merger
 }
 
-// Locate finds the project. It reads no configuration file.
-func Locate() (*Site, error) {
-	m, err := newMerger(Request{})
+// Locate finds the project of this process's working directory. It reads no configuration file.
+func Locate() (*Site, error) { return Request{}.Locate() }
+
+// Locate finds the project of the request's directory. It reads no configuration file.
+func (r Request) Locate() (*Site, error) {
+	m, err := newMerger(Request{Dir: r.Dir, Environ: r.Environ})
 	if err != nil {
 		return nil, err
 	}
-	return &Site{m.Dirs, m.Workdir, m.Project, m}, nil
+	return &Site{m.Dirs, m.Environ, m.Workdir, m.Project, m}, nil
+}
+
+// RequireProject fails if the directory is in no project.
+func (s *Site) RequireProject() error {
+	if s.Project != "" {
+		return nil
+	}
+	return ui.Hint(fmt.Errorf("%s is not a project", s.Workdir),
+		"change into one; settings for every run go in a profile: paddock profile create default FLAGS")
 }
 
 // ProjectFile reads the project's paddock.toml. A missing one has its path and no text.
@@ -49,7 +65,7 @@ func (s *Site) Schema() (config.Schema, error) {
 }
 
 // Hides reports whether the project's defaults hide a file of that name.
-func (s *Site) Hides(name string) bool { return s.core.Defaults.hides(name) }
+func (s *Site) Hides(name string) bool { return s.core.Defaults.Hides(name) }
 
 // Settings checks flags, and returns them under the keys that a file would give them.
 func (s *Site) Settings(flags []FlagValue) ([]config.Setting, error) {

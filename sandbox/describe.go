@@ -11,11 +11,12 @@ import (
 	"paddock/internal/launch/pid1"
 	"paddock/internal/ui"
 	"paddock/profiles"
+	"paddock/scanner"
 	"paddock/scanner/secrets"
 )
 
 // Describe writes the plan as a bwrap command that a shell can run, with secrets masked.
-func (p *Plan) Describe(w io.Writer) {
+func (p *Plan) Describe(w io.Writer, bwrap scanner.Bwrap) {
 	ui.Line(w, "# project: %s", orNone(p.Policy.Project))
 	ui.Line(w, "# profiles: %s", orNone(strings.Join(p.Policy.Profiles, ", ")))
 	ui.Line(w, "# network: %s", p.describeNetwork())
@@ -27,9 +28,9 @@ func (p *Plan) Describe(w io.Writer) {
 	describeLimit(w, "timeout", limits.Timeout.Value)
 	fmt.Fprintln(w, "# In a real run, paddock's own pid 1 sets the environment, opens the proxy and loads the filter.")
 	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
-	fmt.Fprintf(w, "%s \\\n", ui.Quote(p.bwrap.Path))
+	fmt.Fprintf(w, "%s \\\n", ui.Quote(bwrap.Path))
 	fd := pid1.LineFD
-	for _, o := range p.operations(p.steps(), false) {
+	for _, o := range p.operations(p.steps(p.Mounts), false) {
 		if o.input == nil {
 			line(o.option, ui.Quote(o.args...))
 			continue

@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,10 +11,11 @@ import (
 	"paddock/profiles"
 )
 
+// finishEnv adds the variables that depend on the finished plan, unless the user has set them.
 func (p *planner) finishEnv() {
-	core := profiles.Origin{Layer: "core", Builtin: true}
+	core := profiles.Core
 	fill := func(name, value string) {
-		if known, isSet := p.Env[name]; !isSet || known.Builtin {
+		if known, isSet := p.Env[name]; !isSet || known.Origin.Builtin() {
 			p.Env[name] = profiles.Entry[string]{Value: value, Origin: core}
 		}
 	}
@@ -40,37 +39,29 @@ func (p *planner) finishEnv() {
 	}
 }
 
-// proxyConfig is what netproxy needs to know of the policy.
-func (p *Plan) proxyConfig() netproxy.Config {
+// ProxyConfig is what netproxy needs to know of the policy.
+func (p *Plan) ProxyConfig() netproxy.Config {
 	network := p.Policy.Network
 	config := netproxy.Config{
 		Filtered: network.Mode.Value == profiles.NetAllow,
-		Allow:    valuesOf(network.Allow), Deny: valuesOf(network.Deny),
-		Publish: valuesOf(network.Publish), Forward: valuesOf(network.Forward), PublishAuto: network.PublishAuto.Value,
-		Environ: os.Environ(),
+		Allow:    profiles.Values(network.Allow), Deny: profiles.Values(network.Deny),
+		Publish: profiles.Values(network.Publish), Forward: profiles.Values(network.Forward), PublishAuto: network.PublishAuto.Value,
+		Environ: p.Policy.Environ.Pairs(),
 	}
-	if cmp.Or(os.Getenv("HTTPS_PROXY"), os.Getenv("https_proxy"), os.Getenv("HTTP_PROXY"), os.Getenv("http_proxy")) == "" {
+	if cmp.Or(p.Policy.Environ["HTTPS_PROXY"], p.Policy.Environ["https_proxy"], p.Policy.Environ["HTTP_PROXY"], p.Policy.Environ["http_proxy"]) == "" {
 		config.Environ = append(config.Environ, network.Upstream...)
 	}
 	return config
 }
 
-// passProxyVariables serves a run on the host's network, which may need the user's proxy, but not its password.
+// passProxyVariables serves a run on this machine's own network, which may need the user's proxy, but not its password.
 func (p *planner) passProxyVariables(fill func(name, value string)) {
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
 		_, passed := p.Env[name]
-		if value := os.Getenv(name); strings.Contains(value, "@") && !passed {
-			p.Notices = append(p.Notices, fmt.Sprintf("%s holds a password and stays outside; pass it with --env %[1]s", name))
+		if value := p.Policy.Environ[name]; strings.Contains(value, "@") && !passed {
+			p.notice("%s holds a password and stays outside; pass it with --env %[1]s", name)
 		} else if value != "" {
 			fill(name, value)
 		}
 	}
-}
-
-func valuesOf[T any](entries []profiles.Entry[T]) []T {
-	values := make([]T, len(entries))
-	for i, entry := range entries {
-		values[i] = entry.Value
-	}
-	return values
 }

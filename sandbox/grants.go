@@ -22,24 +22,26 @@ func (p *planner) addGrants() error {
 		if err == nil && rule.Access != profiles.Hidden {
 			err = p.checkGrant(rule, target)
 		}
-		if err != nil && rule.Optional {
+		if err != nil {
+			if err := p.explainUnusable(rule, err); err != nil {
+				return err
+			}
 			continue
-		} else if err != nil {
-			return pathError(rule, err)
 		}
 		kind := [...]Kind{profiles.Writable: Writable, profiles.ReadOnly: ReadOnly, profiles.Hidden: Hidden}[rule.Access]
 		earlier := p.mounts[target.Path]
+		tightenedBySameLayer := p.hides[target.Path].Origin == rule.Origin ||
+			kind == Writable && (earlier.named && earlier.Origin == rule.Origin || p.restricts[target.Path].Origin == rule.Origin)
 		switch {
 		case rule.Restricts:
-			p.restricts[target.Path] = readOnlyGuard(target, rule.Layer)
+			p.restricts[target.Path] = readOnlyGuard(target, rule.Origin)
 		case kind == Hidden:
-			p.hides[target.Path] = hiddenMount(target, rule.Layer)
-		case p.hides[target.Path].Layer == rule.Layer, kind == Writable && earlier.named && earlier.Layer == rule.Layer,
-			kind == Writable && p.restricts[target.Path].Layer == rule.Layer:
-		case rule.Builtin && fspath.Within(target.Path, p.Policy.Project):
-			p.addLinks(target.Links, rule.Layer) // it is there already, and the project's own
+			p.hides[target.Path] = hiddenMount(target, rule.Origin)
+		case tightenedBySameLayer:
+		case rule.Origin.Builtin() && fspath.Within(target.Path, p.Policy.Project):
+			p.addSymlinks(target.Links, rule.Origin) // it is there already, and the project's own
 		default:
-			if !rule.Builtin {
+			if !rule.Origin.Builtin() {
 				delete(p.hides, target.Path)
 				delete(p.restricts, target.Path)
 			}
@@ -49,19 +51,20 @@ func (p *planner) addGrants() error {
 	return nil
 }
 
-// checkGrant refuses what no flag may open, and a link that a sandbox can have aimed.
+// checkGrant refuses what no flag may open. It also refuses a path through a symlink that an earlier sandbox can have
+// planted, which would let that sandbox choose what this one gets.
 func (p *planner) checkGrant(rule profiles.PathRule, target fspath.Resolved) error {
 	for _, link := range target.Links {
 		for _, dir := range p.hostile {
-			// Aimed elsewhere in the same directory, it could still pick .env or .git.
-			harmless := rule.Access == profiles.ReadOnly && rule.Builtin && fspath.Within(target.Path, dir)
+			// Even a symlink that stays in its own directory could pick .env or .git, so only paddock's own read-only paths may.
+			harmless := rule.Access == profiles.ReadOnly && rule.Origin.Builtin() && fspath.Within(target.Path, dir)
 			if fspath.Within(link.Path, dir) && !harmless {
 				return ui.Hint(fmt.Errorf("%s is a link, in a place that sandboxed code can write", link.Path),
 					"if you mean %s, name that path", ui.Quote(target.Path))
 			}
 		}
 	}
-	if rule.Builtin {
+	if rule.Origin.Builtin() {
 		return nil
 	}
 	if fspath.Within(target.Path, "/proc") || fspath.Within(SelfPath, target.Path) && target.Path != "/" {
@@ -77,10 +80,25 @@ func (p *planner) checkGrant(rule profiles.PathRule, target fspath.Resolved) err
 	return nil
 }
 
+// explainUnusable decides whether a rule whose path cannot be mounted stops the run.
+func (p *planner) explainUnusable(rule profiles.PathRule, err error) error {
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case rule.Optional:
+	case missing && rule.Access == profiles.Hidden:
+		p.notice("%s does not exist, so there is nothing to hide", rule.Path)
+	case missing && p.Policy.Defaults.Protects(rule.Path) && fspath.WithinAny(fspath.Real(rule.Path), p.hostile):
+		// The rule only lifts or repeats a default, as ro = [".env"] does, and a fresh clone lacks that file.
+	default:
+		return pathError(rule, err)
+	}
+	return nil
+}
+
 func pathError(rule profiles.PathRule, err error) error {
 	flag := [...]string{profiles.Writable: "rw", profiles.ReadOnly: "ro", profiles.Hidden: "hide"}[rule.Access]
-	where := fmt.Sprintf("%s: filesystem.%s", rule.Layer, flag)
-	if rule.Layer == "flags" {
+	where := fmt.Sprintf("%s: filesystem.%s", rule.Origin, flag)
+	if rule.Origin.Kind == profiles.FlagsLayer {
 		where = "--" + flag
 	}
 	switch {
@@ -92,17 +110,10 @@ func pathError(rule profiles.PathRule, err error) error {
 	return fmt.Errorf("%s %s: %w", where, rule.Path, err)
 }
 
-func hiddenMount(target fspath.Resolved, layer string) Mount {
-	return Mount{Kind: Hidden, Path: target.Path, Layer: layer, dir: target.Info.IsDir(), guard: true}
-}
-
-func readOnlyGuard(target fspath.Resolved, layer string) Mount {
-	return Mount{Kind: ReadOnly, Path: target.Path, Source: target.Path, Layer: layer, dir: target.Info.IsDir(), guard: true}
-}
-
+// addRestrictions applies the read-only rules that needed no trust. They take write access away, and show nothing new.
 func (p *planner) addRestrictions() error {
 	for _, m := range p.restricts.ordered() {
-		if at := p.At(m.Path); at.ShowsHost() && at.Kind == Writable {
+		if at := p.At(m.Path); at.ShowsRealFiles() && at.Kind == Writable {
 			p.add(m)
 		}
 	}
@@ -119,16 +130,16 @@ func (p *planner) addHides() error {
 	}
 	for _, m := range p.mounts.ordered() {
 		hide := p.hides.covering(m.Path)
-		if hide.Kind == "" || !m.ShowsHost() && !m.guard && m.Kind != Generated {
+		if hide.Kind == "" || !m.ShowsRealFiles() && !m.guard && m.Kind != Generated {
 			continue
 		}
 		if m.named || m.Path == p.Policy.Project {
-			p.Notices = append(p.Notices, fmt.Sprintf("%s stays hidden, because %s is (%s)", m.Path, hide.Path, hide.Layer))
+			p.notice("%s stays hidden, because %s is (%s)", m.Path, hide.Path, hide.Origin)
 		}
 		delete(p.mounts, m.Path)
 	}
 	for path, hide := range p.hides {
-		if p.At(path).ShowsHost() {
+		if p.At(path).ShowsRealFiles() {
 			p.add(hide)
 		}
 	}

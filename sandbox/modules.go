@@ -11,16 +11,9 @@ import (
 	"paddock/profiles"
 )
 
-// modules is what the optional modules change beyond mounts and variables.
-type modules struct {
-	userNamespaces bool
-	waitForAll     bool // the run lasts until its last process has ended
-	display        optional.Display
-	bus            *optional.BusProxy
-}
-
+// addModules adds what --gui and --optional ask for.
 func (p *planner) addModules() error {
-	names := valuesOf(p.Policy.Modules)
+	names := profiles.Values(p.Policy.Modules)
 	if p.Policy.GUI.Value {
 		names = append(names, optional.GUI)
 		p.addBrowserDir()
@@ -37,18 +30,18 @@ func (p *planner) addModules() error {
 }
 
 func (p *planner) addModule(module optional.Module) (err error) {
-	origin := profiles.Origin{Layer: "module " + module.Name, Builtin: true}
-	grant := module.Find(p.Policy.Dirs.Home)
+	origin := profiles.Origin{Kind: profiles.ModuleLayer, Name: module.Name}
+	grant := module.Find(p.Policy.Dirs.Home, p.Policy.Environ)
 	if grant.Lacks != "" {
 		// The run is only tighter without it.
-		p.Notices = append(p.Notices, fmt.Sprintf("%s needs %s, and there is none", module.Flag(), grant.Lacks))
+		p.notice("%s needs %s, and there is none", module.Flag(), grant.Lacks)
 	}
-	p.modules.userNamespaces = p.modules.userNamespaces || module.UserNamespaces
-	p.modules.waitForAll = p.modules.waitForAll || module.WaitForAll
+	p.UserNamespaces = p.UserNamespaces || module.UserNamespaces
+	p.WaitForAll = p.WaitForAll || module.WaitForAll
 	p.showAll(ReadOnly, grant.ReadOnly, origin)
 	p.showAll(Device, grant.Devices, origin)
-	for inside, host := range grant.Sockets {
-		if err := p.addSocket(inside, host, origin); err != nil {
+	for inside, outside := range grant.Sockets {
+		if err := p.addSocket(inside, outside, origin); err != nil {
 			return err
 		}
 	}
@@ -56,58 +49,58 @@ func (p *planner) addModule(module optional.Module) (err error) {
 		p.addDisplay(grant.Display, origin)
 	}
 	if grant.Bus != "" {
-		if p.modules.bus, err = optional.NewBusProxy(p.Policy.Search(), grant.Bus, module.Bus); err != nil {
+		if p.bus, err = optional.NewBusProxy(p.Policy.Search(), grant.Bus, module.Bus); err != nil {
 			return err
 		}
-		p.add(Mount{Kind: Generated, Path: optional.BusPath, Layer: origin.Layer})
+		p.add(Mount{Kind: Generated, Path: optional.BusPath, Origin: origin})
 	}
 	if len(grant.Sockets) > 0 || grant.Bus != "" || module.X11 {
-		p.add(Mount{Kind: Scratch, Path: optional.RuntimeDir, Layer: origin.Layer, dir: true, ownerOnly: true})
+		p.add(Mount{Kind: Scratch, Path: optional.RuntimeDir, Origin: origin, dir: true, ownerOnly: true})
 		grant.Env["XDG_RUNTIME_DIR"] = optional.RuntimeDir
 	}
 	for name, value := range grant.Env {
-		if known, isSet := p.Env[name]; !isSet || known.Builtin {
+		if known, isSet := p.Env[name]; !isSet || known.Origin.Builtin() {
 			p.Env[name] = profiles.Entry[string]{Value: value, Origin: origin}
 		}
 	}
 	return nil
 }
 
-// showAll mounts those of a module's paths that no sandbox can have aimed elsewhere.
+// showAll mounts those of a module's paths that no earlier sandbox can have redirected with a symlink.
 func (p *planner) showAll(kind Kind, paths []string, origin profiles.Origin) {
 	for _, path := range paths {
 		target, err := p.resolver.Resolve(path)
 		switch {
 		case err != nil || target.Touches(p.hostile) || p.Policy.TooBroad(target.Path):
-		case kind == ReadOnly && p.At(target.Path).ShowsHost():
-			p.addLinks(target.Links, origin.Layer)
+		case kind == ReadOnly && p.At(target.Path).ShowsRealFiles():
+			p.addSymlinks(target.Links, origin)
 		default:
 			p.show(kind, target, origin)
 		}
 	}
 }
 
-func (p *planner) addSocket(inside, host string, origin profiles.Origin) error {
-	target, err := p.resolver.Resolve(host)
+func (p *planner) addSocket(inside, outside string, origin profiles.Origin) error {
+	target, err := p.resolver.Resolve(outside)
 	if err != nil {
 		return err
 	}
 	if slices.ContainsFunc(target.Links, func(link fspath.Link) bool { return fspath.WithinAny(link.Path, p.hostile) }) {
-		return ui.Hint(fmt.Errorf("%s leads through a link in a place that sandboxed code can write", host),
+		return ui.Hint(fmt.Errorf("%s leads through a link in a place that sandboxed code can write", outside),
 			"if you mean %s, put that path in the variable", ui.Quote(target.Path))
 	}
-	if !p.At(inside).ShowsHost() {
-		p.add(Mount{Kind: ReadOnly, Path: inside, Source: target.Path, Layer: origin.Layer})
+	if !p.At(inside).ShowsRealFiles() {
+		p.add(Mount{Kind: ReadOnly, Path: inside, Source: target.Path, Origin: origin})
 	}
 	return nil
 }
 
 func (p *planner) addDisplay(display optional.Display, origin profiles.Origin) {
-	p.modules.display = display
-	p.add(Mount{Kind: Generated, Path: optional.CookiePath, Layer: origin.Layer})
+	p.display = display
+	p.add(Mount{Kind: Generated, Path: optional.CookiePath, Origin: origin})
 	network := p.Policy.Network
-	if display.Port != 0 && network.Mode.Value != profiles.NetFull && !slices.Contains(valuesOf(network.Forward), display.Port) {
-		p.Notices = append(p.Notices, fmt.Sprintf("the X display is on a TCP port; allow it with --forward %d", display.Port))
+	if display.Port != 0 && network.Mode.Value != profiles.NetFull && !slices.Contains(profiles.Values(network.Forward), display.Port) {
+		p.notice("the X display is on a TCP port; allow it with --forward %d", display.Port)
 	}
 }
 
@@ -119,25 +112,25 @@ func (p *planner) addBrowserDir() {
 	path, found := p.locate(p.Policy.Command[0])
 	if program, err := p.resolver.Resolve(path); found && err == nil && !program.Touches(p.hostile) {
 		if dir := filepath.Dir(filepath.Dir(program.Path)); isFile(filepath.Join(dir, "resources.pak")) {
-			p.showAll(ReadOnly, []string{dir}, profiles.Origin{Layer: "command", Builtin: true})
+			p.showAll(ReadOnly, []string{dir}, profiles.Origin{Kind: profiles.CommandLayer})
 		}
 	}
 }
 
-// startModules is called before bwrap starts. The cookie and the bus are empty files in the plan until then, so that
-// no report can show the one, and no two plans differ by the other.
-func (p *Plan) startModules() (stop func(), err error) {
-	stop = func() {}
-	for i := range p.Mounts {
-		switch m := &p.Mounts[i]; m.Path {
+// startModules starts the D-Bus proxy, and returns the plan's mounts with its socket and the X11 cookie filled in.
+// The plan itself has empty files for both: no report may show the cookie, and the socket's path differs in each run.
+func (p *Plan) startModules() (filled []Mount, stop func(), err error) {
+	filled, stop = slices.Clone(p.Mounts), func() {}
+	for i := range filled {
+		switch m := &filled[i]; m.Path {
 		case optional.CookiePath:
-			m.content = p.modules.display.Cookie(p.Policy.Dirs.Home)
+			m.content = p.display.Cookie(p.Policy.Dirs.Home, p.Policy.Environ)
 		case optional.BusPath:
 			m.Kind = ReadOnly
-			if m.Source, stop, err = p.modules.bus.Start(fspath.Real(filepath.Join(p.Policy.Dirs.State, "buses"))); err != nil {
-				return nil, fmt.Errorf("--optional dbus_session: %w", err)
+			if m.Source, stop, err = p.bus.Start(fspath.Real(filepath.Join(p.Policy.Dirs.State, "buses"))); err != nil {
+				return nil, nil, fmt.Errorf("--optional dbus_session: %w", err)
 			}
 		}
 	}
-	return stop, nil
+	return filled, stop, nil
 }

@@ -5,46 +5,51 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"paddock/profiles"
 )
 
-// Kind is what a Mount puts at its path.
+// Kind is what a Mount puts at its path. The values appear in `paddock list`, the run log and paddock.lock.
 type Kind string
 
-// The kinds of mount.
+// The kinds of mount. Source is a path outside the sandbox, except for a Symlink.
 const (
-	ReadOnly  Kind = "ro"        // the host's Source
-	Writable  Kind = "rw"        // the host's Source
-	Device    Kind = "device"    // the host's Source, with its device nodes usable
-	Staged    Kind = "staged"    // the host's Source, with every write kept aside in an overlay
-	Hidden    Kind = "hidden"    // empty and read-only
-	Scratch   Kind = "scratch"   // empty, writable, and gone afterwards
-	Link      Kind = "link"      // a symbolic link to Source
-	Generated Kind = "generated" // a file that paddock wrote
+	ReadOnly  Kind = "ro"        // Source
+	Writable  Kind = "rw"        // Source
+	Device    Kind = "device"    // Source, with its device nodes usable
+	Staged    Kind = "staged"    // Source, with every write kept aside in an overlay
+	Hidden    Kind = "hidden"    // an empty, read-only file or directory
+	Scratch   Kind = "scratch"   // an empty, writable directory that is gone after the run
+	Symlink   Kind = "link"      // a symlink whose target is Source
+	Generated Kind = "generated" // a file whose content paddock wrote
 	Proc      Kind = "proc"
 	Dev       Kind = "dev"
 )
 
 // Mount is one thing that a run sees.
 type Mount struct {
-	Kind   Kind   `json:"kind"`
-	Path   string `json:"path"`
-	Source string `json:"source,omitempty"`
-	Layer  string `json:"layer"`
+	Kind   Kind
+	Path   string // inside the sandbox; it has no symlink in it
+	Source string
+	Origin profiles.Origin
+	// ProjectDefault marks a guard that the search of a project or a granted directory called for. Such mounts come
+	// and go with the directory's content.
+	ProjectDefault bool
 
 	dir         bool
 	ownerOnly   bool   // a Scratch directory of mode 0700
 	upper, work string // the directories of a Staged mount's overlay
 	content     string // of a Generated file
 	copied      bool   // a small file in one of the sandbox's own directories, where a copy is cheaper than a mount
-	system      bool   // from paddock's built-in lists, where no sandbox can swap the source
-	private     bool   // made at launch: Source is one of paddock's own directories, or the link lies in one
+	system      bool   // it comes from paddock's built-in lists, and no sandbox can put a symlink in Source's place
+	private     bool   // Source is a private home or cache, or the Symlink lies in one; Start creates it
 	guard       bool   // it takes away access that the mount above it gives
 	named       bool   // the user named this very path
-	overrides   bool   // a default would have protected it otherwise
+	overrides   bool   // a default would have protected it, if the user had not named it
 }
 
-// ShowsHost reports whether the host's own files appear under the mount, at their own paths.
-func (m Mount) ShowsHost() bool {
+// ShowsRealFiles reports whether the files under the mount are the ones that have the same paths outside.
+func (m Mount) ShowsRealFiles() bool {
 	return (m.Kind == ReadOnly || m.Kind == Writable || m.Kind == Device || m.Kind == Staged) && m.Source == m.Path
 }
 
@@ -68,7 +73,7 @@ func (ms mounts) above(path string) Mount {
 	return ms.covering(filepath.Dir(path))
 }
 
-// ordered puts each mount after those above it, so that none covers, and so undoes, a more exact one.
+// ordered puts each mount after those above it. In any other order, a parent would cover a more exact mount.
 func (ms mounts) ordered() []Mount {
 	return slices.SortedFunc(maps.Values(ms), func(a, b Mount) int { return strings.Compare(a.Path, b.Path) })
 }

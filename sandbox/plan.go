@@ -1,13 +1,15 @@
-// Package sandbox turns a resolved policy into an ordered plan, and runs a command in it under bubblewrap.
+// Package sandbox turns a resolved policy into a Plan: the ordered mounts, the environment and the working directory
+// of a run. Nothing changes a Plan after NewPlan has returned it. Plan.Start hands it to bubblewrap.
+//
+// The planner first adds what opens the sandbox (grants.go, modules.go, programs.go), and then the guards, which are
+// mounts that take access away again (project_guards.go, guards.go).
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,10 +19,10 @@ import (
 
 	"paddock/internal/fspath"
 	"paddock/internal/project"
+	"paddock/internal/system/optional"
 	"paddock/internal/ui"
 	"paddock/netproxy"
 	"paddock/profiles"
-	"paddock/scanner"
 )
 
 // SelfPath is paddock's own binary inside every sandbox.
@@ -30,7 +32,7 @@ const SelfPath = "/run/paddock/paddock"
 // many takes it seconds.
 const mostMounts = 1000
 
-// Plan is all that a run will see. Making one changes nothing.
+// Plan is all that a run will see. Making one changes nothing on the machine.
 type Plan struct {
 	Policy  *profiles.Policy
 	Mounts  []Mount // in the order in which they are made
@@ -38,49 +40,69 @@ type Plan struct {
 	Workdir string
 	Notices []string // what the user should hear before the run
 
-	bwrap     scanner.Bwrap
-	mounts    mounts
-	modules   modules
-	missing   []string            // paddock's own directories that must exist so that the sandbox cannot make them
-	baselines []*project.Baseline // of the project, and of a writable repository outside it
+	// Baselines has one entry for each tree that the command can write, for the sweep after the run.
+	Baselines []project.Baseline
+	// StagedLater is what runs later in a project whose writes are staged. That project has no baseline.
+	StagedLater project.Later
+	// UserNamespaces lets the command create user namespaces, as a browser's own sandbox does.
+	UserNamespaces bool
+	// WaitForAll makes the run last until its last process has ended, and not only the command.
+	WaitForAll bool
+
+	mounts  mounts
+	display optional.Display
+	bus     *optional.BusProxy
+	missing []string // paddock's own directories that Start must create, so that they can be hidden
 }
 
+// Options holds the inputs of planning that are not policy.
+type Options struct {
+	// StageIn, if set, keeps every write to the project in an overlay. It is asked for the overlay's directories for
+	// each writable path of the project, outer ones first, and they must exist when the run starts. For a writable
+	// file in a read-only directory, upper must be a copy of the file.
+	StageIn func(path string) (upper, work string)
+	// KeepRelativePaths starts a command that has no project in the policy's working directory, if its command line
+	// names a granted file relative to that directory. Such a command otherwise starts in its home.
+	KeepRelativePaths bool
+}
+
+// planner holds what is needed only while a Plan is being made.
 type planner struct {
 	*Plan
+	options   Options
 	resolver  fspath.Resolver
-	home      string   // its real path
+	home      string   // the real path of the user's home
 	restricts mounts   // an untrusted file's read-only rules, which may only take write access away
-	hides     mounts   // the user's own, applied last
-	hostile   []string // where a sandbox can have planted a link
+	hides     mounts   // the user's own hide rules, which are applied last
+	hostile   []string // directories in which an earlier sandbox can have planted a symlink
 }
 
 // NewPlan decides what a run under policy sees.
-func NewPlan(policy *profiles.Policy) (*Plan, error) {
-	bwrap, err := policy.System.Bwrap()
-	if err != nil {
-		if path, lookErr := exec.LookPath("bwrap"); lookErr == nil && fspath.WithinAny(fspath.Real(path), policy.Search().Avoid) {
-			err = ui.Hint(err, "%s does not count: this run could write there", path)
-		}
-		return nil, err
-	}
-	p := planner{hides: mounts{}, restricts: mounts{}, Plan: &Plan{
-		Policy: policy, Env: maps.Clone(policy.Env), Notices: slices.Clone(policy.Notices), bwrap: bwrap, mounts: mounts{},
+func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
+	p := planner{options: options, hides: mounts{}, restricts: mounts{}, Plan: &Plan{
+		Policy: policy, Env: maps.Clone(policy.Env), Notices: slices.Clone(policy.Notices), mounts: mounts{},
 	}}
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
 		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addCaches,
-		p.guardProject, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides,
+		p.guardProjects, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides,
 	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	p.prune()
+	if options.StageIn != nil {
+		if err := p.stageProject(); err != nil {
+			return nil, err
+		}
+	}
 	if len(p.mounts) > mostMounts {
 		return nil, ui.Hint(fmt.Errorf("this run needs %d mounts, and the limit is %d", len(p.mounts), mostMounts),
 			"run in one repository or package, or grant a directory in place of the paths in it")
 	}
 	p.Mounts = p.mounts.ordered()
+	p.noteExposure()
 	p.chooseWorkdir()
 	p.finishEnv()
 	p.noteSurprises()
@@ -92,108 +114,77 @@ func (p *Plan) At(path string) Mount { return p.mounts.covering(path) }
 
 func (p *planner) add(m Mount) { p.mounts[m.Path] = m }
 
-func (p *planner) addLinks(links []fspath.Link, layer string) {
+func (p *planner) notice(format string, args ...any) {
+	p.Notices = append(p.Notices, fmt.Sprintf(format, args...))
+}
+
+func (p *planner) addSymlinks(links []fspath.Link, origin profiles.Origin) {
 	for _, link := range links {
-		p.add(Mount{Kind: Link, Path: link.Path, Source: link.Target, Layer: layer})
+		p.add(Mount{Kind: Symlink, Path: link.Path, Source: link.Target, Origin: origin})
 	}
 }
 
-// show mounts a resolved path at its real place, and recreates the links that lead there.
+// show mounts a resolved path at its real place, and recreates the symlinks that lead there.
 func (p *planner) show(kind Kind, target fspath.Resolved, origin profiles.Origin) {
-	p.addLinks(target.Links, origin.Layer)
-	if existing, taken := p.mounts[target.Path]; taken && origin.Builtin && existing.Kind != Link {
+	p.addSymlinks(target.Links, origin)
+	if existing, taken := p.mounts[target.Path]; taken && origin.Builtin() && existing.Kind != Symlink {
 		return
 	}
 	const largestCopy = 256 << 10
 	mode := target.Info.Mode()
-	inEtc := origin.Builtin && kind == ReadOnly && strings.HasPrefix(target.Path, "/etc/")
+	inEtc := origin.Builtin() && kind == ReadOnly && strings.HasPrefix(target.Path, "/etc/")
 	p.add(Mount{
-		Kind: kind, Path: target.Path, Source: target.Path, Layer: origin.Layer,
-		dir: mode.IsDir(), named: !origin.Builtin, system: origin.Builtin && !fspath.WithinAny(target.Path, p.hostile),
+		Kind: kind, Path: target.Path, Source: target.Path, Origin: origin,
+		dir: mode.IsDir(), named: !origin.Builtin(), system: origin.Builtin() && !fspath.WithinAny(target.Path, p.hostile),
 		copied: inEtc && mode.IsRegular() && mode&0o004 != 0 && target.Info.Size() <= largestCopy,
 	})
 }
 
 // addBase makes the fresh directories, the home and the project.
 func (p *planner) addBase() error {
-	const core = "core"
-	p.add(Mount{Kind: Proc, Path: "/proc", Layer: core, dir: true})
-	p.add(Mount{Kind: Dev, Path: "/dev", Layer: core, dir: true})
+	core := profiles.Core
+	p.add(Mount{Kind: Proc, Path: "/proc", Origin: core, dir: true})
+	p.add(Mount{Kind: Dev, Path: "/dev", Origin: core, dir: true})
 	for _, dir := range []string{"/tmp", "/var/tmp", "/run"} {
-		p.add(Mount{Kind: Scratch, Path: dir, Layer: core, dir: true})
+		p.add(Mount{Kind: Scratch, Path: dir, Origin: core, dir: true})
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("cannot find paddock's own binary: %w", err)
 	}
-	if err := p.checkReach(self); err != nil {
+	if err := p.checkRootCanReach(self); err != nil {
 		return ui.Hint(err, "paddock itself is in there: run it as that user, or install it for all with --prefix /usr/local")
 	}
-	p.add(Mount{Kind: ReadOnly, Path: SelfPath, Source: self, Layer: core, system: true})
+	p.add(Mount{Kind: ReadOnly, Path: SelfPath, Source: self, Origin: core, system: true})
 
 	home, _ := p.resolver.Resolve(p.Policy.Dirs.Home)
 	p.home = home.Path
-	p.addLinks(home.Links, core)
+	p.addSymlinks(home.Links, core)
 	switch name := p.Policy.Home; {
 	case name.Value != "" && p.home == "/":
 		return ui.Hint(fmt.Errorf("--home needs a home directory, and HOME is /"), "set HOME to a directory of its own")
 	case name.Value != "":
 		source := fspath.Real(filepath.Join(p.Policy.Dirs.Data, "homes", name.Value))
-		p.add(Mount{Kind: Writable, Path: p.home, Source: source, Layer: name.Layer, dir: true, private: true})
+		p.add(Mount{Kind: Writable, Path: p.home, Source: source, Origin: name.Origin, dir: true, private: true})
 	case p.home != "/":
-		p.add(Mount{Kind: Scratch, Path: p.home, Layer: core, dir: true})
+		p.add(Mount{Kind: Scratch, Path: p.home, Origin: core, dir: true})
 	}
 
 	if root := p.Policy.Project; root != "" {
-		p.add(Mount{Kind: Writable, Path: root, Source: root, Layer: core, dir: true})
+		p.add(Mount{Kind: Writable, Path: root, Source: root, Origin: core, dir: true})
 		p.hostile = append(p.hostile, root)
-		// The way by which the user came, which their shell and their editor still use.
-		if here, err := p.resolver.Resolve(os.Getenv("PWD")); err == nil && here.Path == p.Policy.Workdir {
-			p.addLinks(here.Links, core)
+		// $PWD keeps the symlinks by which the user came. Paths from their shell and their editor still use them.
+		if here, err := p.resolver.Resolve(p.Policy.Environ["PWD"]); err == nil && here.Path == p.Policy.Workdir {
+			p.addSymlinks(here.Links, core)
 		}
 	}
 	return nil
 }
 
-// CacheDir is where the private caches of a policy's project are kept.
-func CacheDir(policy *profiles.Policy) string {
-	return filepath.Join(policy.Dirs.Cache, "projects", project.Key(policy.Project))
-}
-
-// addCaches gives each cache path a directory that belongs to this project alone.
-func (p *planner) addCaches() error {
-	if p.Policy.Project == "" {
-		return nil
-	}
-	base := fspath.Real(CacheDir(p.Policy))
-	for _, cache := range p.Policy.Caches {
-		relative, err := filepath.Rel(p.Policy.Dirs.Home, cache.Value)
-		if err != nil {
-			return err
-		}
-		path := filepath.Join(p.home, relative)
-		if _, taken := p.mounts[path]; !taken && p.canMountAt(path, fs.ModeDir) {
-			if !canWrite(base) {
-				p.Notices = append(p.Notices, fmt.Sprintf("%s cannot be written, so this run keeps no cache; set XDG_CACHE_HOME", p.Policy.Dirs.Cache))
-				return nil
-			}
-			source := filepath.Join(base, strings.ReplaceAll(strings.TrimPrefix(relative, "."), "/", "-"))
-			p.add(Mount{Kind: Writable, Path: path, Source: source, Layer: cache.Layer, dir: true, private: true})
-		}
-	}
-	return nil
-}
-
-// canWrite reports whether a directory can be written in, or made.
-func canWrite(dir string) bool {
-	err := unix.Access(dir, unix.W_OK)
-	return err == nil || errors.Is(err, unix.ENOENT) && canWrite(filepath.Dir(dir))
-}
-
-// canMountAt reports whether a mount at path would go there, and leave no mount point behind on the host.
+// canMountAt reports whether a mount at path would go there, and leave no empty mount point among the user's files.
 func (p *planner) canMountAt(path string, want fs.FileMode) bool {
-	if above := p.mounts.above(path); !above.ShowsHost() {
-		return above.Kind != Link
+	if above := p.mounts.above(path); !above.ShowsRealFiles() {
+		return above.Kind != Symlink
 	}
 	found, err := p.resolver.Resolve(path)
 	return err == nil && found.Path == path && found.Info.Mode().Type() == want
@@ -204,39 +195,51 @@ func (p *planner) prune() {
 	for _, m := range p.mounts.ordered() {
 		above := p.mounts.above(m.Path)
 		switch {
-		case m.Kind == Link && above.ShowsHost(),
-			m.ShowsHost() && above.ShowsHost() && above.Kind == m.Kind && !m.named,
+		case m.Kind == Symlink && above.ShowsRealFiles(),
+			m.ShowsRealFiles() && above.ShowsRealFiles() && above.Kind == m.Kind && !m.named,
 			m.Kind == Hidden && above.Kind == Hidden:
 			delete(p.mounts, m.Path)
 		case m.copied && above.Kind != "" && above.Kind != Scratch:
 			m.copied = false
 			p.add(m)
-		case m.Kind == Link && above.private:
+		case m.Kind == Symlink && above.private:
 			m.private = true
 			p.add(m)
 		}
 	}
 }
 
-// noteSurprises tells of what the command line seems to ask for, and will not get.
+// noteSurprises tells the user what the command line seems to ask for, and will not get.
 func (p *planner) noteSurprises() {
 	network := p.Policy.Network
 	if network.Mode.Value == profiles.NetFull && slices.ContainsFunc(network.Allow, func(rule profiles.Entry[netproxy.Rule]) bool {
-		return rule.Layer == network.Mode.Layer
+		return rule.Origin == network.Mode.Origin
 	}) {
-		p.Notices = append(p.Notices, "the network mode is full, so every host is allowed, and not only those listed")
+		p.notice("the network mode is full, so every host is allowed, and not only those listed")
 	}
 	for _, argument := range p.Policy.Command {
 		_, number, _ := strings.Cut(argument, "/dev/fd/")
 		if fd, err := strconv.Atoi(number); err == nil && fd > unix.Stderr {
-			p.Notices = append(p.Notices, fmt.Sprintf("/dev/fd/%d does not exist inside, where only stdin, stdout and stderr go; use a pipe or a file", fd))
+			p.notice("/dev/fd/%d does not exist inside, where only stdin, stdout and stderr go; use a pipe or a file", fd)
 		}
 	}
 }
 
+// chooseWorkdir starts the command where the user is, or in its home if the sandbox cannot see that place.
 func (p *planner) chooseWorkdir() {
 	p.Workdir = p.Policy.Workdir
-	if at := p.At(p.Workdir); !at.ShowsHost() && at.Path != p.Workdir {
+	at := p.At(p.Workdir)
+	keptForPaths := p.options.KeepRelativePaths && slices.ContainsFunc(p.Policy.Command, p.isGrantedRelativePath)
+	if !at.ShowsRealFiles() && at.Path != p.Workdir && !keptForPaths {
 		p.Workdir = p.home
 	}
+}
+
+// isGrantedRelativePath reports whether a word such as server/index.js, or --config=app.json, names a granted file.
+func (p *planner) isGrantedRelativePath(word string) bool {
+	if _, value, assigned := strings.Cut(word, "="); assigned {
+		word = value
+	}
+	at := p.At(filepath.Join(p.Policy.Workdir, word))
+	return filepath.IsLocal(word) && at.ShowsRealFiles() && fspath.Within(at.Path, p.Policy.Workdir)
 }

@@ -30,7 +30,7 @@ const mostInterpreters = 2
 
 // addCommand also shows the next program of that name on PATH, if the first is a script that may only launch it.
 func (p *planner) addCommand(name string) {
-	origin := profiles.Origin{Layer: "command", Builtin: true}
+	origin := profiles.Origin{Kind: profiles.CommandLayer}
 	p.addProgram(name, origin, mostInterpreters)
 	if first, found := p.locate(name); found && !strings.Contains(name, "/") && interpreterOf(first) != "" {
 		if next, found := p.onPath(name, append([]string{fspath.Real(first)}, p.hostile...)); found {
@@ -52,21 +52,21 @@ func (p *planner) addProgram(name string, origin profiles.Origin, interpreters i
 		return
 	}
 	program, err := p.resolver.Resolve(path)
-	// Neither a link nor a #! line in the project may pick what is mounted.
+	// Neither a symlink nor a #! line in the project may pick what is mounted.
 	if err != nil || program.Touches(p.hostile) || p.isPrivate(program.Path) {
 		return
 	}
-	p.addLinks(program.Links, origin.Layer)
+	p.addSymlinks(program.Links, origin)
 	dirs := p.installDirs(program.Path)
 	for _, link := range program.Links {
-		// A virtual environment's python is a link to the one that it was made from.
+		// A virtual environment's python is a symlink to the one that it was made from.
 		if prefix := filepath.Dir(filepath.Dir(link.Path)); isFile(filepath.Join(prefix, "pyvenv.cfg")) {
 			dirs = append(dirs, p.installDirs(link.Path)...)
 		}
 	}
 	for _, dir := range dirs {
 		target, err := p.resolver.Resolve(dir)
-		if err != nil || target.Touches(p.hostile) || p.At(target.Path).ShowsHost() {
+		if err != nil || target.Touches(p.hostile) || p.At(target.Path).ShowsRealFiles() {
 			continue
 		}
 		if target.Info.IsDir() && p.Policy.TooBroad(target.Path) {
@@ -78,7 +78,7 @@ func (p *planner) addProgram(name string, origin profiles.Origin, interpreters i
 			tree.Close()
 		}
 	}
-	if !p.At(program.Path).ShowsHost() {
+	if !p.At(program.Path).ShowsRealFiles() {
 		p.show(ReadOnly, program, origin)
 	}
 	// The script is not trusted either, so its #! line counts only if it names a real program.

@@ -9,11 +9,11 @@ import (
 )
 
 // steps builds the plan's file system.
-func (p *Plan) steps() []mount.Step {
+func (p *Plan) steps(mounts []Mount) []mount.Step {
 	pins := p.pins()
 	var steps, seals []mount.Step
-	for _, m := range p.Mounts {
-		if m.Kind == Link && m.private {
+	for _, m := range mounts {
+		if m.Kind == Symlink && m.private {
 			continue // made at launch
 		}
 		steps = append(steps, m.step())
@@ -24,7 +24,7 @@ func (p *Plan) steps() []mount.Step {
 			steps = append(steps, m.step())
 		}
 		// Root needs no capability to write the kernel's settings.
-		if m.Kind == Hidden && m.dir || m.Kind == Proc && os.Getuid() == 0 && !p.modules.userNamespaces {
+		if m.Kind == Hidden && m.dir || m.Kind == Proc && os.Getuid() == 0 && !p.UserNamespaces {
 			seals = append(seals, mount.Step{Action: mount.Seal, Path: m.Path})
 		} else if m.Kind == Proc && os.Getuid() == 0 {
 			// A nested user namespace has to write its own uid_map.
@@ -58,7 +58,7 @@ func (m Mount) action() mount.Action {
 	}
 	return map[Kind]mount.Action{
 		ReadOnly: mount.BindReadOnly, Writable: mount.BindWritable, Device: mount.BindDevice,
-		Staged: mount.Overlay, Hidden: mount.Tmpfs, Scratch: mount.Tmpfs, Link: mount.Link,
+		Staged: mount.Overlay, Hidden: mount.Tmpfs, Scratch: mount.Tmpfs, Symlink: mount.Link,
 		Generated: mount.BindContent, Proc: mount.Proc, Dev: mount.Dev,
 	}[m.Kind]
 }
@@ -72,7 +72,7 @@ func (p *Plan) pins() map[string][]string {
 	pins := map[string][]string{}
 	for _, m := range p.Mounts {
 		above := p.mounts.above(m.Path)
-		if above.Kind != Writable || !above.ShowsHost() {
+		if above.Kind != Writable || !above.ShowsRealFiles() {
 			continue
 		}
 		for dir := filepath.Dir(m.Path); dir != above.Path; dir = filepath.Dir(dir) {

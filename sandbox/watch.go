@@ -8,29 +8,29 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"paddock/internal/ui"
 )
 
-// watcher notices when a guard has dropped off, as it does when an editor outside saves a protected file by rename.
+// Watcher notices when a guard has dropped off, as it does when an editor outside saves a protected file by rename.
 //
 // It polls the sandbox's mount table, which wakes it at once when a mount goes. A mount that moves along with a
 // renamed file wakes nobody, so it also looks a few times a second. inotify would see both, but closing it takes
 // some 10 ms, and a user has only 128.
-type watcher struct {
-	replaced chan string
-	stop     func()
+type Watcher struct {
+	Replaced chan string
+	Stop     func()
 }
 
-func (p *Plan) watchGuards(pid int) (*watcher, error) {
+// WatchGuards starts watching the sandbox's guards.
+func (s *Sandbox) WatchGuards() (*Watcher, error) {
+	p, pid := s.plan, s.Pid1().PID()
 	var guarded []string
 	for _, m := range p.Mounts {
 		above := p.mounts.above(m.Path)
-		if above.ShowsHost() && (m.guard || m.Kind == ReadOnly && above.Kind == Writable) {
+		if above.ShowsRealFiles() && (m.guard || m.Kind == ReadOnly && above.Kind == Writable) {
 			guarded = append(guarded, m.Path)
 		}
 	}
-	w := &watcher{replaced: make(chan string, 1), stop: func() {}}
+	w := &Watcher{Replaced: make(chan string, 1), Stop: func() {}}
 	if len(guarded) == 0 {
 		return w, nil
 	}
@@ -45,7 +45,7 @@ func (p *Plan) watchGuards(pid int) (*watcher, error) {
 		table.Close()
 		return nil, err
 	}
-	w.stop = func() { unix.Close(ends[1]) }
+	w.Stop = func() { unix.Close(ends[1]) }
 	go func() {
 		defer table.Close()
 		defer unix.Close(ends[0])
@@ -54,7 +54,7 @@ func (p *Plan) watchGuards(pid int) (*watcher, error) {
 	return w, nil
 }
 
-func (w *watcher) watch(table *os.File, stopped int, guarded []string) {
+func (w *Watcher) watch(table *os.File, stopped int, guarded []string) {
 	const idle, alert = 200, 5 // milliseconds
 	for wait := idle; ; {
 		events := []unix.PollFd{{Fd: int32(table.Fd()), Events: unix.POLLPRI}, {Fd: int32(stopped), Events: unix.POLLIN}}
@@ -68,7 +68,7 @@ func (w *watcher) watch(table *os.File, stopped int, guarded []string) {
 				continue
 			}
 			if _, err := os.Lstat(path); err == nil {
-				w.replaced <- path
+				w.Replaced <- path
 				return
 			}
 			wait = alert // gone for now, which exposes nothing
@@ -87,9 +87,4 @@ func mountPoints(table *os.File) map[string]bool {
 		}
 	}
 	return points
-}
-
-func replacedError(path string) error {
-	return ui.Hint(fmt.Errorf("ended the run: %s was replaced from outside, which lifts its protection", path),
-		"start the command again; an editor that saves in place does not end a run")
 }

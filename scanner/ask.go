@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -20,7 +19,7 @@ func (s *System) ask(program string, args []string, env ...string) ([]byte, erro
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.WaitDelay = "/", time.Second
-	cmd.Env = append(append(os.Environ(), "PWD=/", "PATH="+strings.Join(s.search.Dirs(), ":")), env...)
+	cmd.Env = append(append(s.env.Pairs(), "PWD=/", "PATH="+strings.Join(s.search.Dirs(), ":")), env...)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		reason, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")

@@ -2,11 +2,11 @@ package scanner
 
 import (
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"paddock/internal/environ"
 	"paddock/internal/fspath"
 	"paddock/scanner/secrets"
 )
@@ -37,8 +37,8 @@ type filter struct {
 	passed func(variable string) bool
 }
 
-func (f *filter) variables() {
-	for _, variable := range os.Environ() {
+func (f *filter) variables(env environ.Map) {
+	for _, variable := range env.Pairs() {
 		name, value, _ := strings.Cut(variable, "=")
 		if key, found := strings.CutPrefix(name, f.prefix); found && f.prefix != "" {
 			if safe, keep := f.setting([]string{key}, value); keep {

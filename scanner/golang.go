@@ -1,9 +1,9 @@
 package scanner
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -13,23 +13,20 @@ func goSettings() []string {
 	return append(withPrefix("go", names...), "cgo-", "goos", "goarch")
 }
 
-func goEnvFile() string {
-	file := os.Getenv("GOENV")
-	if config, err := os.UserConfigDir(); err == nil && file == "" {
-		return config + "/go/env"
-	}
-	if !filepath.IsAbs(file) {
-		return os.DevNull
+func (s *System) goEnvFile() string {
+	file := s.env["GOENV"]
+	if file == "" {
+		return cmp.Or(s.env["XDG_CONFIG_HOME"], s.dirs.Home+"/.config") + "/go/env"
 	}
 	return file
 }
 
 // goHosts learns the module proxy and the checksum database.
 func (s *System) goHosts() ([]string, error) {
-	settings := []string{os.Getenv("GOPROXY"), os.Getenv("GOSUMDB"), os.Getenv("GOENV")}
+	settings := []string{s.env["GOPROXY"], s.env["GOSUMDB"], s.env["GOENV"]}
 	known, err := s.learned("go", settings, func(program string) (registryFacts, error) {
 		// With no config directory, go starts no telemetry files; GOENV still names the user's settings.
-		file := goEnvFile()
+		file := s.goEnvFile()
 		out, err := s.askTool(program, []string{"env", "-json", "GOPROXY", "GOSUMDB"},
 			"GOTOOLCHAIN=local", "GOENV="+file, "XDG_CONFIG_HOME="+os.DevNull)
 		var env struct{ GOPROXY, GOSUMDB string }

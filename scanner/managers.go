@@ -10,7 +10,7 @@ import (
 func (s *System) dialectOf(tool string) (d dialect, known bool) {
 	home := s.dirs.Home
 	named := func(variable string) string { // a relative path would let the project speak
-		if path := os.Getenv(variable); filepath.IsAbs(path) {
+		if path := s.env[variable]; filepath.IsAbs(path) {
 			return path
 		}
 		return ""
@@ -19,7 +19,7 @@ func (s *System) dialectOf(tool string) (d dialect, known bool) {
 	switch tool {
 	case "pip":
 		sources := []string{"/etc/xdg/pip/pip.conf", "/etc/pip.conf", home + "/.pip/pip.conf", config + "/pip/pip.conf", named("PIP_CONFIG_FILE")}
-		if os.Getenv("PIP_CONFIG_FILE") == os.DevNull {
+		if s.env["PIP_CONFIG_FILE"] == os.DevNull {
 			sources = nil
 		}
 		return dialect{
@@ -54,7 +54,7 @@ func (s *System) dialectOf(tool string) (d dialect, known bool) {
 		}, true
 	case "go":
 		return dialect{
-			prefix: "GO", files: []settingsFile{{".config/go/env", []string{goEnvFile()}, lineFormat("=")}},
+			prefix: "GO", files: []settingsFile{{".config/go/env", []string{s.goEnvFile()}, lineFormat("=")}},
 			registries: []string{"proxy", "sumdb"},
 			only:       goSettings(),
 		}, true

@@ -21,7 +21,7 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 	registry := Registry{Files: map[string]string{}, Env: map[string]string{}}
 	var fromEnv []npmSetting
 	var stamped []string
-	for _, variable := range os.Environ() {
+	for _, variable := range s.env.Pairs() {
 		name, value, _ := strings.Cut(variable, "=")
 		key, isNpm := strings.CutPrefix(strings.ToLower(name), npmVariablePrefix)
 		if !isNpm || value == "" { // npm ignores an empty one
@@ -115,7 +115,7 @@ func (s *System) completePnpm(registry *Registry) error {
 	if _, found := s.search.Find("npm"); found {
 		return nil
 	}
-	known, err := s.learned("pnpm", []string{os.Getenv("npm_config_registry")}, func(program string) (registryFacts, error) {
+	known, err := s.learned("pnpm", []string{s.env["npm_config_registry"]}, func(program string) (registryFacts, error) {
 		out, err := s.askTool(program, []string{"config", "get", "registry"})
 		return registryFacts{Hosts: hostsOf(strings.TrimSpace(string(out))), Files: []string{filepath.Join(s.dirs.Home, ".npmrc")}}, err
 	})
@@ -125,7 +125,7 @@ func (s *System) completePnpm(registry *Registry) error {
 
 // yarnDefault asks yarn for its registry. It is apart from yarn's settings because asking may make corepack install yarn.
 func (s *System) yarnDefault() (Registry, error) {
-	settings := []string{os.Getenv("YARN_REGISTRY"), os.Getenv("YARN_NPM_REGISTRY_SERVER")}
+	settings := []string{s.env["YARN_REGISTRY"], s.env["YARN_NPM_REGISTRY_SERVER"]}
 	known, err := s.learned("yarn", settings, func(program string) (known registryFacts, err error) {
 		known.Files = []string{filepath.Join(s.dirs.Home, ".yarnrc"), filepath.Join(s.dirs.Home, ".yarnrc.yml")}
 		for _, key := range []string{"npmRegistryServer", "registry"} { // the second is yarn 1's

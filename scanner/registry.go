@@ -84,7 +84,7 @@ func (s *System) readSettings(tool string, passed func(variable string) bool) (R
 		}
 		f.Files[filepath.Join(s.dirs.Home, file.inside)] = safe
 	}
-	f.variables()
+	f.variables(s.env)
 	return f.Registry, nil
 }
 

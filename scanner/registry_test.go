@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"paddock/internal/environ"
 	"paddock/internal/fspath"
 	"paddock/internal/xdg"
 )
@@ -26,7 +27,7 @@ func registryFrom(t *testing.T, tool, name, content string) (Registry, error) {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	system := Load(xdg.Dirs{Home: home, Config: home}, fspath.Search{})
+	system := Load(xdg.Dirs{Home: home, Config: home}, environ.Parse(os.Environ()), fspath.Search{})
 	return system.Registry(tool, func(variable string) bool { return variable == "PASSED" })
 }
 

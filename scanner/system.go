@@ -10,6 +10,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"paddock/internal/environ"
 	"paddock/internal/fspath"
 	"paddock/internal/safefile"
 	"paddock/internal/ui"
@@ -28,6 +29,7 @@ const surveyMark = "\n# The survey of `paddock scan`.\n"
 // learned again when the stamp no longer holds.
 type System struct {
 	dirs    xdg.Dirs
+	env     environ.Map
 	search  fspath.Search
 	known   facts
 	survey  string
@@ -42,8 +44,8 @@ type facts struct {
 }
 
 // Load reads system.toml. It is a cache, so one that is missing or damaged counts as empty.
-func Load(dirs xdg.Dirs, search fspath.Search) *System {
-	s := &System{dirs: dirs, search: search}
+func Load(dirs xdg.Dirs, env environ.Map, search fspath.Search) *System {
+	s := &System{dirs: dirs, env: env, search: search}
 	text, _ := safefile.ReadText(s.path())
 	text, s.survey, _ = strings.Cut(text, surveyMark)
 	if _, err := toml.Decode(text, &s.known); err != nil || s.known.Version != formatVersion {

@@ -23,7 +23,7 @@ func (s *System) awaitTurn(settled func(onDisk facts) bool) {
 	}
 	for deadline, waited := time.Now().Add(patience), false; time.Now().Before(deadline); waited = true {
 		busy := errors.Is(safefile.TryLock(home), safefile.ErrLocked)
-		if waited && settled(Load(s.dirs, s.search).known) {
+		if waited && settled(Load(s.dirs, s.env, s.search).known) {
 			home.Close()
 			return
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/run"
 	"paddock/internal/shim"
 	"paddock/internal/ui"
 )
@@ -107,7 +108,7 @@ func usageError(path string) cli.OnUsageErrorFunc {
 		}
 		err = ui.Hint(err, "see `%s --help`", strings.TrimSpace("paddock "+path))
 		if slices.Contains(runCommands, path) {
-			return exit{exitRunRefused, err}
+			return exit{run.ExitRefused, err}
 		}
 		return err
 	}

@@ -52,13 +52,13 @@ func importProject(c *cli.Context) error {
 		return err
 	}
 	if len(verdict.Pending) > 0 {
-		printGrants(os.Stdout, name, verdict.Pending)
+		trust.PrintGrants(os.Stdout, name, verdict.Pending)
 	}
 	if found && text != old.Text && !agrees(c, "force", func() bool { return ui.Confirm("replace " + old.Path + "?") }) {
 		return ui.Hint(fmt.Errorf("%s exists, and is left as it is", old.Path), "--force replaces it")
 	}
 	result, err := edit.Import(old.Text, text)
-	if err == nil && (len(verdict.Pending) == 0 || agrees(c, "yes", func() bool { return confirmGrants(verdict.Pending) })) {
+	if err == nil && (len(verdict.Pending) == 0 || agrees(c, "yes", func() bool { return trust.ConfirmGrants(verdict.Pending) })) {
 		result.Pending, err = nil, trust.Accept(site.Dirs, site.Project, verdict)
 	}
 	return reportEdit(result, err)

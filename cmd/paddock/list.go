@@ -43,7 +43,7 @@ func listPolicy(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	plan, err := sandbox.NewPlan(policy)
+	plan, err := sandbox.NewPlan(policy, sandbox.Options{})
 	if err != nil {
 		return err
 	}

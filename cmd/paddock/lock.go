@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"paddock/internal/config/edit"
 	"paddock/internal/config/lock"
@@ -59,7 +57,7 @@ func updateLock(c *cli.Context) error {
 	taken, err := lock.Take(site)
 	if err == nil && c.Bool("system") {
 		// The hashes get committed, so an untrusted file must not choose what is hashed.
-		taken.System, err = lock.TakeSystem(profiles.Refuse, progressBar())
+		taken.System, err = lock.TakeSystem(profiles.Refuse, lock.TerminalProgress())
 	}
 	if untrusted, ok := errors.AsType[*profiles.UntrustedError](err); ok {
 		return ui.Hint(untrusted, "review and accept it with `paddock trust`")
@@ -94,7 +92,7 @@ func verifyLock(c *cli.Context) error {
 		}
 	}
 	if len(drift) > 0 {
-		return exit{exitFinding, driftError(nil)}
+		return exit{exitFinding, lock.DriftError(nil)}
 	}
 	return nil
 }
@@ -104,40 +102,5 @@ func findDrift() ([]lock.Drift, error) {
 	if err != nil {
 		return nil, err
 	}
-	return lock.Verify(site, progressBar())
-}
-
-// requireLocked is `run --locked`.
-func requireLocked() error {
-	drift, err := findDrift()
-	if err == nil && len(drift) > 0 {
-		return driftError(drift)
-	}
-	return err
-}
-
-func driftError(drift []lock.Drift) error {
-	err := errors.New("the project differs from its paddock.lock")
-	for _, difference := range drift[:min(mostLines, len(drift))] {
-		err = ui.Hint(err, "%s", difference)
-	}
-	if len(drift) > mostLines {
-		err = ui.Hint(err, "and %d more; `paddock lock verify` lists them", len(drift)-mostLines)
-	}
-	return ui.Hint(err, "if that is meant, run `paddock lock update` (with --system if the lock has it) and commit the result")
-}
-
-// progressBar draws on a terminal, and erases itself at the end. Elsewhere it is nil.
-func progressBar() lock.Progress {
-	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		return nil
-	}
-	return func(done, total int) {
-		const width = 30
-		if done >= total {
-			fmt.Fprint(os.Stderr, "\r\x1b[K")
-		} else if percent := 100 * done / total; percent != 100*(done-1)/total {
-			fmt.Fprintf(os.Stderr, "\rpaddock: hashing %d files [%-*s] %d%%", total, width, strings.Repeat("#", width*done/total), percent)
-		}
-	}
+	return lock.Verify(site, lock.TerminalProgress())
 }

@@ -15,9 +15,8 @@ import (
 
 // Exit codes that are paddock's own.
 const (
-	exitFinding    = 1
-	exitError      = 2
-	exitRunRefused = 125
+	exitFinding = 1
+	exitError   = 2
 )
 
 // exit ends paddock with code, after printing err if there is one. Any other error ends it with exitError.

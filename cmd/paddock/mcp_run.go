@@ -15,9 +15,9 @@ import (
 
 	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/policy"
+	"paddock/internal/run"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
-	"paddock/sandbox"
 )
 
 func init() { register("mcp", mcpRunCommand, mcpRelayCommand) }
@@ -36,17 +36,18 @@ func mcpRunCommand() *cli.Command {
 			&cli.StringFlag{Name: "name", Usage: "call the server `NAME` in rules and in the audit", DefaultText: "from its command line"},
 			confirmWaitFlag(),
 			switchFlag("gateway-tools", "add the tools gateway_status, list_pending, get_pending and list_audit"),
+			traceFlag(),
 			switchFlag("dry-run", "check the policy, print both bwrap commands, and start nothing"),
 		}, policyFlags()...),
 		Action: func(c *cli.Context) error {
 			config, err := mcpRunConfig(c)
 			if err == nil && c.Bool("dry-run") {
-				err = describeMCPRun(config)
+				err = gateway.Describe(os.Stdout, config)
 			} else if err == nil {
 				return superviseServer(c, config)
 			}
 			if err != nil {
-				return exit{sandbox.ExitRefused, err}
+				return exit{run.ExitRefused, err}
 			}
 			return nil
 		},
@@ -56,6 +57,7 @@ func mcpRunCommand() *cli.Command {
 func mcpRunConfig(c *cli.Context) (config gateway.Config, err error) {
 	config = gateway.Config{
 		Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), GatewayTools: c.Bool("gateway-tools"),
+		Trace: c.Bool("trace"),
 	}
 	if !c.Args().Present() {
 		return config, ui.Hint(errors.New("no server to run"), "name it after --, as in: paddock mcp run -- npx -y @modelcontextprotocol/server-memory")
@@ -91,18 +93,6 @@ func confirmWaitFrom(c *cli.Context) (time.Duration, error) {
 	return wait, nil
 }
 
-func describeMCPRun(config gateway.Config) error {
-	plans, err := gateway.NewPlans(config)
-	if err != nil {
-		return err
-	}
-	fmt.Println("# the server")
-	plans.Server.Describe(os.Stdout)
-	fmt.Println("\n# the relay")
-	plans.Relay.Describe(os.Stdout)
-	return nil
-}
-
 // superviseServer serves the client on paddock's own stdin and stdout, and ends paddock as the server ended.
 func superviseServer(c *cli.Context, config gateway.Config) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -112,7 +102,7 @@ func superviseServer(c *cli.Context, config gateway.Config) error {
 	}
 	code, err := gateway.Run(ctx, config)
 	if err != nil && code == 0 {
-		code = sandbox.ExitRefused
+		code = run.ExitRefused
 	}
 	return exit{code, err}
 }

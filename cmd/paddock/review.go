@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/fspath"
+	"paddock/internal/run"
 	"paddock/internal/run/review"
 	"paddock/internal/ui"
 	"paddock/profiles"
@@ -60,7 +61,7 @@ func reviewApplyCommand() *cli.Command {
 				if err != nil {
 					return err
 				}
-				return applyReview(stage, report, c.Bool("keep-mine"), printLine)
+				return run.ApplyReview(stage, report, c.Bool("keep-mine"), printLine)
 			})
 			if _, conflict := errors.AsType[*review.ConflictError](err); conflict {
 				return exit{1, err}
@@ -79,7 +80,7 @@ func reviewDiscardCommand() *cli.Command {
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			return withStage(c, func(stage *review.Stage, _ *profiles.Site) error { return discardReview(stage, printLine) })
+			return withStage(c, func(stage *review.Stage, _ *profiles.Site) error { return run.DiscardReview(stage, printLine) })
 		},
 	}
 }
@@ -149,35 +150,4 @@ func showReview(c *cli.Context, stage *review.Stage, site *profiles.Site) error 
 		stage.Diff(out, report)
 	}
 	return out.Flush()
-}
-
-func applyReview(stage *review.Stage, report *review.Report, keepMine bool, say func(string, ...any)) error {
-	kept, err := stage.Apply(keepMine)
-	if conflict, ok := errors.AsType[*review.ConflictError](err); ok {
-		for _, path := range conflict.Paths[:min(mostLines, len(conflict.Paths))] {
-			err = ui.Hint(err, "you changed %s", ui.Quote(path))
-		}
-		return ui.Hint(err, "`paddock review show --diff` compares; `paddock review apply --keep-mine` keeps your versions and applies the rest")
-	} else if err != nil {
-		return err
-	}
-	for _, path := range kept {
-		say("kept your %s", ui.Quote(path))
-	}
-	if len(kept) > 0 {
-		say("applied the rest")
-	} else {
-		say("applied: %s", report.Totals())
-	}
-	return nil
-}
-
-func discardReview(stage *review.Stage, say func(string, ...any)) error {
-	partly, err := stage.Discard()
-	if err == nil && partly {
-		say("discarded the rest of the staged changes; what an earlier apply had written stays")
-	} else if err == nil {
-		say("discarded the staged changes")
-	}
-	return err
 }

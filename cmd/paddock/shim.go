@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/run"
 	"paddock/internal/shim"
 	"paddock/internal/ui"
 )
@@ -33,7 +34,7 @@ func shimCommand() *cli.Command {
 			if _, ended := errors.AsType[exit](err); ended {
 				return err
 			}
-			return exit{exitRunRefused, err}
+			return exit{run.ExitRefused, err}
 		},
 	}
 }

@@ -61,7 +61,7 @@ func trustProject(c *cli.Context) error {
 	if !c.Bool("json") {
 		printVerdict(file.Path, verdict)
 	}
-	accepted := len(verdict.Pending) == 0 || agrees(c, "yes", func() bool { return !c.Bool("json") && confirmGrants(verdict.Pending) })
+	accepted := len(verdict.Pending) == 0 || agrees(c, "yes", func() bool { return !c.Bool("json") && trust.ConfirmGrants(verdict.Pending) })
 	if accepted {
 		if err := trust.Accept(site.Dirs, site.Project, verdict); err != nil {
 			return err
@@ -84,12 +84,12 @@ func trustProject(c *cli.Context) error {
 func printVerdict(path string, verdict trust.Verdict) {
 	switch {
 	case len(verdict.Pending) > 0:
-		printGrants(os.Stdout, path, verdict.Pending)
+		trust.PrintGrants(os.Stdout, path, verdict.Pending)
 		if known := len(trust.Without(trust.Settings(verdict.Grants), trust.Settings(verdict.Pending))); known > 0 {
 			ui.Line(os.Stdout, "That is new; you already trust %d more.", known)
 		}
 	case len(verdict.Grants) > 0:
-		printGrants(os.Stdout, path, verdict.Grants)
+		trust.PrintGrants(os.Stdout, path, verdict.Grants)
 		ui.Line(os.Stdout, "You already trust all of that.")
 	default:
 		ui.Line(os.Stdout, "%s only tightens the sandbox, and needs no trust.", path)

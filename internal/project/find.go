@@ -1,5 +1,5 @@
-// Package project reads a project directory, which is hostile: where it is, which of its directories get the
-// defaults, and what a run left in it that would run later. Nothing here follows a link out of the project.
+// Package project reads a project directory: it finds the root, searches for the files that paddock protects, and
+// sweeps for what a run left that would run later. The directory is hostile, so nothing here follows a symlink out of it.
 package project
 
 import (
@@ -31,4 +31,14 @@ func Find(dir string, unfit func(dir string) bool) string {
 // Key names what paddock stores for the project at a real path: readable, and different for every project.
 func Key(root string) string {
 	return fmt.Sprintf("%.40s-%.12x", filepath.Base(root), sha256.Sum256([]byte(root)))
+}
+
+// HoldsRepository reports whether a directory is a git repository, or has one directly below it.
+func HoldsRepository(dir string) bool {
+	tree, err := Open(dir)
+	if err != nil {
+		return false
+	}
+	defer tree.Close()
+	return tree.has(".", ".git") || len(tree.Repositories()) > 0
 }

@@ -16,10 +16,11 @@ type GitDirs struct {
 	Common string // objects, refs, hooks and config; the same as Own for a submodule
 }
 
-// OutsideGit follows the root's .git file. The pointer is hostile, so it counts only if the other side points back.
-func (t *Tree) OutsideGit() (dirs GitDirs, found bool) {
-	root := t.root.Name()
-	text, _ := t.read(".git")
+// OutsideGit follows the .git file of the worktree or submodule at dir. A hostile project could point that file at
+// any repository of the user's, so it counts only if that repository points back.
+func (t *Tree) OutsideGit(dir string) (dirs GitDirs, found bool) {
+	root := filepath.Join(t.root.Name(), dir)
+	text, _ := t.read(path.Join(dir, ".git"))
 	pointer, ok := strings.CutPrefix(strings.TrimSpace(text), "gitdir: ")
 	if !ok {
 		return GitDirs{}, false
@@ -126,11 +127,16 @@ func (t *Tree) inert(name string) bool {
 		return whole && !slices.ContainsFunc(gitEntries(config), func(entry gitEntry) bool {
 			return !slices.Contains(inertGitKeys, entry.key) || strings.Contains(entry.value, "::") // a remote helper
 		})
-	case "HEAD": // with these beside it, git takes the directory for a repository
-		return !t.has(path.Dir(name), "objects") && !t.has(path.Dir(name), "commondir")
+	case "HEAD":
+		return !t.isGitDirectory(path.Dir(name))
 	case "commondir":
 		pointer, _ := t.read(name)
 		return pointer == "../..\n" && path.Base(path.Dir(path.Dir(name))) == "worktrees"
 	}
 	return false
+}
+
+// isGitDirectory reports whether git would take a directory that has a HEAD file for a repository, and obey its config.
+func (t *Tree) isGitDirectory(dir string) bool {
+	return t.has(dir, "objects") || t.has(dir, "commondir")
 }

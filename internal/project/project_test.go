@@ -41,7 +41,7 @@ func TestEachManifestDeclaresWorkspaces(t *testing.T) {
 		tree := treeOf(t, map[string]string{
 			manifest[0]: manifest[1], "libs/a/package.json": "", "libs/b/package.json": "", "libs/b/node_modules/c/package.json": "", "other/x": "",
 		})
-		if diff := cmp.Diff([]string{".", "libs/a", "libs/b"}, tree.Guarded(".")); diff != "" {
+		if diff := cmp.Diff([]string{".", "libs/a", "libs/b"}, tree.Declared()); diff != "" {
 			t.Errorf("%s:\n%s", manifest, diff)
 		}
 	}

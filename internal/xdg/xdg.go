@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"paddock/internal/environ"
 	"paddock/internal/fspath"
 	"paddock/internal/ui"
 )
@@ -21,15 +22,21 @@ type Dirs struct {
 	usualData string // what Data would be without PADDOCK_DATA_DIR, and is for the user's other processes
 }
 
-// Find reads the directories from the environment.
+// Find returns the directories of this process.
 func Find() (Dirs, error) {
-	home := filepath.Clean(os.Getenv("HOME"))
+	workdir, _ := os.Getwd()
+	return FindFor(environ.Parse(os.Environ()), workdir)
+}
+
+// FindFor returns the directories of a process with that environment and working directory.
+func FindFor(env environ.Map, workdir string) (Dirs, error) {
+	home := filepath.Clean(env["HOME"])
 	if !filepath.IsAbs(home) {
 		return Dirs{}, ui.Hint(errors.New("HOME is not set to an absolute path"), "set HOME to your home directory")
 	}
 	under := func(variable, fallback string) string {
 		// The XDG specification says to ignore a relative path.
-		if base := os.Getenv(variable); filepath.IsAbs(base) {
+		if base := env[variable]; filepath.IsAbs(base) {
 			return filepath.Join(base, "paddock")
 		}
 		return filepath.Join(home, fallback, "paddock")
@@ -41,14 +48,16 @@ func Find() (Dirs, error) {
 		State:  under("XDG_STATE_HOME", ".local/state"),
 		Cache:  under("XDG_CACHE_HOME", ".cache"),
 	}
-	data := os.Getenv("PADDOCK_DATA_DIR")
+	data := env["PADDOCK_DATA_DIR"]
 	if data == "" {
 		return dirs, nil
 	}
 	// No shell expands "~" in a client's configuration.
-	workdir, err := os.Getwd()
 	dirs.usualData, dirs.Data = dirs.Data, fspath.Abs(data, workdir, home)
-	return dirs, err
+	if !filepath.IsAbs(dirs.Data) {
+		return Dirs{}, ui.Hint(errors.New("PADDOCK_DATA_DIR is relative, and the current directory is gone"), "give it as an absolute path")
+	}
+	return dirs, nil
 }
 
 // Own lists paddock's own directories.

@@ -25,11 +25,10 @@ type Result struct {
 // Project finds the project, and fails where there is none.
 func Project() (*profiles.Site, error) {
 	site, err := profiles.Locate()
-	if err == nil && site.Project == "" {
-		return nil, ui.Hint(fmt.Errorf("%s is not a project", site.Workdir),
-			"change into one; settings for every run go in a profile: paddock profile create default FLAGS")
+	if err != nil {
+		return nil, err
 	}
-	return site, err
+	return site, site.RequireProject()
 }
 
 // edit is one change to the project's file, under the lock.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"paddock/internal/fspath"
@@ -28,7 +27,7 @@ func TakeSystem(untrusted profiles.Untrusted, progress Progress) (*System, error
 	if err != nil {
 		return nil, err
 	}
-	plan, err := sandbox.NewPlan(policy)
+	plan, err := sandbox.NewPlan(policy, sandbox.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -55,9 +54,9 @@ func TakeSystem(untrusted profiles.Untrusted, progress Progress) (*System, error
 
 // isLasting leaves out the mounts that follow the project's own content, the directory that the user is in, or the session.
 func isLasting(plan *sandbox.Plan, m sandbox.Mount) bool {
-	isRepository := m.Layer == "core" && filepath.Ext(m.Path) == ".git"
-	isModule := strings.HasPrefix(m.Layer, "module ")
-	return m.Kind != sandbox.Link && !isRepository && !isModule && !fspath.Within(m.Path, plan.Policy.Project)
+	isRepository := m.Origin == profiles.Core && filepath.Ext(m.Path) == ".git"
+	isModule := m.Origin.Kind == profiles.ModuleLayer
+	return m.Kind != sandbox.Symlink && !isRepository && !isModule && !fspath.Within(m.Path, plan.Policy.Project)
 }
 
 func describe(plan *sandbox.Plan) []string {
@@ -71,11 +70,11 @@ func describe(plan *sandbox.Plan) []string {
 	}
 	for _, item := range list.Env {
 		// Built-in lists pass whatever the terminal happens to have set.
-		if !plan.Env[item.Name].Builtin && !slices.Contains(plan.Policy.Passed, item.Name) {
+		if !plan.Env[item.Name].Origin.Builtin() && !slices.Contains(plan.Policy.Passed, item.Name) {
 			lines = append(lines, "env "+item.Name+"="+item.Value)
 		}
 	}
-	for _, m := range list.Mounts {
+	for _, m := range plan.Mounts {
 		if isLasting(plan, m) {
 			lines = append(lines, fmt.Sprintf("%s %s", m.Kind, jsonSafe(m.Path)))
 		}
@@ -87,7 +86,7 @@ func describe(plan *sandbox.Plan) []string {
 func readOnlyMounts(plan *sandbox.Plan) map[string]Tree {
 	mounted := map[string]bool{}
 	for _, m := range plan.Mounts {
-		mounted[m.Path] = m.Kind != sandbox.Link
+		mounted[m.Path] = m.Kind != sandbox.Symlink
 	}
 	trees := map[string]Tree{}
 	for _, m := range plan.Mounts {

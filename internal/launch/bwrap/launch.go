@@ -137,11 +137,16 @@ func (p *Process) End() {
 	p.release()
 }
 
-// Close is End, and then frees the process and returns what bwrap wrote.
-func (p *Process) Close() string {
+// Close is End, and then frees the process.
+func (p *Process) Close() {
 	p.End()
 	p.Line.Close()
-	defer p.errors.Close()
+	p.errors.Close()
+}
+
+// Errors is End, and then returns what bwrap wrote to its stderr.
+func (p *Process) Errors() string {
+	p.End()
 	const enough = 4096
 	text, _ := io.ReadAll(io.NewSectionReader(p.errors, 0, enough))
 	return string(text)

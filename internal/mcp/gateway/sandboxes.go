@@ -2,34 +2,49 @@ package gateway
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"paddock/internal/fspath"
 	"paddock/internal/mcp/servername"
+	"paddock/internal/run"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/sandbox"
 )
 
-// Plans holds what each of the two sandboxes sees.
-type Plans struct{ Server, Relay *sandbox.Plan }
+// runs holds the two sandboxed runs, planned and not yet started.
+type runs struct{ server, relay *run.Run }
 
-// NewPlans changes nothing.
-func NewPlans(config Config) (plans Plans, err error) {
-	if err := servername.Check(config.name()); err != nil {
-		return plans, err
+// Describe checks the configuration, and writes the bwrap command of each sandbox. It changes nothing.
+func Describe(w io.Writer, config Config) error {
+	planned, err := prepareRuns(config, true)
+	if err != nil {
+		return err
 	}
-	if plans.Server, err = planServer(config); err != nil {
-		return plans, err
-	}
-	plans.Relay, err = planRelay(config.Policy.RealRoot)
-	return plans, err
+	fmt.Fprintln(w, "# the server")
+	planned.server.Describe(w)
+	fmt.Fprintln(w, "\n# the relay")
+	planned.relay.Describe(w)
+	return nil
 }
 
-func planServer(config Config) (*sandbox.Plan, error) {
+func prepareRuns(config Config, dryRun bool) (planned runs, err error) {
+	if err := servername.Check(config.name()); err != nil {
+		return planned, err
+	}
+	if planned.server, err = prepareServer(config, dryRun); err != nil {
+		return planned, err
+	}
+	planned.relay, err = prepareRelay(config.Policy.RealRoot)
+	return planned, err
+}
+
+// prepareServer gives the server a private home and what the flags grant. The policy file is hidden from it, or a
+// server that was granted the file's directory could rewrite its own rules.
+func prepareServer(config Config, dryRun bool) (*run.Run, error) {
 	flags := slices.Concat([]profiles.FlagValue{{Name: "home", Value: "mcp." + config.key()}}, config.Settings)
 	var resolver fspath.Resolver
 	file, err := resolver.Resolve(config.Policy.File)
@@ -38,67 +53,32 @@ func planServer(config Config) (*sandbox.Plan, error) {
 	} else {
 		file = fspath.Resolved{} // the policy is built in
 	}
-	resolved, err := profiles.Resolve(profiles.Request{Command: config.Command, Flags: flags, NoProject: true})
+	server, err := run.Prepare(run.Request{
+		Policy: profiles.Request{Command: config.Command, Flags: flags, Base: "mcp/server", NoProject: true},
+		Trace:  config.Trace, DryRun: dryRun, KeepRelativePaths: true, Background: true,
+	})
 	if err != nil {
 		return nil, err
 	}
-	server, err := sandbox.NewPlan(resolved)
-	if err != nil {
-		return nil, err
-	}
-	for _, link := range file.Links {
-		if at := server.At(link.Path); at.Kind == sandbox.Writable && at.Source == at.Path {
-			return nil, ui.Hint(fmt.Errorf("the server could aim the link %s at a policy of its own", link.Path),
+	for _, symlink := range file.Links {
+		if at := server.Plan.At(symlink.Path); at.Kind == sandbox.Writable && at.ShowsRealFiles() {
+			return nil, ui.Hint(fmt.Errorf("the server could aim the link %s at a policy of its own", symlink.Path),
 				"name the policy itself: --policy %s", ui.Quote(file.Path))
 		}
 	}
-	keepWorkdir(server)
 	return server, nil
 }
 
-// keepWorkdir lets relative paths on the command line, such as server/index.js, lead where they do outside.
-// The server would otherwise start in its home. Its directory exists inside, and holds only what is granted.
-func keepWorkdir(server *sandbox.Plan) {
-	here := server.Policy.Workdir
-	granted := func(word string) bool {
-		if _, value, assigned := strings.Cut(word, "="); assigned {
-			word = value
-		}
-		if !filepath.IsLocal(word) {
-			return false
-		}
-		at := server.At(filepath.Join(here, word))
-		return at.Source == at.Path && fspath.Within(at.Path, here)
-	}
-	if server.Workdir != here && slices.ContainsFunc(server.Policy.Command, granted) {
-		pwd := server.Env["PWD"]
-		pwd.Value = here
-		server.Workdir, server.Env["PWD"] = here, pwd
-	}
-}
-
-// planRelay takes from the layers only what the relay needs, so that neither the core's toolchains nor the user's
-// default profile can widen it.
-func planRelay(root string) (*sandbox.Plan, error) {
+// prepareRelay gives the relay only its profile, and the policy's root to resolve paths in. Neither the toolchains
+// that other runs see nor the user's default profile can widen it.
+func prepareRelay(root string) (*run.Run, error) {
 	flags := []profiles.FlagValue{{Name: "profile", Value: "mcp-relay"}}
 	if root != "" {
 		flags = append(flags, profiles.FlagValue{Name: "ro", Value: root})
 	}
-	all, err := profiles.Resolve(profiles.Request{Command: []string{sandbox.SelfPath, "mcp", "relay"}, Flags: flags, NoProject: true, BuiltinOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	needed := &profiles.Policy{
-		Command: all.Command, Dirs: all.Dirs, Workdir: "/", System: all.System, Profiles: all.Profiles, Secrets: all.Secrets, Shared: all.Shared,
-		Seccomp: all.Seccomp, Network: profiles.Network{Mode: all.Network.Mode}, Env: map[string]profiles.Entry[string]{},
-	}
-	libraries := []string{"/usr", "/lib", "/lib64", "/nix/store"} // for a paddock that was built with cgo
-	for _, rule := range all.Paths {
-		if rule.Access == profiles.ReadOnly && (rule.Path == root || rule.Builtin && slices.Contains(libraries, rule.Path)) {
-			needed.Paths = append(needed.Paths, rule)
-		}
-	}
-	return sandbox.NewPlan(needed)
+	return run.Prepare(run.Request{Background: true, Internal: true, Policy: profiles.Request{
+		Command: []string{sandbox.SelfPath, "mcp", "relay"}, Flags: flags, Dir: "/", NoProject: true, BuiltinOnly: true, Bare: true,
+	}})
 }
 
 // unseenArgument finds the likeliest cause of a failure to start: a path on the command line that was not granted.

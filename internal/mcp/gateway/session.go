@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/audit"
+	"paddock/internal/run"
 	"paddock/internal/ui"
 	"paddock/netproxy"
-	"paddock/sandbox"
 )
 
 const (
@@ -30,13 +30,9 @@ const (
 // session is the life of the two sandboxes. Whichever ends first takes the other with it.
 type session struct {
 	Config
-	plans   Plans
+	runs    runs
 	outside *Outside
 	desk    *Desk
-}
-
-func (s session) say(format string, args ...any) {
-	fmt.Fprintf(cmp.Or(s.Stderr, os.Stderr), "paddock: %s\n", ui.Escape(fmt.Sprintf(format, args...)))
 }
 
 func (s session) run(ctx context.Context) (code int, err error) {
@@ -45,7 +41,7 @@ func (s session) run(ctx context.Context) (code int, err error) {
 	relayCtx, stopRelay := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopRelay()
 
-	var relayed sandbox.Outcome
+	var relayed run.Outcome
 	var relayErr error
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -69,41 +65,39 @@ func (s session) run(ctx context.Context) (code int, err error) {
 	case ctx.Err() != nil:
 		return served.Code, nil
 	case stopped && relayed.Code != 0 && relayed.Code != exitBrokenPipe:
-		return sandbox.ExitRefused, cmp.Or(relayed.Reason, fmt.Errorf("the relay ended with exit code %d", relayed.Code))
+		return run.ExitRefused, cmp.Or(relayed.Reason, fmt.Errorf("the relay ended with exit code %d", relayed.Code))
 	case stopped && (served.Code == exitTerminated || served.Code == exitKilled):
 		return 0, nil // the client left, and the server did not follow by itself
 	case served.Code != 0 && served.Reason == nil && !stopped:
 		return served.Code, s.explain(served.Code)
 	}
-	return served.Code, served.Reason
+	return served.Code, nil
 }
 
 func (s session) explain(code int) error {
 	err := fmt.Errorf("the server %s ended with exit code %d", s.name(), code)
-	if path, grant := unseenArgument(s.plans.Server); path != "" {
+	if path, grant := unseenArgument(s.runs.server.Plan); path != "" {
 		return ui.Hint(err, "it cannot see %s; grant that with --ro %s, or --rw", path, ui.Quote(grant))
 	}
 	return err
 }
 
-func (s session) runRelay(ctx context.Context) (sandbox.Outcome, error) {
+func (s session) runRelay(ctx context.Context) (run.Outcome, error) {
 	defer s.outside.RelaySocket.Close()
-	return sandbox.Run(ctx, s.plans.Relay, sandbox.Options{
-		Stdin: s.Stdin, Stdout: s.Stdout, Stderr: s.Stderr, ExtraFiles: []*os.File{s.outside.RelaySocket}, Background: true,
-	})
+	return s.runs.relay.Execute(ctx, run.Streams{ExtraFiles: []*os.File{s.outside.RelaySocket}})
 }
 
-func (s session) runServer(ctx context.Context) (sandbox.Outcome, error) {
+func (s session) runServer(ctx context.Context) (run.Outcome, error) {
 	// Given the client's own stderr, the server could open it again to read a log or a terminal.
 	fromServer, stderr, err := os.Pipe()
 	if err != nil {
-		return sandbox.Outcome{}, err
+		return run.Outcome{}, err
 	}
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)
 		defer fromServer.Close()
-		_, _ = io.Copy(struct{ io.Writer }{cmp.Or(s.Stderr, os.Stderr)}, struct{ io.Reader }{fromServer}) // plainly, with no splice
+		_, _ = io.Copy(struct{ io.Writer }{os.Stderr}, struct{ io.Reader }{fromServer}) // plainly, with no splice
 	}()
 	defer func() {
 		stderr.Close()
@@ -112,18 +106,14 @@ func (s session) runServer(ctx context.Context) (sandbox.Outcome, error) {
 		case <-time.After(grace): // nobody reads paddock's stderr
 		}
 	}()
-	for _, notice := range s.plans.Server.Notices {
-		s.say("%s", notice)
-	}
-	return sandbox.Run(ctx, s.plans.Server, sandbox.Options{
-		Stdin: s.outside.ServerStdin, Stdout: s.outside.ServerStdout, Stderr: stderr, Background: true,
-		OnRefusal: s.reportBlocked, OnNotice: func(notice string) { s.say("%s", notice) },
+	return s.runs.server.Execute(ctx, run.Streams{
+		Stdin: s.outside.ServerStdin, Stdout: s.outside.ServerStdout, Stderr: stderr, OnRefusal: s.reportBlocked,
 	})
 }
 
 func (s session) reportBlocked(refusal netproxy.Refusal) {
-	s.say("%s: %s", s.name(), refusal)
+	ui.Say("%s: %s", s.name(), refusal)
 	if err := s.desk.Write(audit.Record{Decision: audit.Blocked, Reason: refusal.String()}); err != nil {
-		s.say("%v", err)
+		ui.Say("%v", err)
 	}
 }

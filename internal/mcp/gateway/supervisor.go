@@ -4,7 +4,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"time"
 
@@ -32,9 +31,7 @@ type Config struct {
 	ConfirmWait  time.Duration
 	GatewayTools bool
 	NoPins       bool
-
-	// The client's ends, and where the server's stderr goes; nil is paddock's own. The caller closes them.
-	Stdin, Stdout, Stderr *os.File
+	Trace        bool
 }
 
 func (c Config) name() string { return cmp.Or(c.Name, servername.Default(c.Command)) }
@@ -43,7 +40,7 @@ func (c Config) key() string { return servername.Key(c.Name, c.Command) }
 
 // scope is shown with a held call, and keeps one approval from covering the same server over other files.
 func (c Config) scope() string {
-	words := secrets.MaskArgs(c.Command)
+	words := secrets.MaskCommand(c.Command)
 	if c.Command[0] == sandbox.SelfPath { // the file server, whose own command is hidden
 		words = []string{"paddock", "mcp", "serve", "--root", c.Policy.RealRoot}
 	}
@@ -57,11 +54,11 @@ func (c Config) scope() string {
 // Run returns when the client, the server or ctx has ended, and nothing is left running. An error says why the
 // server failed, if code is its exit code, or why it could not be started, if code is 0.
 func Run(ctx context.Context, config Config) (code int, err error) {
-	plans, err := NewPlans(config)
+	planned, err := prepareRuns(config, false)
 	if err != nil {
 		return 0, err
 	}
-	dataDir := plans.Server.Policy.Dirs.Data
+	dataDir := planned.server.Plan.Policy.Dirs.Data
 	log, err := audit.Open(dataDir)
 	if err != nil {
 		return 0, err
@@ -85,10 +82,10 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 	}
 	host := NewDesk(deskConfig)
 	defer host.Close()
-	return supervise(ctx, config, plans, host)
+	return supervise(ctx, config, planned, host)
 }
 
-func supervise(ctx context.Context, config Config, plans Plans, host *Desk) (code int, err error) {
+func supervise(ctx context.Context, config Config, planned runs, host *Desk) (code int, err error) {
 	relayConfig := relay.Config{Name: config.name(), Policy: config.Policy, ConfirmWait: config.ConfirmWait, Grace: grace}
 	if relayConfig.Withheld, err = host.Pin(nil); err != nil {
 		return 0, err
@@ -102,7 +99,7 @@ func supervise(ctx context.Context, config Config, plans Plans, host *Desk) (cod
 	}
 	defer outside.Close()
 
-	s := session{config, plans, outside, host}
+	s := session{config, planned, outside, host}
 	recorded := make(chan struct{})
 	go func() {
 		defer close(recorded)

@@ -34,10 +34,6 @@ type rule struct {
 func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err error) {
 	command := plan.Policy.Command
 	program := strings.TrimRight(filepath.Base(command[0]), "0123456789.")
-	// Searching the text first spares other commands the parsing.
-	if !strings.Contains(rulesText, `"`+program+`"`) {
-		return nil, nil
-	}
 	var file struct{ Rules []rule }
 	if _, err := toml.Decode(rulesText, &file); err != nil {
 		return nil, err
@@ -94,12 +90,12 @@ func (r rule) holds(plan *sandbox.Plan) bool {
 // keepsMore reports whether the user gave the run a lasting place outside the project, where it may mean to write.
 func keepsMore(policy *profiles.Policy) bool {
 	return policy.Home.Value != "" || slices.ContainsFunc(policy.Paths, func(rule profiles.PathRule) bool {
-		return rule.Access == profiles.Writable && !rule.Builtin && !fspath.Within(fspath.Real(rule.Path), policy.Project)
+		return rule.Access == profiles.Writable && !rule.Origin.Builtin() && !fspath.Within(fspath.Real(rule.Path), policy.Project)
 	})
 }
 
 func isWritableByFlag(rule profiles.PathRule) bool {
-	return rule.Access == profiles.Writable && rule.Layer == "flags"
+	return rule.Access == profiles.Writable && rule.Origin.Kind == profiles.FlagsLayer
 }
 
 // remedy is the command line that works, as this user would type it.

@@ -17,21 +17,38 @@ type Item struct {
 	Layer string `json:"layer"`
 }
 
+// Mount is a mount as reports and the run log show it.
+type Mount struct {
+	Kind   sandbox.Kind `json:"kind"`
+	Path   string       `json:"path"`
+	Source string       `json:"source,omitempty"`
+	Layer  string       `json:"layer"`
+}
+
+// Mounts lists a plan's mounts.
+func Mounts(plan *sandbox.Plan) []Mount {
+	list := make([]Mount, len(plan.Mounts))
+	for i, m := range plan.Mounts {
+		list[i] = Mount{m.Kind, m.Path, m.Source, m.Origin.String()}
+	}
+	return list
+}
+
 // Inventory holds no secret values.
 type Inventory struct {
-	Project  string          `json:"project"`
-	Profiles []string        `json:"profiles"`
-	Settings []Item          `json:"settings"`
-	Mounts   []sandbox.Mount `json:"mounts"`
-	Network  []Item          `json:"network"`
-	Env      []Item          `json:"env"`
+	Project  string   `json:"project"`
+	Profiles []string `json:"profiles"`
+	Settings []Item   `json:"settings"`
+	Mounts   []Mount  `json:"mounts"`
+	Network  []Item   `json:"network"`
+	Env      []Item   `json:"env"`
 }
 
 // Of lists a plan.
 func Of(plan *sandbox.Plan) Inventory {
 	policy := plan.Policy
 	network, limits := policy.Network, policy.Limits
-	list := Inventory{Project: policy.Project, Profiles: append([]string{}, policy.Profiles...), Mounts: plan.Mounts}
+	list := Inventory{Project: policy.Project, Profiles: append([]string{}, policy.Profiles...), Mounts: Mounts(plan)}
 	list.Settings = slices.Concat(
 		items("seccomp", policy.Seccomp), items("home", policy.Home), items("gui", policy.GUI), items("optional", policy.Modules...),
 		items("mem", size(limits.Memory)), items("cpu", limits.CPU), items("pids", limits.Pids), items("timeout", limits.Timeout))
@@ -40,11 +57,11 @@ func Of(plan *sandbox.Plan) Inventory {
 		list.Network = slices.Concat(list.Network, items("allow", network.Allow...), items("deny", network.Deny...))
 	}
 	if network.PublishAuto.Value {
-		list.Network = append(list.Network, Item{"publish", "auto", network.PublishAuto.Layer})
+		list.Network = append(list.Network, Item{"publish", "auto", network.PublishAuto.Origin.String()})
 	}
 	list.Network = slices.Concat(list.Network, items("publish", network.Publish...), items("forward", network.Forward...))
 	for _, name := range slices.Sorted(maps.Keys(plan.Env)) {
-		list.Env = append(list.Env, Item{name, plan.ShownValue(name), plan.Env[name].Layer})
+		list.Env = append(list.Env, Item{name, plan.ShownValue(name), plan.Env[name].Origin.String()})
 	}
 	return list
 }
@@ -53,8 +70,8 @@ func Of(plan *sandbox.Plan) Inventory {
 func items[T any](name string, entries ...profiles.Entry[T]) []Item {
 	var list []Item
 	for _, entry := range entries {
-		if entry.Layer != "" {
-			list = append(list, Item{name, fmt.Sprint(entry.Value), entry.Layer})
+		if entry.Origin.IsSet() {
+			list = append(list, Item{name, fmt.Sprint(entry.Value), entry.Origin.String()})
 		}
 	}
 	return list

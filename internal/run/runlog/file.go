@@ -24,12 +24,9 @@ const (
 	largestFile = 64 << 20 // far above a full file and the largest records
 )
 
-// WarmUp has encoding/json study a record's types while the sandbox starts, and not after the command has ended.
-func WarmUp() { go json.Marshal(Record{}) } //nolint:errcheck // only the side effect counts
-
 // Write adds a run to the log. A log that cannot be written must not fail the run, so there is no error.
 func Write(run Run) {
-	if dirs, err := xdg.Find(); err == nil {
+	if dirs, err := xdg.FindFor(run.Environ, run.Workdir); err == nil {
 		_ = appendRecord(dirs.State, run.record())
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"paddock/internal/run/inventory"
 	"paddock/internal/ui"
 	"paddock/netproxy"
-	"paddock/sandbox"
 )
 
 // Print writes the record for a person.
@@ -74,7 +74,7 @@ func (r Record) printPlanted(w io.Writer) {
 	}
 }
 
-func printMounts(w io.Writer, mounts []sandbox.Mount) {
+func printMounts(w io.Writer, mounts []inventory.Mount) {
 	fmt.Fprintln(w, "\nMounted:")
 	for _, mount := range mounts {
 		path := mount.Path

@@ -2,14 +2,15 @@
 package runlog
 
 import (
-	"cmp"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"paddock/internal/environ"
 	"paddock/internal/project"
+	"paddock/internal/run/inventory"
 	"paddock/internal/ui"
+	"paddock/netproxy"
 	"paddock/sandbox"
 	"paddock/scanner/secrets"
 )
@@ -18,10 +19,10 @@ const formatVersion = 1
 
 // What one record may hold. The proxy bounds the refusals, and the plan the mounts.
 const (
-	longestText  = 1024
-	mostWords    = 100
-	mostPlanted  = 2000
-	shortestHush = 6 // a shorter value is no secret, and would match all over
+	longestText    = 1024
+	mostWords      = 100
+	mostPlanted    = 2000
+	shortestSecret = 6 // a shorter value is no secret, and would match all over
 )
 
 // Record is one run, as the log keeps it.
@@ -52,12 +53,12 @@ type Blocked struct {
 
 // Sandbox is what the run was given.
 type Sandbox struct {
-	Project  string          `json:"project,omitempty"`
-	Profiles []string        `json:"profiles,omitempty"`
-	Network  string          `json:"network"`
-	Seccomp  string          `json:"seccomp"`
-	Modules  []string        `json:"modules,omitempty"`
-	Mounts   []sandbox.Mount `json:"mounts"`
+	Project  string            `json:"project,omitempty"`
+	Profiles []string          `json:"profiles,omitempty"`
+	Network  string            `json:"network"`
+	Seccomp  string            `json:"seccomp"`
+	Modules  []string          `json:"modules,omitempty"`
+	Mounts   []inventory.Mount `json:"mounts"`
 }
 
 // WentWrong reports whether the run failed, was refused something or left something behind.
@@ -70,44 +71,47 @@ type Run struct {
 	Started time.Time
 	Command []string
 	Plan    *sandbox.Plan // nil if it was refused before it had one
-	Outcome sandbox.Outcome
-	Err     error // why the command never started
+	Workdir string
+	Environ environ.Map // outside the sandbox
+
+	Code     int
+	Refused  bool  // paddock never started the command
+	Err      error // why it did not, or why it ended the run
+	Refusals []netproxy.Refusal
+	Planted  []project.Planted
 }
 
 func (run Run) record() Record {
-	hush := run.husher()
+	masker := run.secretValueMasker()
 	record := Record{
 		Version: formatVersion, Started: run.Started.Truncate(time.Millisecond).UTC(),
-		Seconds: float64(time.Since(run.Started).Milliseconds()) / 1000, Code: run.Outcome.Code,
+		Seconds: float64(time.Since(run.Started).Milliseconds()) / 1000, Code: run.Code,
+		Workdir: run.Workdir, Refused: run.Refused,
 	}
-	record.Workdir, _ = os.Getwd()
 	kept := min(len(run.Command), mostWords)
-	if run.Err != nil && run.Plan == nil {
+	if run.Refused && run.Plan == nil {
 		kept = min(kept, 1) // only a plan knows which variables are passed, and so which arguments to mask
 	}
 	for _, word := range secrets.MaskCommand(run.Command[:kept]) {
-		record.Command = append(record.Command, shorten(hush.Replace(word)))
+		record.Command = append(record.Command, shorten(masker.Replace(word)))
 	}
 	if len(run.Command) > kept {
 		record.Command = append(record.Command, "…")
 	}
-	clean := func(text string) string { return shorten(secrets.Mask(hush.Replace(text))) }
-	if run.Err != nil {
-		record.Refused, record.Code = true, sandbox.ExitRefused
-	}
-	if err := cmp.Or(run.Err, run.Outcome.Reason); err != nil {
+	clean := func(text string) string { return shorten(secrets.Mask(masker.Replace(text))) }
+	if err := run.Err; err != nil {
 		record.Error = clean(err.Error())
 		for _, hint := range ui.Hints(err) {
 			record.Hints = append(record.Hints, clean(hint))
 		}
 	}
-	for _, refusal := range run.Outcome.Refusals {
+	for _, refusal := range run.Refusals {
 		record.Blocked = append(record.Blocked, Blocked{clean(refusal.Host), refusal.Port, clean(refusal.Reason), clean(refusal.Fix)})
 	}
-	for _, file := range run.Outcome.Planted[:min(len(run.Outcome.Planted), mostPlanted)] {
+	for _, file := range run.Planted[:min(len(run.Planted), mostPlanted)] {
 		record.Planted = append(record.Planted, project.Planted{Path: clean(file.Path), MovedTo: clean(file.MovedTo), Error: clean(file.Error)})
 	}
-	record.Unlisted = len(run.Outcome.Planted) - len(record.Planted)
+	record.Unlisted = len(run.Planted) - len(record.Planted)
 	if run.Plan != nil {
 		record.Sandbox = sandboxOf(run.Plan)
 	}
@@ -117,7 +121,7 @@ func (run Run) record() Record {
 func sandboxOf(plan *sandbox.Plan) *Sandbox {
 	policy := plan.Policy
 	given := &Sandbox{
-		Project: policy.Project, Profiles: policy.Profiles, Mounts: slices.Clone(plan.Mounts),
+		Project: policy.Project, Profiles: policy.Profiles, Mounts: inventory.Mounts(plan),
 		Network: string(policy.Network.Mode.Value), Seccomp: string(policy.Seccomp.Value),
 	}
 	for i, mount := range given.Mounts {
@@ -134,18 +138,18 @@ func sandboxOf(plan *sandbox.Plan) *Sandbox {
 	return given
 }
 
-// husher masks the values of secret variables, which no pattern would know: a shell expands them into the command
+// secretValueMasker masks the values of secret variables, which no pattern would know: a shell expands them into the command
 // line, and a command can spell them into the name of a host or a file.
-func (run Run) husher() *strings.Replacer {
+func (run Run) secretValueMasker() *strings.Replacer {
 	var values []string
-	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); len(value) >= shortestHush && secrets.IsSecretName(name) {
+	for name, value := range run.Environ {
+		if len(value) >= shortestSecret && secrets.IsSecretName(name) {
 			values = append(values, value)
 		}
 	}
 	if run.Plan != nil {
 		for name, variable := range run.Plan.Env {
-			if !variable.Builtin && len(variable.Value) >= shortestHush && run.Plan.ShownValue(name) == secrets.Masked {
+			if !variable.Origin.Builtin() && len(variable.Value) >= shortestSecret && run.Plan.ShownValue(name) == secrets.Masked {
 				values = append(values, variable.Value)
 			}
 		}

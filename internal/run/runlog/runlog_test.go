@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"paddock/internal/environ"
 	"paddock/internal/project"
 	"paddock/internal/xdg"
 	"paddock/profiles"
@@ -23,6 +24,12 @@ func scratch(t testing.TB) xdg.Dirs {
 		t.Fatal(err)
 	}
 	return dirs
+}
+
+// write logs a run of this process.
+func write(run Run) {
+	run.Environ = environ.Parse(os.Environ())
+	Write(run)
 }
 
 func last(t *testing.T, dirs xdg.Dirs, count int) []Record {
@@ -40,11 +47,11 @@ func TestWritersAtOnceLoseNothingAcrossARotation(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range writers {
 		group.Go(func() {
-			Write(Run{Command: strings.Split(strings.Repeat(strings.Repeat("x", 1000)+" ", 8), " "), Outcome: sandbox.Outcome{Code: i}})
+			write(Run{Command: strings.Split(strings.Repeat(strings.Repeat("x", 1000)+" ", 8), " "), Code: i})
 		})
 	}
 	group.Wait()
-	Write(Run{Outcome: sandbox.Outcome{Code: writers}})
+	write(Run{Code: writers})
 	seen := map[int]bool{}
 	for _, record := range last(t, dirs, 1000) {
 		seen[record.Code] = true
@@ -58,10 +65,10 @@ func TestLogAndRecordsAreBounded(t *testing.T) {
 	dirs := scratch(t)
 	run := Run{Command: strings.Fields(strings.Repeat(strings.Repeat("é", 600)+" ", 2*mostWords))}
 	for i := range mostPlanted + 3 {
-		run.Outcome.Planted = append(run.Outcome.Planted, project.Planted{Path: fmt.Sprint(i)})
+		run.Planted = append(run.Planted, project.Planted{Path: fmt.Sprint(i)})
 	}
 	for range 40 {
-		Write(run)
+		write(run)
 	}
 	records := last(t, dirs, 1000)
 	if len(records) > 18 || len(records) < 8 { // of some 130 kB
@@ -74,13 +81,13 @@ func TestLogAndRecordsAreBounded(t *testing.T) {
 
 func TestALineCutShortSpoilsNoOther(t *testing.T) {
 	dirs := scratch(t)
-	Write(Run{Command: []string{"first"}})
-	Write(Run{Command: []string{"cut"}})
+	write(Run{Command: []string{"first"}})
+	write(Run{Command: []string{"cut"}})
 	path := filepath.Join(dirs.State, currentName)
 	if info, err := os.Stat(path); err != nil || os.Truncate(path, info.Size()-10) != nil {
 		t.Fatal("cannot cut the log")
 	}
-	Write(Run{Command: []string{"third"}})
+	write(Run{Command: []string{"third"}})
 	if records := last(t, dirs, 5); len(records) != 2 || records[0].Command[0] != "first" || records[1].Command[0] != "third" {
 		t.Errorf("got %+v", records)
 	}
@@ -92,11 +99,11 @@ func BenchmarkWrite(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	plan, err := sandbox.NewPlan(policy)
+	plan, err := sandbox.NewPlan(policy, sandbox.Options{})
 	if err != nil {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		Write(Run{Started: time.Now(), Command: policy.Command, Plan: plan})
+		write(Run{Started: time.Now(), Command: policy.Command, Plan: plan})
 	}
 }

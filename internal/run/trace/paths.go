@@ -75,7 +75,7 @@ func (j *pathJudge) judge(a attempt) {
 	}
 	// Nearly every call is for a place that the run has, by a way with no link.
 	at := j.plan.At(spelled)
-	granted := at.ShowsHost() && (at.Kind != sandbox.ReadOnly || a.want() != Write)
+	granted := at.ShowsRealFiles() && (at.Kind != sandbox.ReadOnly || a.want() != Write)
 	if err := j.inside(a.path, true); granted && err != unix.ELOOP { //nolint:errorlint // a bare errno
 		if err == nil {
 			j.noteFound(spelled)
@@ -124,9 +124,9 @@ func (j *pathJudge) compare(a attempt) (finding Path, refused bool) {
 	switch {
 	case exists && a.use == creates && existsInside, !exists && a.use != creates && a.use != writes:
 		return finding, false // it fails outside too
-	case at.ShowsHost() && finding.Want == Write && at.Kind == sandbox.ReadOnly:
+	case at.ShowsRealFiles() && finding.Want == Write && at.Kind == sandbox.ReadOnly:
 		finding.ReadOnly = true
-	case at.ShowsHost():
+	case at.ShowsRealFiles():
 		// The place is there, but a link on the way to it may not be.
 		if !exists || existsInside {
 			return finding, false
@@ -153,7 +153,7 @@ func (j *pathJudge) compare(a attempt) (finding Path, refused bool) {
 	}
 	// A run has places of its own to write in, such as /tmp, its home and its caches.
 	ownPlace := at.Kind == sandbox.Scratch && (j.plan.Policy.TooBroad(finding.Path) || finding.Want == Write && at.Path == "/tmp") ||
-		at.Kind == sandbox.Writable && !at.ShowsHost() && (finding.Want == Write || !j.secrets.hold(finding.Path))
+		at.Kind == sandbox.Writable && !at.ShowsRealFiles() && (finding.Want == Write || !j.secrets.hold(finding.Path))
 	return finding, !ownPlace
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"paddock/internal/fspath"
+	"paddock/internal/project"
 	"paddock/internal/safefile"
 	"paddock/profiles"
 	"paddock/scanner/secrets"
@@ -15,7 +16,7 @@ import (
 type secretPlaces struct {
 	dirs     []string
 	project  string
-	defaults profiles.ProjectDefaults
+	defaults project.Defaults
 }
 
 func newSecretPlaces(policy *profiles.Policy) secretPlaces {

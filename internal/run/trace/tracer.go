@@ -20,7 +20,7 @@ import (
 	"paddock/seccomp"
 )
 
-// Tracer records one run. It is a sandbox.Listener.
+// Tracer records one run.
 type Tracer struct {
 	plan     *sandbox.Plan
 	notifier *seccomp.Notifier

@@ -15,7 +15,7 @@ import (
 	"paddock/internal/ui"
 )
 
-// Check starts real sandboxes, and tries each protection from inside. It leaves this process in a directory that is gone.
+// Check starts real sandboxes, and tries each protection from inside.
 func Check(ctx context.Context, machine Machine) Report {
 	report := Report{OK: true}
 	bwrap, err := machine.System.Bwrap()
@@ -106,7 +106,7 @@ func (t *trial) limits(ctx context.Context, report *Report) {
 }
 
 func (t *trial) module(ctx context.Context, report *Report, module optional.Module) {
-	grant := module.Find(t.Site.Dirs.Home)
+	grant := module.Find(t.Site.Dirs.Home, t.Site.Environ)
 	if grant.Lacks != "" {
 		report.add(module.Name, Skip, "needs "+grant.Lacks)
 		return

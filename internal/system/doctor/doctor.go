@@ -81,8 +81,8 @@ func (r *Report) configuration(machine cgroup.Host) {
 
 // unusableLimits is more than the warning that limits do not work: a file asks for one, so every run is refused.
 func unusableLimits(policy *profiles.Policy, machine cgroup.Host) error {
-	file := cmp.Or(policy.Limits.Memory.Layer, policy.Limits.CPU.Layer, policy.Limits.Pids.Layer)
-	if err := machine.Usable(); file != "" && err != nil {
+	file := cmp.Or(policy.Limits.Memory.Origin, policy.Limits.CPU.Origin, policy.Limits.Pids.Origin)
+	if err := machine.Usable(); file.IsSet() && err != nil {
 		return ui.Hint(fmt.Errorf("no run starts here, since %s sets a limit and %w", file, err), "to run without it, remove mem, cpu and pids there")
 	}
 	return nil

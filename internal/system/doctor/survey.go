@@ -68,8 +68,8 @@ func Open() (Machine, error) {
 	if err != nil {
 		return Machine{}, err
 	}
-	search := (&profiles.Policy{Dirs: site.Dirs, Project: site.Project}).Search()
-	return Machine{site, search, scanner.Load(site.Dirs, search)}, nil
+	search := (&profiles.Policy{Dirs: site.Dirs, Environ: site.Environ, Project: site.Project}).Search()
+	return Machine{site, search, scanner.Load(site.Dirs, site.Environ, search)}, nil
 }
 
 // Survey looks at the machine. Only what needs a program to be asked comes from the cache.
@@ -139,7 +139,7 @@ func (m Machine) Save(s Survey) error {
 func (m Machine) modules() []Module {
 	var list []Module
 	for _, module := range optional.All() {
-		grant := module.Find(m.Site.Dirs.Home)
+		grant := module.Find(m.Site.Dirs.Home, m.Site.Environ)
 		if _, err := optional.NewBusProxy(m.Search, grant.Bus, nil); grant.Bus != "" && err != nil {
 			grant.Lacks = "xdg-dbus-proxy"
 		}

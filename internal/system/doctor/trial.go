@@ -12,11 +12,12 @@ import (
 	"strings"
 
 	"paddock/internal/launch/pid1"
+	"paddock/internal/run"
 	"paddock/profiles"
 	"paddock/sandbox"
 )
 
-// trial starts sandboxes in a scratch project. It changes this process's directory and environment.
+// trial starts sandboxes in a scratch project.
 type trial struct {
 	Machine
 	dir string
@@ -37,10 +38,6 @@ func newTrial(machine Machine) (*trial, error) {
 		os.WriteFile(project+"/paddock.toml", nil, 0o600),
 		os.WriteFile(project+"/.env", []byte(canary), 0o600),
 		os.WriteFile(t.outsideFile(), []byte(canary), 0o600),
-		os.Setenv(canary, "1"),
-		// The project that the user stands in must still supply no program.
-		os.Setenv("PATH", strings.Join(machine.Search.Dirs(), ":")),
-		os.Chdir(project),
 	)
 	if err != nil {
 		t.remove()
@@ -54,19 +51,16 @@ func (t *trial) remove() { _ = os.RemoveAll(t.dir) }
 
 // run returns what went wrong with each probe. An error means that none was tried.
 func (t *trial) run(ctx context.Context, o order, flags ...profiles.FlagValue) (map[string]error, error) {
-	policy, err := profiles.Resolve(profiles.Request{
-		Command: []string{sandbox.SelfPath, ProbeCommand}, BuiltinOnly: true,
-		Flags: append(flags, flag("timeout", "60")),
-	})
+	// The project that the user stands in must still supply no program, so PATH loses its directories.
+	env := append(t.Site.Environ.Pairs(), canary+"=1", "PATH="+strings.Join(t.Search.Dirs(), ":"))
+	prepared, err := run.Prepare(run.Request{Background: true, Internal: true, Policy: profiles.Request{
+		Command: []string{sandbox.SelfPath, ProbeCommand}, Flags: append(flags, flag("timeout", "60")),
+		Dir: filepath.Join(t.dir, "project"), Environ: env, BuiltinOnly: true,
+	}})
 	if err != nil {
 		return nil, err
 	}
-	policy.System = t.System
-	plan, err := sandbox.NewPlan(policy)
-	if err != nil {
-		return nil, err
-	}
-	output, err := runProbe(ctx, plan, o)
+	output, err := runProbe(ctx, prepared, o)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +77,7 @@ func (t *trial) run(ctx context.Context, o order, flags ...profiles.FlagValue) (
 	return failures, nil
 }
 
-func runProbe(ctx context.Context, plan *sandbox.Plan, o order) ([]byte, error) {
+func runProbe(ctx context.Context, prepared *run.Run, o order) ([]byte, error) {
 	encoded, err := json.Marshal(o)
 	if err != nil {
 		return nil, err
@@ -97,7 +91,7 @@ func runProbe(ctx context.Context, plan *sandbox.Plan, o order) ([]byte, error) 
 		files[i] = os.NewFile(uintptr(fd), "probe")
 		defer files[i].Close()
 	}
-	outcome, err := sandbox.Run(ctx, plan, sandbox.Options{Stdin: files[0], Stdout: files[1], Stderr: files[1], Background: true})
+	outcome, err := prepared.Execute(ctx, run.Streams{Stdin: files[0], Stdout: files[1], Stderr: files[1]})
 	if err == nil {
 		err = outcome.Reason
 	}

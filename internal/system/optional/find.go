@@ -10,6 +10,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"paddock/internal/environ"
 	"paddock/internal/fspath"
 )
 
@@ -32,26 +33,26 @@ type Grant struct {
 }
 
 // Find looks for the module's parts. It connects to none of them.
-func (m Module) Find(home string) Grant {
+func (m Module) Find(home string, env environ.Map) Grant {
 	grant := Grant{
 		ReadOnly: matches(m.ReadOnly, home), Devices: matches(m.Devices, home),
 		Sockets: map[string]string{}, Env: map[string]string{},
 	}
 	for _, name := range m.Pass {
-		if value, isSet := os.LookupEnv(name); isSet {
+		if value, isSet := env[name]; isSet {
 			grant.Env[name] = value
 		}
 	}
 	grant.set(m.Set)
-	if path := m.Socket.find(); path != "" {
+	if path := m.Socket.find(env); path != "" {
 		grant.Sockets[RuntimeDir+"/"+m.Socket.Name] = path
 		grant.set(m.Socket.Set)
 	}
 	if m.X11 {
-		grant.addDisplay(os.Getenv("DISPLAY"))
+		grant.addDisplay(env["DISPLAY"])
 	}
 	if len(m.Bus) > 0 {
-		if grant.Bus = sessionBus(); grant.Bus != "" {
+		if grant.Bus = sessionBus(env); grant.Bus != "" {
 			grant.Env["DBUS_SESSION_BUS_ADDRESS"] = "unix:path=" + BusPath
 		}
 	}
@@ -80,12 +81,12 @@ func matches(patterns []string, home string) []string {
 	return paths
 }
 
-func (r socketRule) find() string {
-	path := cmp.Or(os.Getenv(r.Variable), r.Default)
+func (r socketRule) find(env environ.Map) string {
+	path := cmp.Or(env[r.Variable], r.Default)
 	if _, rest, found := strings.Cut(path, r.Prefix); found {
 		path = rest
 	}
-	if path = fspath.Abs(path, hostRuntimeDir(), ""); !isSocket(path) {
+	if path = fspath.Abs(path, outsideRuntimeDir(env), ""); !isSocket(path) {
 		return ""
 	}
 	return path
@@ -96,17 +97,17 @@ func isSocket(path string) bool {
 	return err == nil && info.Mode().Type() == fs.ModeSocket
 }
 
-func hostRuntimeDir() string {
-	if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
+func outsideRuntimeDir(env environ.Map) string {
+	if dir := env["XDG_RUNTIME_DIR"]; filepath.IsAbs(dir) {
 		return dir
 	}
 	return "/run/user/" + strconv.Itoa(os.Getuid())
 }
 
-func sessionBus() string {
-	if address := os.Getenv("DBUS_SESSION_BUS_ADDRESS"); strings.HasPrefix(address, "unix:") {
+func sessionBus(env environ.Map) string {
+	if address := env["DBUS_SESSION_BUS_ADDRESS"]; strings.HasPrefix(address, "unix:") {
 		return address
-	} else if path := hostRuntimeDir() + "/bus"; address == "" && isSocket(path) {
+	} else if path := outsideRuntimeDir(env) + "/bus"; address == "" && isSocket(path) {
 		return "unix:path=" + dbus.EscapeBusAddressValue(path)
 	}
 	return ""

@@ -3,8 +3,11 @@ package optional
 import (
 	"encoding/binary"
 	"net"
+	"os"
 	"strings"
 	"testing"
+
+	"paddock/internal/environ"
 )
 
 func TestEachModuleIsComplete(t *testing.T) {
@@ -34,7 +37,7 @@ func TestSocketSpellings(t *testing.T) {
 		dir: false, "tcp:localhost": false, "gone": false,
 	} {
 		t.Setenv("SERVER", value)
-		if got := (socketRule{Variable: "SERVER", Prefix: "unix:", Default: "s"}).find(); (got == dir+"/s") != found {
+		if got := (socketRule{Variable: "SERVER", Prefix: "unix:", Default: "s"}).find(environ.Parse(os.Environ())); (got == dir+"/s") != found {
 			t.Errorf("%q leads to %q", value, got)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"paddock/internal/environ"
 	"paddock/internal/safefile"
 )
 
@@ -38,10 +39,10 @@ func (g *Grant) addDisplay(name string) {
 }
 
 // Cookie returns an Xauthority file for this display alone. The user's also opens other displays and machines.
-func (d Display) Cookie(home string) string {
-	file, _ := safefile.Read(cmp.Or(os.Getenv("XAUTHORITY"), filepath.Join(home, ".Xauthority")), safefile.MaxConfigSize)
+func (d Display) Cookie(home string, env environ.Map) string {
+	file, _ := safefile.Read(cmp.Or(env["XAUTHORITY"], filepath.Join(home, ".Xauthority")), safefile.MaxConfigSize)
 	host, _ := os.Hostname()
-	return cookiesFor(file, cmp.Or(os.Getenv("XAUTHLOCALHOSTNAME"), host), d.Number)
+	return cookiesFor(file, cmp.Or(env["XAUTHLOCALHOSTNAME"], host), d.Number)
 }
 
 // cookiesFor filters records of a 16-bit family and four counted strings: address, display, scheme and secret.

@@ -99,7 +99,7 @@ func TestNothingSurvivesTheRun(t *testing.T) {
 func TestBadInputNeverRunsTheCommand(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		for flags, words := range map[string]string{
-			"--ro missing": "does not exist", "--rw missing": "does not exist", "--hide missing": "does not exist",
+			"--ro missing": "does not exist", "--rw missing": "does not exist",
 			"--domain a..b": "a..b", "--net maybe": "off, allow or full", "--seccomp lax": "strict", "--timeout soon": "90s",
 			"--env =x": "NAME=VALUE", "--profile nod": "node", "--home ../x": "letters", "--domian x": "--domain", "--ro /proc": "/proc",
 		} {

@@ -112,8 +112,10 @@ func TestWhatRunLaterFilesLeadToIsProtected(t *testing.T) {
 func TestDroppedWorkspaceIsReported(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Write("package.json", `{"workspaces": ["packages/*"]}`)
-	bed.Write("packages/a/.env", "text")
-	bed.Sandboxed("echo {} > package.json").OK().Says("packages/a is no longer a declared workspace")
+	bed.Write("packages/a/src/x", "text")
+	bed.Write("backend/src/x", "text")
+	bed.Write("backend/go.mod", "")
+	bed.Sandboxed("echo {} > package.json; rm backend/go.mod").OK().Says("packages/a is no longer a package", "backend is no longer a package")
 }
 
 func TestRootIsToldOfAnotherUsersProject(t *testing.T) {

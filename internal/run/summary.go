@@ -1,4 +1,4 @@
-package main
+package run
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"paddock/internal/fspath"
+	"paddock/internal/project"
 	"paddock/internal/run/advice"
 	"paddock/internal/ui"
 	"paddock/netproxy"
@@ -18,31 +19,17 @@ import (
 const mostLines = 10
 
 // printSummary says what a run was refused and what it left behind. With nothing to say it prints nothing.
-func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet, traced bool) {
+func (r *Run) printSummary(outcome Outcome, withRefusals bool) {
+	plan, quiet, traced := r.Plan, r.request.Quiet, r.request.Trace
 	if outcome.Reason != nil {
 		ui.PrintError(outcome.Reason)
 	}
-	if !quiet && !traced {
+	if withRefusals && !quiet && !traced {
 		sayAtMost(mostLines, refusalLines(plan, outcome.Refusals))
 	}
-	var moved, reported []string
-	for _, file := range outcome.Planted {
-		switch name := nearby(plan, file.Path); {
-		case file.Error != "":
-			ui.Say("warning: %s is new, would run outside the sandbox, and could not be quarantined: %s", name, file.Error)
-		case file.Unguarded:
-			moved = append(moved, fmt.Sprintf("warning: %s is no longer a declared workspace or submodule, so the next run will not protect its files", name))
-		case file.MovedTo != "":
-			moved = append(moved, fmt.Sprintf("%s is new and would run unasked outside the sandbox: renamed to %s; rename it back if you trust it",
-				name, nearby(plan, file.MovedTo)))
-		case !quiet:
-			reported = append(reported, fmt.Sprintf("%s is new or changed, and takes effect later outside the sandbox: read it first", name))
-		}
-	}
-	sayAtMost(mostLines, moved)
-	sayAtMost(mostLines, reported)
-	const notFound = 127 // also the dynamic loader's code
-	if outcome.Reason == nil && outcome.Code == notFound && !quiet && !traced && plan.At("/etc/ld.so.cache").Kind == "" {
+	printPlanted(outcome.Planted, func(path string) string { return nearby(plan, path) }, quiet)
+	// The dynamic loader exits with this code too.
+	if outcome.Reason == nil && outcome.Code == exitNotFound && !quiet && !traced && plan.At("/etc/ld.so.cache").Kind == "" {
 		ui.Say("if a shared library was not found, add --optional ld_so_cache")
 	}
 	const interrupted, brokenPipe, terminated = 130, 141, 143
@@ -55,6 +42,26 @@ func printSummary(plan *sandbox.Plan, outcome sandbox.Outcome, quiet, traced boo
 	if line := protectionsLine(plan); failed && !quiet && !traced && line != "" {
 		ui.Say("%s; --trace shows what the command was refused", line)
 	}
+}
+
+// printPlanted reports what a sweep found. spell gives each path as the user would type it.
+func printPlanted(planted []project.Planted, spell func(path string) string, quiet bool) {
+	var moved, reported []string
+	for _, file := range planted {
+		switch name := spell(file.Path); {
+		case file.Error != "":
+			ui.Say("warning: %s is new, would run outside the sandbox, and could not be quarantined: %s", name, file.Error)
+		case file.Unguarded:
+			moved = append(moved, fmt.Sprintf("warning: %s is no longer a package, workspace or submodule, so the next run will not protect its source", name))
+		case file.MovedTo != "":
+			moved = append(moved, fmt.Sprintf("%s is new and would run unasked outside the sandbox: renamed to %s; rename it back if you trust it",
+				name, spell(file.MovedTo)))
+		case !quiet:
+			reported = append(reported, fmt.Sprintf("%s is new or changed, and takes effect later outside the sandbox: read it first", name))
+		}
+	}
+	sayAtMost(mostLines, moved)
+	sayAtMost(mostLines, reported)
 }
 
 func sayAtMost(most int, lines []string) {
@@ -75,7 +82,7 @@ func refusalLines(plan *sandbox.Plan, refusals []netproxy.Refusal) []string {
 			seen[key], lines = true, append(lines, refusal.String())
 		}
 	}
-	if mode := plan.Policy.Network.Mode; len(lines) > 0 && mode.Value == profiles.NetOff && mode.Layer == "flags" {
+	if mode := plan.Policy.Network.Mode; len(lines) > 0 && mode.Value == profiles.NetOff && mode.Origin.Kind == profiles.FlagsLayer {
 		lines = append(lines, "--net=off overrides --domain: leave it out to allow a host")
 	}
 	return lines

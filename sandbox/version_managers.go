@@ -10,16 +10,16 @@ import (
 	"paddock/profiles"
 )
 
-// addVersionManagers completes the toolchains on PATH: the link by which fnm selects a version, and the program behind
+// addVersionManagers completes the toolchains on PATH: the symlink by which fnm selects a version, and the program behind
 // a shims directory, which for mise and asdf lives elsewhere.
 func (p *planner) addVersionManagers() error {
-	origin := profiles.Origin{Layer: "core", Builtin: true}
+	origin := profiles.Core
 	for _, dir := range filepath.SplitList(p.Env["PATH"].Value) {
 		target, err := p.resolver.Resolve(dir)
 		if !filepath.IsAbs(dir) || err != nil || target.Touches(p.hostile) || p.At(target.Path).Kind != ReadOnly {
 			continue
 		}
-		p.addLinks(target.Links, origin.Layer)
+		p.addSymlinks(target.Links, origin)
 		if filepath.Base(dir) != "shims" || p.isPrivate(target.Path) {
 			continue
 		}
@@ -67,7 +67,7 @@ func (p *planner) hideInstallSecrets() {
 		}
 		for _, pattern := range p.Policy.InstallSecrets {
 			for _, name := range tree.Match(".", []string{pattern}) {
-				// Match stops at a link, such as a version's alias, and the rest of the pattern lies behind it.
+				// Match stops at a symlink, such as a version's alias, and the rest of the pattern lies behind it.
 				rest := strings.Split(pattern, "/")[strings.Count(name, "/")+1:]
 				if path := filepath.Join(m.Path, name, filepath.Join(rest...)); !replaced[fspath.Real(path)] {
 					p.guard(Hidden, path)

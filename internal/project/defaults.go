@@ -1,0 +1,64 @@
+package project
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Defaults says what paddock protects in a project that has no configuration. The lists come from the [project]
+// tables of the built-in profiles. A pattern has slashes and the wildcards of path.Match, and applies in each of the
+// project's own directories.
+type Defaults struct {
+	Source   []string // read-only in each package
+	ReadOnly []string
+	Hidden   []string
+	Visible  []string // exceptions to Hidden
+
+	RunLater   []string // a new or changed one is reported after the run
+	Quarantine []string // a new one is renamed after the run
+
+	Manifests    []string // a directory that holds one of these files is a package
+	Dependencies []string // directories that are not the project's own, and are not searched
+	// Outputs are directories that builds delete and fill again. A mount in one would make that deletion fail, so
+	// nothing in them is made read-only. Their secrets are still hidden, and they are still swept.
+	Outputs []string
+}
+
+// Lift stops protecting what a pattern names. The sweep still reports it.
+func (d *Defaults) Lift(pattern string) {
+	for _, list := range []*[]string{&d.Source, &d.ReadOnly, &d.Hidden} {
+		*list = slices.DeleteFunc(slices.Clone(*list), func(other string) bool { return other == pattern })
+	}
+}
+
+// Hides reports whether a file of that name is hidden.
+func (d Defaults) Hides(name string) bool {
+	return endsWithAny(name, d.Hidden) && !endsWithAny(name, d.Visible)
+}
+
+// Protects reports whether a default would apply to a path, if the path existed in a package.
+func (d Defaults) Protects(file string) bool {
+	return d.Hides(file) || endsWithAny(file, slices.Concat(d.Source, d.ReadOnly, d.RunLater))
+}
+
+// endsWithAny reports whether the last components of a path match one of the patterns.
+func endsWithAny(file string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		start := len(file)
+		for range strings.Count(pattern, "/") + 1 {
+			start = strings.LastIndexByte(file[:max(start, 0)], '/')
+		}
+		return matches(pattern, file[start+1:])
+	})
+}
+
+// matches is path.Match. It compares the literal start of the pattern first, because the search of a large project
+// calls it for every name, and nearly all of them differ in the first letter.
+func matches(pattern, name string) bool {
+	if pattern != "" && name != "" && pattern[0] != name[0] && strings.IndexByte(`*?[\`, pattern[0]) < 0 {
+		return false
+	}
+	matched, _ := path.Match(pattern, name)
+	return matched
+}

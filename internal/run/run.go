@@ -1,0 +1,202 @@
+// Package run is the supervisor. It owns a sandboxed run from resolving its policy to printing its summary, and
+// `paddock run`, shims, `paddock mcp run` and `paddock check` all go through it.
+//
+// Prepare does all that comes before the sandbox: it finishes the sweeps that a killed paddock missed (sweep.go),
+// resolves the policy and asks about trust (resolve.go), and makes the plan. Execute starts the sandbox and watches
+// over it (supervise.go), sweeps, prints the summary (summary.go), and writes the run log.
+package run
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"paddock/internal/environ"
+	"paddock/internal/project"
+	"paddock/internal/run/advice"
+	"paddock/internal/run/review"
+	"paddock/internal/run/runlog"
+	"paddock/internal/run/trace"
+	"paddock/internal/ui"
+	"paddock/netproxy"
+	"paddock/profiles"
+	"paddock/sandbox"
+	"paddock/scanner"
+)
+
+// Exit codes of a run that are not the command's own.
+const (
+	exitTimeout       = 124
+	ExitRefused       = 125
+	exitNotExecutable = 126
+	exitNotFound      = 127
+	exitSignalBase    = 128
+)
+
+// Request is what a caller wants run.
+type Request struct {
+	Policy profiles.Request
+
+	Locked  bool // refuse to run if the project differs from its paddock.lock
+	Review  bool // stage each write to the project
+	Trace   bool // report all that the command was refused
+	Quiet   bool // print no notices and no summary, except for quarantined files
+	Verbose bool // print the bwrap command first
+	DryRun  bool // the run will only be described, so Prepare asks nothing and changes nothing
+
+	// KeepRelativePaths is sandbox.Options.KeepRelativePaths.
+	KeepRelativePaths bool
+	// Background runs the command in a session of its own, and leaves paddock's signals and terminal alone.
+	Background bool
+	// Internal marks a sandbox in which paddock runs a part of itself, such as the MCP relay. It is left out of the
+	// run log, and prints nothing: its caller reports the Outcome.
+	Internal bool
+}
+
+// Run is a run that has been planned.
+type Run struct {
+	Plan *sandbox.Plan
+
+	request Request
+	started time.Time
+	bwrap   scanner.Bwrap
+	notices []string
+	stage   *review.Stage // nil without Request.Review
+}
+
+// Streams connects the command to the caller.
+type Streams struct {
+	// The command's files; nil is paddock's own. ExtraFiles become descriptors 3 and up. The caller closes its copies.
+	Stdin, Stdout, Stderr *os.File
+	ExtraFiles            []*os.File
+	// OnRefusal, if set, hears at once of each host that is blocked. The summary then leaves those out.
+	OnRefusal func(netproxy.Refusal)
+}
+
+func (s Streams) files() []*os.File {
+	return append([]*os.File{cmp.Or(s.Stdin, os.Stdin), cmp.Or(s.Stdout, os.Stdout), cmp.Or(s.Stderr, os.Stderr)}, s.ExtraFiles...)
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Code     int
+	Reason   error // why the code is not the command's own; the summary has printed it
+	Refusals []netproxy.Refusal
+	Planted  []project.Planted
+	// Interrupt is set if the command died of SIGINT. Calling it last lets a shell see paddock die the same way.
+	Interrupt func()
+}
+
+// Prepare resolves the policy and makes the plan. An error means that the run is refused.
+func Prepare(request Request) (*Run, error) {
+	if request.Policy.Environ == nil {
+		request.Policy.Environ = os.Environ()
+	}
+	r := &Run{request: request, started: time.Now()}
+	if err := r.prepare(); err != nil {
+		r.log(Outcome{}, err)
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Run) prepare() error {
+	if !r.request.DryRun && !r.request.Internal {
+		// This comes first, or the plan would take a planted file for one of the project's own.
+		r.finishMissedSweeps()
+	}
+	policy, err := r.resolve()
+	if err != nil {
+		return err
+	}
+	if r.bwrap, err = findBwrap(policy); err != nil {
+		return err
+	}
+	options := sandbox.Options{KeepRelativePaths: r.request.KeepRelativePaths}
+	if r.request.Review {
+		if err := checkOverlays(r.bwrap); err != nil {
+			return err
+		}
+		r.stage = review.New(policy.Dirs.State, policy.Project)
+		options.StageIn = r.stage.Layer
+	}
+	if r.Plan, err = sandbox.NewPlan(policy, options); err != nil {
+		return err
+	}
+	advised, err := advice.For(r.Plan, r.request.Policy.Flags)
+	r.notices = slices.Concat(r.Plan.Notices, advised)
+	return err
+}
+
+// Describe prints the notices of the run, and writes the bwrap command that it would start.
+func (r *Run) Describe(w io.Writer) {
+	r.sayNotices()
+	r.Plan.Describe(w, r.bwrap)
+}
+
+// Execute runs the command, and returns when none of its processes is left. When ctx ends they get SIGTERM, and soon
+// after SIGKILL. An error means that the command never started, or that its staged work could not be kept.
+func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, err error) {
+	defer func() { r.log(outcome, err) }()
+	if r.stage != nil {
+		if err := r.beginStaging(); err != nil {
+			return outcome, err
+		}
+		defer r.stage.Close()
+	}
+	if r.request.Verbose {
+		r.Describe(os.Stderr)
+	} else {
+		r.sayNotices()
+	}
+	s := &supervisor{Run: r, streams: streams}
+	if r.request.Trace {
+		s.tracer = trace.New(r.Plan)
+	}
+	if outcome, err = s.execute(ctx); err == nil && !r.request.Internal {
+		if s.tracer != nil {
+			r.reportTrace(s.tracer.Record())
+		}
+		r.printSummary(outcome, streams.OnRefusal == nil)
+	}
+	if r.stage != nil {
+		err = r.finishStaging(outcome, err)
+	}
+	return outcome, err
+}
+
+func (r *Run) sayNotices() {
+	for _, text := range r.notices {
+		r.notice(text)
+	}
+}
+
+func (r *Run) notice(text string) {
+	if !r.request.Quiet && !r.request.Internal {
+		ui.Say("%s", text)
+	}
+}
+
+// log adds the run to the run log. refusal is the error, if any, that ends paddock with ExitRefused.
+func (r *Run) log(outcome Outcome, refusal error) {
+	if r.request.DryRun || r.request.Internal {
+		return
+	}
+	logged := runlog.Run{
+		Started: r.started, Command: r.request.Policy.Command, Plan: r.Plan,
+		Workdir: r.workdir(), Environ: environ.Parse(r.request.Policy.Environ),
+		Code: outcome.Code, Err: outcome.Reason, Refusals: outcome.Refusals, Planted: outcome.Planted,
+	}
+	if refusal != nil {
+		logged.Code, logged.Refused, logged.Err = ExitRefused, true, refusal
+	}
+	runlog.Write(logged)
+}
+
+func (r *Run) workdir() string {
+	current, _ := os.Getwd()
+	return cmp.Or(r.request.Policy.Dir, current)
+}

@@ -1,0 +1,231 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/launch/cgroup"
+	"paddock/internal/launch/jobctl"
+	"paddock/internal/launch/pid1"
+	"paddock/internal/run/trace"
+	"paddock/internal/ui"
+	"paddock/netproxy"
+	"paddock/profiles"
+	"paddock/sandbox"
+)
+
+// supervisor is the state of a run while its sandbox exists.
+type supervisor struct {
+	*Run
+	streams Streams
+	sandbox *sandbox.Sandbox
+	job     *jobctl.Job      // nil in the background
+	tracer  *trace.Tracer    // nil without --trace
+	scope   *cgroup.Scope    // nil without resource limits
+	proxy   *netproxy.Server // nil on the full network
+	guards  *sandbox.Watcher
+
+	stopTracing func()
+	leftNothing bool // the command has ended, and no other process is left in the sandbox
+	outcome     Outcome
+	refusals    []netproxy.Refusal // only the proxy touches these until it is closed
+}
+
+// execute takes a sandbox from its start to its sweep.
+func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
+	s.sandbox, err = s.Plan.Start(sandbox.StartOptions{Bwrap: s.bwrap, Files: s.streams.files(), NewSession: s.request.Background})
+	if err != nil {
+		return Outcome{}, err
+	}
+	// The next steps overlap with bwrap's own work. A cache that cannot be saved only costs time.
+	_ = s.Plan.Policy.System.Save()
+	defer s.promiseSweep()()
+	if !s.request.Background {
+		s.job = jobctl.New()
+	}
+	if err = s.startCommand(); err == nil {
+		s.supervise(ctx)
+		s.reportLimits()
+	}
+	s.stop()
+	if err == nil {
+		// The job still catches Ctrl-C here, so an impatient user cannot cut the sweep short.
+		var sweepErr error
+		if s.outcome.Planted, sweepErr = sweep(s.Plan.Baselines); sweepErr != nil {
+			s.end(ExitRefused, sweepErr)
+		}
+	}
+	s.sandbox.Close()
+	if s.job != nil {
+		if interrupt := s.job.Close(); s.outcome.Interrupt != nil {
+			s.outcome.Interrupt = interrupt
+		}
+	}
+	s.outcome.Refusals = s.refusals
+	return s.outcome, err
+}
+
+// startCommand puts every protection in place, and only then starts the command.
+func (s *supervisor) startCommand() error {
+	command, err := s.command()
+	if err := cmp.Or(s.sandbox.Ready(), err); err != nil {
+		return err
+	}
+	if s.job != nil {
+		s.job.Line = s.sandbox.Pid1()
+	}
+	if err := s.applyLimits(); err != nil {
+		return err
+	}
+	if s.Plan.Policy.Network.Mode.Value != profiles.NetFull {
+		if s.proxy, err = netproxy.Serve(s.proxyConfig(), s.sandbox.Pid1()); err != nil {
+			return err
+		}
+	}
+	if s.guards, err = s.sandbox.WatchGuards(); err != nil {
+		return err
+	}
+	command.Foreground = s.job != nil && s.job.LendAtStart()
+	if err := s.sandbox.Pid1().Start(command, s.sandbox.Descriptors()); err != nil {
+		return fmt.Errorf("cannot start the command: %w", err)
+	}
+	return nil
+}
+
+// stop returns when nothing in the sandbox can write any more, and nothing outside serves it.
+func (s *supervisor) stop() {
+	if s.guards != nil {
+		s.guards.Stop()
+	}
+	// If no process is left, there is no need to wait: the sweep can overlap with bwrap's exit.
+	if s.sandbox.Pid1().HangUp(); !s.leftNothing {
+		s.sandbox.Kill()
+	}
+	if s.stopTracing != nil {
+		s.stopTracing()
+	}
+	if s.proxy != nil {
+		_ = s.proxy.Close()
+	}
+}
+
+func (s *supervisor) proxyConfig() netproxy.Config {
+	config := s.Plan.ProxyConfig()
+	config.OnNotice = s.notice
+	config.OnRefusal = func(refusal netproxy.Refusal) {
+		s.refusals = append(s.refusals, refusal)
+		if s.tracer != nil {
+			s.tracer.Refused(refusal)
+		}
+		if s.streams.OnRefusal != nil {
+			s.streams.OnRefusal(refusal)
+		}
+	}
+	return config
+}
+
+// supervise returns when the command has ended, or has to be killed.
+func (s *supervisor) supervise(ctx context.Context) {
+	const timeoutGrace, cancelGrace = 2 * time.Second, time.Second
+	var timeout, kill <-chan time.Time
+	var signals <-chan os.Signal
+	limit, cancelled, line := s.Plan.Policy.Limits.Timeout.Value, ctx.Done(), s.sandbox.Pid1()
+	if limit > 0 {
+		timeout = time.After(limit)
+	}
+	if s.job != nil {
+		signals = s.job.Signals
+	}
+	terminate := func(grace time.Duration) {
+		line.Signal(unix.SIGTERM, pid1.Everyone)
+		line.Signal(unix.SIGCONT, pid1.Everyone)
+		timeout, cancelled, kill = nil, nil, time.After(grace)
+	}
+	for {
+		select {
+		case event, open := <-line.Events():
+			if !open {
+				s.end(exitSignalBase+int(unix.SIGKILL), errors.New("the sandbox was killed"))
+			}
+			if !open || s.handle(event) {
+				return
+			}
+		case caught := <-signals:
+			s.job.Forward(caught.(syscall.Signal))
+		case <-timeout:
+			s.end(exitTimeout, ui.Hint(fmt.Errorf("timed out after %v", limit), "allow more time with --timeout"))
+			terminate(timeoutGrace)
+		case <-cancelled:
+			terminate(cancelGrace)
+		case <-kill:
+			s.end(exitSignalBase+int(unix.SIGKILL), nil)
+			return
+		case path := <-s.guards.Replaced:
+			s.end(ExitRefused, replacedError(path))
+			return
+		}
+	}
+}
+
+// handle reports whether the event ends the run.
+func (s *supervisor) handle(event pid1.Event) (over bool) {
+	s.leftNothing = event.Alone
+	switch {
+	case event.Listener != nil:
+		err := s.startTracing(os.NewFile(uintptr(*event.Listener), "seccomp listener"))
+		if err != nil {
+			s.end(ExitRefused, err)
+		}
+		return err != nil
+	case event.Stopped != 0:
+		if s.job != nil {
+			s.job.Stopped(event.Stopped)
+		}
+		return false
+	case event.Detached:
+		if s.job != nil {
+			s.job.Detached()
+		}
+		return false
+	case event.Failure != nil:
+		s.end(ExitRefused, ui.Hint(fmt.Errorf("the kernel refused the sandbox's filter: %w", event.Failure),
+			"`paddock check` tries each protection"))
+	case event.ExecError != nil:
+		s.end(execFailure(s.Plan.Policy.Command[0], event.ExecError))
+	case event.Ended.Signaled():
+		if event.Ended.Signal() == unix.SIGINT {
+			s.outcome.Interrupt = func() {}
+		}
+		s.end(exitSignalBase+int(event.Ended.Signal()), nil)
+	default:
+		s.end(event.Ended.ExitStatus(), nil)
+	}
+	return true
+}
+
+// end records how the run ended, unless paddock had already decided that.
+func (s *supervisor) end(code int, reason error) {
+	if s.outcome.Reason == nil {
+		s.outcome.Code, s.outcome.Reason = code, reason
+	}
+}
+
+func execFailure(program string, err error) (code int, reason error) {
+	if errors.Is(err, unix.ENOENT) {
+		return exitNotFound, ui.Hint(fmt.Errorf("%s: command not found", program),
+			"if it, or its interpreter, is installed where the sandbox cannot see, show that with --ro DIR")
+	}
+	return exitNotExecutable, fmt.Errorf("%s: cannot execute: %w", program, err)
+}
+
+func replacedError(path string) error {
+	return ui.Hint(fmt.Errorf("ended the run: %s was replaced from outside, which lifts its protection", path),
+		"start the command again; an editor that saves in place does not end a run")
+}

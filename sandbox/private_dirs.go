@@ -1,0 +1,126 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"paddock/internal/fspath"
+	"paddock/internal/project"
+	"paddock/internal/ui"
+	"paddock/profiles"
+)
+
+// CacheDir is where the private caches of a policy's project are kept.
+func CacheDir(policy *profiles.Policy) string {
+	return filepath.Join(policy.Dirs.Cache, "projects", project.Key(policy.Project))
+}
+
+// addCaches gives each cache path a directory that belongs to this project alone.
+func (p *planner) addCaches() error {
+	if p.Policy.Project == "" {
+		return nil
+	}
+	base := fspath.Real(CacheDir(p.Policy))
+	for _, cache := range p.Policy.Caches {
+		relative, err := filepath.Rel(p.Policy.Dirs.Home, cache.Value)
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(p.home, relative)
+		if _, taken := p.mounts[path]; !taken && p.canMountAt(path, fs.ModeDir) {
+			if !canWrite(base) {
+				p.notice("%s cannot be written, so this run keeps no cache; set XDG_CACHE_HOME", p.Policy.Dirs.Cache)
+				return nil
+			}
+			source := filepath.Join(base, strings.ReplaceAll(strings.TrimPrefix(relative, "."), "/", "-"))
+			p.add(Mount{Kind: Writable, Path: path, Source: source, Origin: cache.Origin, dir: true, private: true})
+		}
+	}
+	return nil
+}
+
+// canWrite reports whether a directory can be written in, or made.
+func canWrite(dir string) bool {
+	err := unix.Access(dir, unix.W_OK)
+	return err == nil || errors.Is(err, unix.ENOENT) && canWrite(filepath.Dir(dir))
+}
+
+// createPrivateDirs creates what the plan needs outside the sandbox, all of it in paddock's own directories.
+func (p *Plan) createPrivateDirs() error {
+	for _, dir := range p.missing {
+		if err := createAsParentsOwner(dir); err != nil {
+			return err
+		}
+	}
+	for _, m := range p.Mounts {
+		if m.private && m.Kind == Writable {
+			if err := os.MkdirAll(m.Source, 0o700); err != nil {
+				return ui.Hint(fmt.Errorf("cannot keep %s: %w", m.Path, err),
+					"point XDG_CACHE_HOME and XDG_DATA_HOME at a place that you can write")
+			}
+		}
+		if above := p.mounts.above(m.Path); above.private && above.Kind == Writable {
+			if err := makeMountPoint(above.Source, strings.TrimPrefix(m.Path, above.Path+"/"), m); err != nil {
+				return ui.Hint(fmt.Errorf("cannot mount %s: %w", m.Path, err), "remove what is in its way under %s", above.Source)
+			}
+		}
+	}
+	return nil
+}
+
+// createAsParentsOwner is os.MkdirAll, but each new directory belongs to its parent's owner. Under `sudo -E`, root
+// would otherwise leave a directory in the user's home that the user cannot write.
+func createAsParentsOwner(dir string) error {
+	if exists(dir) {
+		return nil
+	}
+	if err := createAsParentsOwner(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var parent unix.Stat_t
+	if err := unix.Stat(filepath.Dir(dir), &parent); err != nil || os.Getuid() != 0 {
+		return err
+	}
+	return os.Lchown(dir, int(parent.Uid), int(parent.Gid))
+}
+
+// makeMountPoint readies a path in a private home or cache. An earlier run can have left symlinks there, and bwrap
+// before 0.12 would follow them out of the sandbox.
+func makeMountPoint(dir, name string, m Mount) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	path := ""
+	for part := range strings.SplitSeq(name, "/") {
+		path = filepath.Join(path, part)
+		last := path == name
+		if target, err := root.Readlink(path); err == nil && (!last || m.Kind != Symlink || target != m.Source) {
+			if err := root.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		switch {
+		case !last || m.dir:
+			err = root.Mkdir(path, 0o700)
+		case m.Kind == Symlink:
+			err = root.Symlink(m.Source, path)
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
