@@ -170,7 +170,7 @@ function __paddock_place --no-scope-shadowing
 			report 'paddock mcp report' '' 'sum up the audit by server, tool and decision' \
 			run 'paddock mcp run' '' 'run an MCP server in a sandbox, behind a tool policy' \
 			serve 'paddock mcp serve' '' 'serve the files of one directory over MCP, in a sandbox, behind a tool policy' \
-			ui 'paddock mcp ui' '' 'open the approval page, and print its sign-in link' \
+			ui 'paddock mcp ui' '' 'open the approval page, and print its sign-in URL' \
 			uninstall 'paddock mcp uninstall' '' 'undo `paddock mcp install`' \
 			--help 'paddock mcp' '' 'show help'
 	case 'paddock mcp approve'

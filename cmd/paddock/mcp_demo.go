@@ -23,10 +23,10 @@ func mcpDemoCommand() *cli.Command {
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			return withPage(c, func(ctx context.Context, host *web.Host, link string) error {
+			return withPage(c, func(ctx context.Context, server *web.Server, signInURL string) error {
 				return fileserver.RunDemo(ctx, os.Stdout, func() {
-					fmt.Printf("\n   %s\n\n", link)
-					openBrowser(c, host, link)
+					fmt.Printf("\n   %s\n\n", signInURL)
+					openBrowser(c, server, signInURL)
 				})
 			})
 		},

@@ -57,7 +57,7 @@ func mcpInit(c *cli.Context) error {
 	if c.IsSet("name") {
 		flags = append([]string{"--name=" + c.String("name")}, flags...)
 	}
-	text := install.Starter
+	text := install.StarterPolicy
 	if len(server) == 0 {
 		server = []string{"SERVER..."}
 	} else if text, err = draftFromServer(c, install.Trial{Flags: flags, Command: server, Wait: c.Duration("wait")}); err != nil {
@@ -81,17 +81,17 @@ func draftFromServer(c *cli.Context, trial install.Trial) (string, error) {
 	}
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	answer, err := trial.Ask(ctx)
-	for _, line := range answer.Stderr {
+	tried, err := trial.Run(ctx)
+	for _, line := range tried.Stderr {
 		ui.Line(os.Stderr, "%s", line)
 	}
 	if err != nil {
 		return "", ui.Hint(fmt.Errorf("%s did not list its tools: %w", name, err), "it runs in a sandbox: grant what it needs with --ro, --env or --domain")
 	}
-	ui.Say("%s %s", name, install.Summary(answer.Tools))
+	ui.Say("%s %s", name, install.Summary(tried.Tools))
 	if c.IsSet("policy") {
-		return install.Policy(name, "", answer.Tools), nil
+		return install.DraftPolicy(name, "", tried.Tools), nil
 	}
 	// Every server with no --policy reads the default one.
-	return install.Policy(name, name+".", answer.Tools), nil
+	return install.DraftPolicy(name, name+".", tried.Tools), nil
 }

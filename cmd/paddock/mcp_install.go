@@ -71,7 +71,8 @@ func trialWaitFlag() cli.Flag {
 	return &cli.DurationFlag{Name: "wait", Value: 2 * time.Minute, Usage: "give a server this `DURATION` to download, start and answer"}
 }
 
-// sandboxFlagsGiven spells the policyFlags on this command line again, for `mcp run` to read in another directory.
+// sandboxFlagsGiven returns the sandbox flags of this command line, with absolute paths, since `mcp run` will read them
+// in another directory.
 func sandboxFlagsGiven(c *cli.Context) ([]string, error) {
 	given := settingsFrom(c)
 	resolved, err := profiles.Resolve(profiles.Request{Flags: given, NoProject: true})
@@ -136,8 +137,8 @@ func rewriteClientFiles(c *cli.Context, options install.Options, action clientFi
 	}
 	if c.Bool("json") {
 		err = ui.JSON(os.Stdout, report)
-	} else if closing := report.Closing(); closing != "" {
-		ui.Say("%s", closing)
+	} else if next := report.NextStep(); next != "" {
+		ui.Say("%s", next)
 	}
 	if err = errors.Join(err, report.CheckNames(options.Only)); err != nil || report.Failed() {
 		return exit{exitError, err}

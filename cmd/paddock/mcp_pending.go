@@ -25,7 +25,7 @@ func mcpPendingCommand() *cli.Command {
 		Description: "Example:\n  paddock mcp pending",
 		Flags:       []cli.Flag{jsonFlag()},
 		Action: withQueue(0, func(c *cli.Context, queue *approval.Queue) error {
-			requests, err := queue.Review(c.Args().First())
+			requests, err := queue.ForReview(c.Args().First())
 			switch {
 			case err != nil:
 				return err
@@ -75,7 +75,7 @@ func mcpRejectCommand() *cli.Command {
 
 func reportDecision(c *cli.Context, request approval.Request, err error) error {
 	switch {
-	case errors.Is(err, approval.ErrSettled):
+	case errors.Is(err, approval.ErrNotPending):
 		return ui.Hint(err, "`paddock mcp pending` lists the calls that still wait")
 	case err != nil:
 		return err
@@ -86,10 +86,10 @@ func reportDecision(c *cli.Context, request approval.Request, err error) error {
 	return nil
 }
 
-// withQueue is the action of a command that takes at least that many ids, and at most one.
-func withQueue(least int, action func(*cli.Context, *approval.Queue) error) cli.ActionFunc {
+// withQueue makes the action of a command that works on the approval queue, and takes from minIDs to one call id.
+func withQueue(minIDs int, action func(*cli.Context, *approval.Queue) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		if err := wantArgs(c, least, 1); err != nil {
+		if err := wantArgs(c, minIDs, 1); err != nil {
 			return err
 		}
 		return withAudit(func(dir string, log *audit.Log) error {

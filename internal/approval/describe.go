@@ -12,7 +12,7 @@ import (
 	"paddock/internal/ui"
 )
 
-// What a summary shows of one long value.
+// Describe cuts a long value to this size, unless it is asked for the whole.
 const (
 	summaryLines = 12
 	summaryBytes = 1500
@@ -27,14 +27,14 @@ func (r Request) Describe(w io.Writer, whole bool) {
 	if r.State == Pending {
 		status = max(0, time.Until(r.Expires).Round(time.Second)).String() + " left"
 	}
-	ui.Line(w, "%s  %s  (%s)", r.ID, spellDeceptive(r.Title()), status)
-	for _, fact := range [][2]string{{"server", r.Scope}, {"rule", r.Rule}, {"note", r.Note}} {
+	ui.Line(w, "%s  %s  (%s)", r.ID, escapeDeceptive(r.Title()), status)
+	for _, fact := range [][2]string{{"server", r.Command}, {"rule", r.Rule}, {"note", r.Note}} {
 		if fact[1] != "" {
 			ui.Line(w, "  %-7s%s", fact[0], fact[1])
 		}
 	}
 	for _, field := range r.Fields() {
-		switch value := spellDeceptive(field.Value); {
+		switch value := escapeDeceptive(field.Value); {
 		case field.Long:
 			ui.Line(w, "  > %s:", field.Name)
 			r.describeLong(w, value, whole)
@@ -60,11 +60,12 @@ func (r Request) describeLong(w io.Writer, text string, whole bool) {
 	}
 }
 
-// spellDeceptive spells what Unicode counts as printable, but a reader would miss or mistake.
-func spellDeceptive(text string) string {
+// escapeDeceptive writes as \u escapes the characters that Unicode counts as printable but that a reader would miss or
+// take for others. An agent could use them to make a harmful call look harmless.
+func escapeDeceptive(text string) string {
 	var out strings.Builder
 	for i, r := range text {
-		if r > unicode.MaxASCII && (drawsNothing(r) || passesForLatin(r, text, i)) {
+		if r > unicode.MaxASCII && (isInvisible(r) || passesForLatin(r, text, i)) {
 			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -73,7 +74,7 @@ func spellDeceptive(text string) string {
 	return out.String()
 }
 
-func drawsNothing(r rune) bool {
+func isInvisible(r rune) bool {
 	return r == '\u2800' || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
 

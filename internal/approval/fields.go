@@ -12,7 +12,8 @@ import (
 	"unicode"
 )
 
-// Past these limits a value stays JSON, so that hostile nesting cannot multiply the work or the names.
+// Past these limits a value is shown as JSON and not split into fields, so that hostile nesting cannot produce a huge
+// number of fields or huge names.
 const (
 	maxFieldDepth = 4
 	maxFieldName  = 200
@@ -22,7 +23,7 @@ const (
 // Field is one argument, laid out for a person.
 type Field struct {
 	Name  string `json:"name"`  // such as edits[0].newText
-	Value string `json:"value"` // not escaped: it is hostile
+	Value string `json:"value"` // as the agent wrote it, so whoever shows it must escape it
 	Text  bool   `json:"text"`  // whether Value was a string; otherwise it is JSON
 	Long  bool   `json:"long"`  // whether it needs lines of its own
 }
@@ -31,8 +32,8 @@ type Field struct {
 func (c Call) Fields() []Field {
 	var fields []Field
 	if args := bytes.TrimSpace(c.Args); len(args) > 0 && string(args) != "{}" {
-		room := maxFields
-		fields = flatten(fields, "", args, maxFieldDepth, &room)
+		fieldsLeft := maxFields
+		fields = flatten(fields, "", args, maxFieldDepth, &fieldsLeft)
 	}
 	short, long := []Field{}, []Field{}
 	for _, field := range fields {
@@ -45,12 +46,12 @@ func (c Call) Fields() []Field {
 	return append(short, long...)
 }
 
-func flatten(fields []Field, name string, value json.RawMessage, depth int, room *int) []Field {
+func flatten(fields []Field, name string, value json.RawMessage, depth int, fieldsLeft *int) []Field {
 	if depth > 0 && len(name) < maxFieldName {
-		if names, values := members(name, value); len(names) > 0 && len(names) <= *room {
-			*room -= len(names)
+		if names, values := members(name, value); len(names) > 0 && len(names) <= *fieldsLeft {
+			*fieldsLeft -= len(names)
 			for i := range names {
-				fields = flatten(fields, names[i], values[i], depth-1, room)
+				fields = flatten(fields, names[i], values[i], depth-1, fieldsLeft)
 			}
 			return fields
 		}
@@ -79,7 +80,7 @@ func members(parent string, value json.RawMessage) (names []string, values []jso
 	return names, values
 }
 
-// keyName quotes a key that could pass for another: "a.b", or "path " with its space.
+// keyName quotes a key that a reader could mistake for another, such as "a.b" for a nested key, or "path " for "path".
 func keyName(key string) string {
 	if key == "" || strings.ContainsFunc(key, func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'

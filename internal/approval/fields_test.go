@@ -58,7 +58,7 @@ func TestOnlyALetterThatPassesForLatinIsSpelt(t *testing.T) {
 		"p\u0430ypal": `p\u0430ypal`, "\u03bfk": `\u03bfk`, "saf\u0435": `saf\u0435`,
 		"Привет, naïve 日本go": "Привет, naïve 日本go",
 	} {
-		if got := spellDeceptive(text); got != want {
+		if got := escapeDeceptive(text); got != want {
 			t.Errorf("%s, want %s", got, want)
 		}
 	}

@@ -15,8 +15,9 @@ import (
 
 const notifications = "org.freedesktop.Notifications"
 
-// notify shows a desktop notification until withdraw is called. With no bus, or no one on it to show it, nothing happens.
-func notify(request Request) (withdraw func()) {
+// notify shows a desktop notification until dismiss is called. It does nothing if there is no D-Bus session bus or no
+// notification service.
+func notify(request Request) (dismiss func()) {
 	address := sessionBus()
 	decided := make(chan struct{})
 	go func() {
@@ -39,13 +40,15 @@ func notify(request Request) (withdraw func()) {
 	return func() { close(decided) }
 }
 
-// notificationBody leaves the arguments out, since a locked screen may show it. Desktops read it as markup.
+// notificationBody leaves the arguments out, since a locked screen may show it. It is HTML-escaped because desktops
+// read it as markup.
 func notificationBody(request Request) string {
 	call := fmt.Sprintf("%.140s", request.Title())
 	return html.EscapeString(ui.Escape(call)) + "\nTo decide, run: paddock mcp ui"
 }
 
-// sessionBus returns the bus's address. The library's own search would start a bus where there is none.
+// sessionBus returns the address of the D-Bus session bus. The library's own lookup would start a bus where there is
+// none.
 func sessionBus() string {
 	if address := os.Getenv("DBUS_SESSION_BUS_ADDRESS"); address != "" {
 		return address

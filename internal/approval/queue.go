@@ -19,16 +19,16 @@ import (
 )
 
 const (
-	lifetime     = 15 * time.Minute // from a call to its expiry, and again from its answer to the last repeat that gets it
-	retention    = time.Hour        // of a finished request and its result
+	lifetime     = 15 * time.Minute // how long a call waits, and how long a repeat of it then gets its answer
+	retention    = time.Hour        // how long a finished request and its result are kept
 	pollInterval = 50 * time.Millisecond
 	maxReason    = 1000
 )
 
-// The errors of a decision.
+// The errors of Approve and Reject.
 var (
 	ErrUnknown    = errors.New("no such call")
-	ErrSettled    = errors.New("too late") // the request is no longer pending
+	ErrNotPending = errors.New("too late")
 	ErrLongReason = errors.New("the reason is too long")
 )
 
@@ -37,7 +37,8 @@ type Queue struct {
 	db       *sql.DB
 	log      *audit.Log
 	lifetime time.Duration
-	// A request's seat is taken in holder for as long as it can run. observer sees those seats too.
+	// holder locks a request's slot in queue.lock for as long as this process could run it, so an open request whose
+	// slot is free has lost its process. A LockFile cannot see its own locks, so observer is a second one.
 	holder, observer *safefile.LockFile
 }
 
@@ -48,9 +49,9 @@ func Open(dir string, log *audit.Log) (queue *Queue, err error) {
 	if err != nil {
 		return nil, err
 	}
-	seats := filepath.Join(dir, "queue.lock")
-	if queue.holder, err = safefile.OpenLockFile(seats); err == nil {
-		if queue.observer, err = safefile.OpenLockFile(seats); err == nil {
+	lockPath := filepath.Join(dir, "queue.lock")
+	if queue.holder, err = safefile.OpenLockFile(lockPath); err == nil {
+		if queue.observer, err = safefile.OpenLockFile(lockPath); err == nil {
 			return queue, nil
 		}
 		queue.holder.Close()
@@ -59,37 +60,37 @@ func Open(dir string, log *audit.Log) (queue *Queue, err error) {
 	return nil, err
 }
 
-// Close orphans the requests that this Queue holds.
+// Close marks the requests that this Queue holds as orphaned, or as interrupted if they are running.
 func (q *Queue) Close() error {
-	return errors.Join(q.holder.Close(), q.sweep(), q.observer.Close(), q.db.Close())
+	return errors.Join(q.holder.Close(), q.endOverdue(), q.observer.Close(), q.db.Close())
 }
 
 // Pending lists the calls that wait for a decision, oldest first and without Args. An empty server means all.
 func (q *Queue) Pending(server string) ([]Request, error) {
-	if err := q.sweep(); err != nil {
+	if err := q.endOverdue(); err != nil {
 		return nil, err
 	}
-	return load(q.db, brief, `state = 'pending' AND ? IN ('', server)`, server)
+	return load(q.db, withoutPayload, `state = 'pending' AND ? IN ('', server)`, server)
 }
 
-// Review returns what a person asks to read: the request with that id, or with none all that are pending, with Args.
-func (q *Queue) Review(id string) ([]Request, error) {
+// ForReview returns the request with that id, or all pending requests if id is empty, with their Args.
+func (q *Queue) ForReview(id string) ([]Request, error) {
 	if id != "" {
 		request, err := q.Get(id)
 		return []Request{request}, err
 	}
-	if err := q.sweep(); err != nil {
+	if err := q.endOverdue(); err != nil {
 		return nil, err
 	}
-	return load(q.db, whole, `state = 'pending'`)
+	return load(q.db, withPayload, `state = 'pending'`)
 }
 
 // Get returns a request, whatever its state.
 func (q *Queue) Get(id string) (Request, error) {
-	if err := q.sweep(); err != nil {
+	if err := q.endOverdue(); err != nil {
 		return Request{}, err
 	}
-	return loadOne(q.db, whole, id)
+	return loadOne(q.db, withPayload, id)
 }
 
 // Await returns a request once its state is final, or as it stands when ctx ends.
@@ -105,12 +106,12 @@ func (q *Queue) watch(ctx context.Context, id string, wanted func(State) bool) e
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
-		request, err := loadOne(q.db, brief, id)
+		request, err := loadOne(q.db, withoutPayload, id)
 		if err != nil || wanted(request.State) {
 			return err
 		}
-		if q.lapse(request) != "" {
-			if err := q.sweep(); err != nil {
+		if q.overdueState(request) != "" {
+			if err := q.endOverdue(); err != nil {
 				return err
 			}
 		}
@@ -143,33 +144,34 @@ func (q *Queue) Reject(id, where, reason string) (Request, error) {
 
 func (q *Queue) decide(id string, state State, reason, logged string) (request Request, err error) {
 	var refusal error
-	err = q.change(func(tx *sql.Tx) error {
-		request, refusal = loadOne(tx, whole, id)
+	err = q.update(func(tx *sql.Tx) error {
+		request, refusal = loadOne(tx, withPayload, id)
 		if refusal == nil && request.State != Pending {
-			refusal = fmt.Errorf("%w: call %s %s", ErrSettled, request.ID, request.fate())
+			refusal = fmt.Errorf("%w: call %s %s", ErrNotPending, request.ID, request.whyNotPending())
 		}
 		if refusal != nil {
-			return nil // the sweep, which may be the cause, is still committed
+			return nil // commit anyway, as update may just have ended this request
 		}
-		// No record, no call.
+		// A call must not run unless its approval is in the audit. A rejection holds either way.
 		if err := q.log.Write(request.record(audit.Decision(state), logged)); err != nil && state == Approved {
 			return err
 		}
 		request.Reason = reason
-		return move(tx, &request, state)
+		return setState(tx, &request, state)
 	})
 	return request, cmp.Or(err, refusal)
 }
 
-// change runs step in a transaction in which no request is overdue.
-func (q *Queue) change(step func(*sql.Tx) error) error {
-	defer q.scrub()
+// update runs step in a write transaction. It first ends the overdue requests, so that step never sees one as open, and
+// deletes those that are past their retention.
+func (q *Queue) update(step func(*sql.Tx) error) error {
+	defer q.truncateWAL()
 	return auditdb.Write(context.Background(), q.db, func(tx *sql.Tx) error {
-		lapsed, err := q.lapsed(tx)
+		overdue, err := q.overdue(tx)
 		if err != nil {
 			return err
 		}
-		for _, request := range lapsed {
+		for _, request := range overdue {
 			if err := q.end(tx, request.ID, request.State); err != nil {
 				return err
 			}
@@ -181,35 +183,36 @@ func (q *Queue) change(step func(*sql.Tx) error) error {
 	})
 }
 
-// scrub empties the write-ahead log, which keeps what was erased. A slow reader puts that off until the next change.
-func (q *Queue) scrub() {
+// truncateWAL empties SQLite's write-ahead log, which would otherwise keep unmasked arguments that the table no longer
+// has. If a slow reader prevents that, the next update tries again.
+func (q *Queue) truncateWAL() {
 	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
 	defer cancel()
 	_, _ = q.db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
 }
 
-// sweep ends the requests that have expired or lost their relay. With none, it writes nothing.
-func (q *Queue) sweep() error {
-	if lapsed, err := q.lapsed(q.db); err != nil || len(lapsed) == 0 {
+// endOverdue ends the requests that have expired or lost their process. If there are none, it takes no write lock.
+func (q *Queue) endOverdue() error {
+	if overdue, err := q.overdue(q.db); err != nil || len(overdue) == 0 {
 		return err
 	}
-	return q.change(func(*sql.Tx) error { return nil })
+	return q.update(func(*sql.Tx) error { return nil })
 }
 
-// lapsed returns the open requests that must end now, each in the state that it ends in.
-func (q *Queue) lapsed(db auditdb.Querier) (lapsed []Request, err error) {
-	open, err := load(db, brief, `ended IS NULL`)
+// overdue returns the open requests that must end now, each with State set to the one that it ends in.
+func (q *Queue) overdue(db auditdb.Querier) (overdue []Request, err error) {
+	open, err := load(db, withoutPayload, `ended IS NULL`)
 	for _, request := range open {
-		if request.State = q.lapse(request); request.State != "" {
-			lapsed = append(lapsed, request)
+		if request.State = q.overdueState(request); request.State != "" {
+			overdue = append(overdue, request)
 		}
 	}
-	return lapsed, err
+	return overdue, err
 }
 
-// lapse returns the state in which an open request must end now, or "".
-func (q *Queue) lapse(request Request) State {
-	held, err := q.observer.HeldByOther(request.seat)
+// overdueState returns the state in which a request must end now, or "" if it stays as it is.
+func (q *Queue) overdueState(request Request) State {
+	held, err := q.observer.HeldByOther(request.slot)
 	switch gone := err == nil && !held; {
 	case request.State.Final():
 		return ""
@@ -223,9 +226,9 @@ func (q *Queue) lapse(request Request) State {
 	return ""
 }
 
-// end stops a request with nobody's decision. That holds even if the audit cannot be written.
+// end closes a request that no person has decided, even if the audit cannot be written.
 func (q *Queue) end(tx *sql.Tx, id string, state State) error {
-	request, err := loadOne(tx, whole, id)
+	request, err := loadOne(tx, withPayload, id)
 	if err != nil {
 		return err
 	}
@@ -234,5 +237,5 @@ func (q *Queue) end(tx *sql.Tx, id string, state State) error {
 		record = audit.Record{Call: id, Server: request.Server, Tool: request.Tool, Outcome: audit.Lost}
 	}
 	_ = q.log.Write(record)
-	return move(tx, &request, state)
+	return setState(tx, &request, state)
 }

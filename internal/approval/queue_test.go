@@ -89,7 +89,7 @@ func TestOneOfManyDecisionsWins(t *testing.T) {
 			}
 			if _, err := decide(id, "in a test"); err == nil {
 				won.Add(1)
-			} else if !errors.Is(err, ErrSettled) {
+			} else if !errors.Is(err, ErrNotPending) {
 				t.Error(err)
 			}
 		})
@@ -119,7 +119,7 @@ func TestAnApprovalCoversOneCall(t *testing.T) {
 		write(`{"path":"a","n":9007199254740992}`), write(``),
 		{Server: "other", Tool: "write_file", Args: []byte(args)},
 		{Server: "files", Tool: "delete_file", Args: []byte(args)},
-		{Server: "files", Scope: "/elsewhere", Tool: "write_file", Args: []byte(args)},
+		{Server: "files", Command: "/elsewhere", Tool: "write_file", Args: []byte(args)},
 	} {
 		if _, own := hold(t, twin, other); own == nil {
 			t.Errorf("%+v was taken for the approved call", other)
@@ -164,7 +164,7 @@ func TestEndedCallsCannotBeApproved(t *testing.T) {
 		relay, person := open(t, dir), open(t, dir)
 		id, ticket := hold(t, relay, write(`{}`))
 		c.end(relay, ticket)
-		if request, err := person.Approve(id, ""); !errors.Is(err, ErrSettled) || request.State != c.state {
+		if request, err := person.Approve(id, ""); !errors.Is(err, ErrNotPending) || request.State != c.state {
 			t.Fatal(c.state, request.State, err)
 		}
 		if request, _ := ticket.Wait(t.Context()); request.State != c.state {

@@ -1,11 +1,13 @@
-// Package approval holds calls until a person decides on them, in a queue that all of a user's relays share.
+// Package approval holds MCP calls until a person approves or rejects them. The queue is a table in audit.db, which
+// all of a user's paddock processes share. The process that runs a server adds a call with Queue.Hold and waits on its
+// Ticket. Another, such as `paddock mcp approve` or the web page, decides. A request passes through these states:
 //
 //	pending ─→ approved ─→ running ─→ done
 //	   │          │           └─→ interrupted
 //	   │          └─→ cancelled, expired, orphaned
 //	   └─→ rejected, cancelled, expired, orphaned
 //
-// Each step is one transaction, and only the process that holds a call can run it. That makes it run at most once.
+// Each step is one transaction, and only the process that has the Ticket can run the call, so it runs at most once.
 package approval
 
 import (
@@ -39,13 +41,13 @@ func (s State) Final() bool { return s != Pending && s != Approved && s != Runni
 
 // Call is what a person is asked about.
 type Call struct {
-	Server string          `json:"server"`
-	Scope  string          `json:"scope,omitempty"` // tells two servers of one name apart: a command line, or a root
-	Method string          `json:"method,omitempty"`
-	Tool   string          `json:"tool,omitempty"`
-	Rule   string          `json:"rule,omitempty"`
-	Note   string          `json:"note,omitempty"`
-	Args   json.RawMessage `json:"args,omitempty"` // whole while the request is pending, and then as in the audit
+	Server  string          `json:"server"`
+	Command string          `json:"scope,omitempty"` // the server's masked command line, which tells two servers of one name apart
+	Method  string          `json:"method,omitempty"`
+	Tool    string          `json:"tool,omitempty"`
+	Rule    string          `json:"rule,omitempty"`
+	Note    string          `json:"note,omitempty"`
+	Args    json.RawMessage `json:"args,omitempty"` // whole while the request is pending, and then as in the audit
 }
 
 // Request is a call in the queue.
@@ -58,10 +60,11 @@ type Request struct {
 	Reason  string    `json:"reason,omitempty"` // of a rejection
 	Result  []byte    `json:"-"`                // what Finish was given
 
-	seat int64
+	slot int64 // the request's row number, and its byte in queue.lock
 }
 
-// fingerprint is equal for calls that differ only in spacing, escapes and the order of keys.
+// fingerprint identifies a call, so that an agent that repeats it gets the same request. It ignores spacing, escapes
+// and the order of keys.
 func (c Call) fingerprint() ([]byte, error) {
 	var args any
 	if len(c.Args) > 0 {
@@ -72,13 +75,13 @@ func (c Call) fingerprint() ([]byte, error) {
 		}
 	}
 	hash := sha256.New()
-	err := json.NewEncoder(hash).Encode([]any{c.Server, c.Scope, c.Method, c.Tool, args})
+	err := json.NewEncoder(hash).Encode([]any{c.Server, c.Command, c.Method, c.Tool, args})
 	return hash.Sum(nil), err
 }
 
 func (r Request) record(decision audit.Decision, reason string) audit.Record {
 	return audit.Record{
-		Call: r.ID, Server: r.Server, Instance: audit.InstanceOf(r.Scope), Method: r.Method, Tool: r.Tool,
+		Call: r.ID, Server: r.Server, Instance: audit.InstanceOf(r.Command), Method: r.Method, Tool: r.Tool,
 		Decision: decision, Rule: r.Rule, Reason: reason, Args: r.Args,
 	}
 }
@@ -100,12 +103,12 @@ func (r Request) Explain() string {
 		}
 		return text
 	default:
-		return fmt.Sprintf("This call (id %s) %s.", r.ID, r.fate())
+		return fmt.Sprintf("This call (id %s) %s.", r.ID, r.whyNotPending())
 	}
 }
 
 // fate completes the sentence "the call ...", for one that is no longer pending.
-func (r Request) fate() string {
+func (r Request) whyNotPending() string {
 	switch r.State {
 	case Rejected:
 		return "was already rejected"

@@ -16,8 +16,8 @@ import (
 type detail string
 
 const (
-	brief detail = `NULL, NULL`
-	whole detail = `args, result`
+	withoutPayload detail = `NULL, NULL`
+	withPayload    detail = `args, result`
 )
 
 type unixMilli time.Time
@@ -31,8 +31,8 @@ func (t *unixMilli) Scan(column any) error {
 func load(db auditdb.Querier, detail detail, where string, args ...any) ([]Request, error) {
 	columns := func(r *Request) []any {
 		return []any{
-			&r.seat, &r.ID, &r.State, (*unixMilli)(&r.Created), (*unixMilli)(&r.Expires),
-			&r.Server, &r.Scope, &r.Method, &r.Tool, &r.Rule, &r.Note, &r.Reason, (*[]byte)(&r.Args), &r.Result,
+			&r.slot, &r.ID, &r.State, (*unixMilli)(&r.Created), (*unixMilli)(&r.Expires),
+			&r.Server, &r.Command, &r.Method, &r.Tool, &r.Rule, &r.Note, &r.Reason, (*[]byte)(&r.Args), &r.Result,
 		}
 	}
 	return auditdb.Select(context.Background(), db, columns, `SELECT seat, id, state, created, expires,
@@ -50,14 +50,15 @@ func loadOne(db auditdb.Querier, detail detail, id string) (Request, error) {
 	return found[0], nil
 }
 
-// move puts a request in its next state. Once nobody needs to read its arguments whole, their secrets are erased.
-func move(tx *sql.Tx, request *Request, state State) error {
+// setState stores a request's next state. When it leaves Pending, nobody needs to read its arguments in full any more,
+// so their secrets are masked.
+func setState(tx *sql.Tx, request *Request, state State) error {
 	if request.State == Pending && len(request.Args) > 0 {
 		request.Args = audit.AppendMasked(nil, request.Args)
 	}
 	request.State = state
 	ended := sql.NullInt64{Int64: time.Now().UnixMilli(), Valid: state.Final()}
 	_, err := tx.Exec(`UPDATE requests SET state = ?, ended = ?, reason = ?, args = ?, result = ? WHERE seat = ?`,
-		state, ended, request.Reason, []byte(request.Args), request.Result, request.seat)
+		state, ended, request.Reason, []byte(request.Args), request.Result, request.slot)
 	return err
 }

@@ -39,8 +39,8 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 		return Request{}, nil, err
 	}
 	var refusal error
-	err = q.change(func(tx *sql.Tx) error {
-		same, err := load(tx, whole, `fingerprint = ? AND (ended IS NULL OR state IN ('done', 'rejected', 'interrupted') AND ended > ?)`,
+	err = q.update(func(tx *sql.Tx) error {
+		same, err := load(tx, withPayload, `fingerprint = ? AND (ended IS NULL OR state IN ('done', 'rejected', 'interrupted') AND ended > ?)`,
 			fingerprint, time.Now().Add(-q.lifetime).UnixMilli())
 		if len(same) > 0 {
 			request = same[0]
@@ -49,7 +49,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 		if err != nil {
 			return err
 		}
-		if refusal = checkRoom(tx, call.Server); refusal != nil {
+		if refusal = checkPendingLimit(tx, call.Server); refusal != nil {
 			return nil
 		}
 		ticket = &Ticket{queue: q}
@@ -58,7 +58,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	})
 	if err = errors.Join(err, refusal); err != nil {
 		if ticket != nil {
-			_ = q.holder.Release(request.seat)
+			_ = q.holder.Release(request.slot)
 		}
 		return Request{}, nil, err
 	}
@@ -69,7 +69,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	return request, ticket, nil
 }
 
-func checkRoom(tx *sql.Tx, server string) error {
+func checkPendingLimit(tx *sql.Tx, server string) error {
 	var pending int
 	err := tx.QueryRow(`SELECT count(*) FROM requests WHERE state = 'pending' AND server = ?`, server).Scan(&pending)
 	if pending >= maxPending {
@@ -82,13 +82,13 @@ func (q *Queue) insert(tx *sql.Tx, call Call, fingerprint []byte) (Request, erro
 	var random [5]byte
 	_, _ = rand.Read(random[:]) // it never fails
 	now := time.Now().UTC().Truncate(time.Millisecond)
-	call.Scope = secrets.Mask(call.Scope)
+	call.Command = secrets.Mask(call.Command)
 	r := Request{ID: hex.EncodeToString(random[:]), Call: call, State: Pending, Created: now, Expires: now.Add(q.lifetime)}
 	err := tx.QueryRow(`INSERT INTO requests (id, fingerprint, state, created, expires, server, scope, method, tool, rule, note, args)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seat`, r.ID, fingerprint, r.State, r.Created.UnixMilli(), r.Expires.UnixMilli(),
-		r.Server, r.Scope, r.Method, r.Tool, r.Rule, r.Note, []byte(r.Args)).Scan(&r.seat)
+		r.Server, r.Command, r.Method, r.Tool, r.Rule, r.Note, []byte(r.Args)).Scan(&r.slot)
 	if err == nil {
-		err = q.holder.Hold(r.seat)
+		err = q.holder.Hold(r.slot)
 	}
 	if err == nil {
 		err = q.log.Write(r.record(audit.Confirm, r.Note))
@@ -97,7 +97,7 @@ func (q *Queue) insert(tx *sql.Tx, call Call, fingerprint []byte) (Request, erro
 }
 
 // Wait shows a desktop notification and returns when the call is decided. If it is then Running, the caller must
-// forward it, once, and call Finish. When ctx ends first, or on an error, the call is given up.
+// forward it, once, and call Finish. If ctx ends first, or on an error, the call can no longer run.
 func (t *Ticket) Wait(ctx context.Context) (request Request, err error) {
 	defer notify(t.request)()
 	q, id := t.queue, t.request.ID
@@ -106,18 +106,18 @@ func (t *Ticket) Wait(ctx context.Context) (request Request, err error) {
 		err = ctx.Err()
 	}
 	if err == nil {
-		err = q.change(func(tx *sql.Tx) (err error) {
-			if request, err = loadOne(tx, whole, id); err != nil || request.State.Final() {
+		err = q.update(func(tx *sql.Tx) (err error) {
+			if request, err = loadOne(tx, withPayload, id); err != nil || request.State.Final() {
 				return err
 			}
 			if request.State != Approved {
 				return fmt.Errorf("call %s is already %s", id, request.State)
 			}
-			return move(tx, &request, Running)
+			return setState(tx, &request, Running)
 		})
 	}
 	if err != nil || request.State != Running {
-		_ = q.holder.Release(t.request.seat)
+		_ = q.holder.Release(t.request.slot)
 	}
 	if err != nil {
 		return Request{}, err
@@ -127,21 +127,21 @@ func (t *Ticket) Wait(ctx context.Context) (request Request, err error) {
 
 // Finish stores the server's answer to a call that ran.
 func (t *Ticket) Finish(result []byte) error {
-	err := t.queue.change(func(tx *sql.Tx) error {
-		request, err := loadOne(tx, whole, t.request.ID)
+	err := t.queue.update(func(tx *sql.Tx) error {
+		request, err := loadOne(tx, withPayload, t.request.ID)
 		if err != nil || request.State != Running {
 			return err
 		}
 		request.Result = result
-		return move(tx, &request, Done)
+		return setState(tx, &request, Done)
 	})
-	return errors.Join(err, t.queue.holder.Release(t.request.seat))
+	return errors.Join(err, t.queue.holder.Release(t.request.slot))
 }
 
 // Cancel withdraws the call, unless it has begun to run.
 func (t *Ticket) Cancel() error {
-	return t.queue.change(func(tx *sql.Tx) error {
-		request, err := loadOne(tx, brief, t.request.ID)
+	return t.queue.update(func(tx *sql.Tx) error {
+		request, err := loadOne(tx, withoutPayload, t.request.ID)
 		if err != nil || request.State == Running || request.State.Final() {
 			return err
 		}

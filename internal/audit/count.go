@@ -11,14 +11,15 @@ import (
 	"paddock/internal/audit/auditdb"
 )
 
-// Decisions are counted by the day, the hour and the minute, so a sum reads few rows however long the log is.
+// audit_counts counts each decision three times: in the bucket of its day, of its hour and of its minute. A sum uses
+// the largest buckets that fit, so it reads few rows however long the log is. A bucket's span is its size in seconds.
 const (
 	minute = 60
 	hour   = 60 * minute
 	day    = 24 * hour
 )
 
-var spans = [...]int64{day, hour, minute}
+var bucketSizes = [...]int64{day, hour, minute}
 
 func floor(seconds, span int64) int64 { return seconds / span * span }
 func ceil(seconds, span int64) int64  { return floor(seconds+span-1, span) }
@@ -33,30 +34,31 @@ func (f Filter) seconds() (since, until int64) {
 	return since, until
 }
 
-// counts returns a subquery for the rows of audit_counts that tile some whole minutes, with no span over widest.
+// counts returns a subquery for the buckets that exactly cover since to until, which are whole minutes. It uses no
+// bucket larger than widest.
 func (f Filter) counts(since, until, widest int64) (subquery string, args []any) {
 	var selects []string
-	var tile func(since, until int64, spans []int64)
-	tile = func(since, until int64, spans []int64) {
-		span := spans[0]
+	var cover func(since, until int64, bucketSizes []int64)
+	cover = func(since, until int64, bucketSizes []int64) {
+		span := bucketSizes[0]
 		from, to := ceil(since, span), floor(until, span)
 		if span != minute && (from >= to || span > widest) {
-			tile(since, until, spans[1:])
+			cover(since, until, bucketSizes[1:])
 			return
 		}
 		selects = append(selects, `SELECT * FROM audit_counts WHERE span = ? AND start >= ? AND start < ?
 			AND ? IN ('', server) AND ? IN ('', decision)`)
 		args = append(args, span, from, to, f.Server, f.Decision)
 		if span != minute {
-			tile(since, from, spans[1:])
-			tile(to, until, spans[1:])
+			cover(since, from, bucketSizes[1:])
+			cover(to, until, bucketSizes[1:])
 		}
 	}
-	tile(since, until, spans[:])
+	cover(since, until, bucketSizes[:])
 	return "(" + strings.Join(selects, " UNION ALL ") + ")", args
 }
 
-// Total is how often one tool of one server met one decision.
+// Total is how many calls to one tool of one server got one decision.
 type Total struct {
 	Server   string   `json:"server"`
 	Tool     string   `json:"tool"`
@@ -68,7 +70,7 @@ type Total struct {
 func (x *Index) Totals(ctx context.Context, filter Filter) ([]Total, error) {
 	filter.Search = ""
 	sums := map[Total]int64{}
-	err := x.read(ctx, func(v view) error {
+	err := x.read(ctx, func(v snapshot) error {
 		whole, edges := filter.splitAtMinutes()
 		since, until := whole.seconds()
 		counts, args := filter.counts(since, until, day)
@@ -79,7 +81,7 @@ func (x *Index) Totals(ctx context.Context, filter Filter) ([]Total, error) {
 		}
 		for _, edge := range edges {
 			err = cmp.Or(err, v.each(edge, 0, func(_ Cursor, record Record) bool {
-				sums[Total{record.Server, record.subject(), record.Decision, 0}]++
+				sums[Total{record.Server, record.toolOrMethod(), record.Decision, 0}]++
 				return true
 			}))
 		}
@@ -95,12 +97,13 @@ func (x *Index) Totals(ctx context.Context, filter Filter) ([]Total, error) {
 	return totals, err
 }
 
-// splitAtMinutes divides a filter into its whole minutes, which have been counted, and the parts of a minute at each end.
+// splitAtMinutes divides a filter into its whole minutes, which the buckets have counted, and the part of a minute at
+// each end, whose records must be read.
 func (f Filter) splitAtMinutes() (whole Filter, edges []Filter) {
 	whole = f
 	whole.Since, whole.Until = f.Since.Add(time.Minute-1).Truncate(time.Minute), f.Until.Truncate(time.Minute)
 	if !f.Until.IsZero() && !whole.Since.Before(whole.Until) {
-		whole.Since, whole.Until = f.Until.Add(time.Hour), f.Until // nothing
+		whole.Since, whole.Until = f.Until.Add(time.Hour), f.Until // an empty range
 		return whole, []Filter{f}
 	}
 	before, after := f, f
@@ -124,7 +127,7 @@ type Bar struct {
 func (x *Index) Chart(ctx context.Context, filter Filter, step time.Duration) ([]Bar, error) {
 	since, until := filter.seconds()
 	since, width := floor(since, minute), max(minute, floor(int64(step.Seconds()), minute))
-	widest := spans[slices.IndexFunc(spans[:], func(span int64) bool { return since%span == 0 && width%span == 0 })]
+	widest := bucketSizes[slices.IndexFunc(bucketSizes[:], func(span int64) bool { return since%span == 0 && width%span == 0 })]
 	counts, args := filter.counts(since, ceil(until, minute), widest)
 	return auditdb.Select(ctx, x.db, func(b *Bar) []any { return []any{&b.Start, &b.Decision, &b.Count} },
 		`SELECT start - (start - ?) % ?, decision, sum(count) FROM `+counts+` GROUP BY 1, 2`, append([]any{since, width}, args...)...)

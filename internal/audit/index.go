@@ -39,7 +39,7 @@ func (x *Index) Close() error { return x.db.Close() }
 
 // Sync reads what was logged since the last Sync, newest file first. What it has read when ctx ends is kept.
 func (x *Index) Sync(ctx context.Context) error {
-	files, stale, err := x.snapshot(ctx, x.db)
+	files, stale, err := x.openFiles(ctx, x.db)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (x *Index) Sync(ctx context.Context) error {
 	}
 	defer files.close()
 	for _, file := range files {
-		if err := x.catchUp(ctx, file); err != nil {
+		if err := x.indexFile(ctx, file); err != nil {
 			return err
 		}
 	}
@@ -60,7 +60,7 @@ func (x *Index) Sync(ctx context.Context) error {
 
 // Backlog returns how many bytes of the log Sync has yet to read.
 func (x *Index) Backlog(ctx context.Context) (size int64, err error) {
-	files, _, err := x.snapshot(ctx, x.db)
+	files, _, err := x.openFiles(ctx, x.db)
 	defer files.close()
 	for _, file := range files {
 		size += max(0, file.size-file.indexed)
@@ -68,15 +68,16 @@ func (x *Index) Backlog(ctx context.Context) (size int64, err error) {
 	return size, err
 }
 
-// snapshot opens the log's files, with what the index knows of each. stale lists the ids of files that are gone.
-func (x *Index) snapshot(ctx context.Context, db auditdb.Querier) (files logFiles, stale []int64, err error) {
-	known, err := auditdb.Select(ctx, db, func(f *logFile) []any { return []any{&f.id, &f.mark, &f.indexed} },
+// openFiles opens the log's files, and fills in what the index knows of each. stale lists the ids of indexed files that
+// are gone.
+func (x *Index) openFiles(ctx context.Context, db auditdb.Querier) (files logFiles, stale []int64, err error) {
+	known, err := auditdb.Select(ctx, db, func(f *logFile) []any { return []any{&f.id, &f.firstLineHash, &f.indexed} },
 		`SELECT id, mark, indexed FROM audit_files`)
 	if err == nil {
 		files, err = openFiles(x.path)
 	}
 	for _, row := range known {
-		if file := files.marked(row.mark); file != nil && file.size >= row.indexed {
+		if file := files.withHash(row.firstLineHash); file != nil && file.size >= row.indexed {
 			file.id, file.indexed = row.id, row.indexed
 		} else {
 			stale = append(stale, row.id)
@@ -89,7 +90,7 @@ func (x *Index) snapshot(ctx context.Context, db auditdb.Querier) (files logFile
 func (x *Index) reconcile(ctx context.Context) (files logFiles, err error) {
 	err = auditdb.Write(ctx, x.db, func(tx *sql.Tx) (err error) {
 		var stale []int64
-		if files, stale, err = x.snapshot(ctx, tx); err != nil {
+		if files, stale, err = x.openFiles(ctx, tx); err != nil {
 			return err
 		}
 		for _, id := range stale {
@@ -99,7 +100,7 @@ func (x *Index) reconcile(ctx context.Context) (files logFiles, err error) {
 			}
 		}
 		for _, file := range slices.Backward(files) {
-			if err := register(tx, file); err != nil {
+			if err := addFile(tx, file); err != nil {
 				return err
 			}
 		}
@@ -111,20 +112,20 @@ func (x *Index) reconcile(ctx context.Context) (files logFiles, err error) {
 	return files, err
 }
 
-func register(tx *sql.Tx, file *logFile) error {
+func addFile(tx *sql.Tx, file *logFile) error {
 	if file.id != 0 {
 		return nil
 	}
-	if err := tx.QueryRow(`INSERT INTO audit_files (mark) VALUES (?) RETURNING id`, file.mark).Scan(&file.id); err != nil {
+	if err := tx.QueryRow(`INSERT INTO audit_files (mark) VALUES (?) RETURNING id`, file.firstLineHash).Scan(&file.id); err != nil {
 		return err
 	}
 	_, err := tx.Exec(fmt.Sprintf(`CREATE VIRTUAL TABLE audit_words_%d USING fts5(
 		words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '%s'");
-		CREATE VIRTUAL TABLE audit_vocabulary_%[1]d USING fts5vocab(audit_words_%[1]d, instance)`, file.id, labelMark))
+		CREATE VIRTUAL TABLE audit_vocabulary_%[1]d USING fts5vocab(audit_words_%[1]d, instance)`, file.id, labelPrefix))
 	return err
 }
 
-func (x *Index) catchUp(ctx context.Context, file *logFile) error {
+func (x *Index) indexFile(ctx context.Context, file *logFile) error {
 	for file.indexed < file.size {
 		lines, err := file.unindexed(make([]byte, min(batchSize, file.size-file.indexed+1)))
 		if err != nil || len(lines) == 0 {
@@ -146,7 +147,7 @@ type batch struct {
 	file   *logFile
 	end    int64
 	rows   []wordsRow
-	counts map[countKey]*tally
+	counts map[countKey]*bucket
 }
 
 type wordsRow struct {
@@ -160,15 +161,15 @@ type countKey struct {
 	decision     Decision
 }
 
-type tally struct {
+type bucket struct {
 	count       int64
 	first, last Cursor
 }
 
 func newBatch(file *logFile, lines []byte) (*batch, error) {
-	b := &batch{file: file, end: file.indexed, counts: map[countKey]*tally{}}
+	b := &batch{file: file, end: file.indexed, counts: map[countKey]*bucket{}}
 	for line := range bytes.Lines(lines) {
-		record, ok, err := parse(line)
+		record, ok, err := parseLine(line)
 		if err != nil {
 			return nil, err
 		}
@@ -185,18 +186,18 @@ func (b *batch) add(record *Record, offset int64) {
 	if record.Decision == "" {
 		return
 	}
-	for _, span := range spans {
-		key := countKey{span, record.Time.Unix() / span * span, record.Server, record.subject(), record.Decision}
+	for _, span := range bucketSizes {
+		key := countKey{span, record.Time.Unix() / span * span, record.Server, record.toolOrMethod(), record.Decision}
 		sum := b.counts[key]
 		if sum == nil {
-			sum = &tally{first: b.file.at(offset)}
+			sum = &bucket{first: b.file.at(offset)}
 			b.counts[key] = sum
 		}
 		sum.count, sum.last = sum.count+1, b.file.at(offset)
 	}
 }
 
-// store adds the batch, unless another process got there first, and moves the file on either way.
+// store adds the batch to the index, unless another process has done so first. Either way it advances file.indexed.
 func (b *batch) store(tx *sql.Tx) error {
 	start := b.file.indexed
 	err := tx.QueryRow(`SELECT indexed FROM audit_files WHERE id = ?`, b.file.id).Scan(&b.file.indexed)

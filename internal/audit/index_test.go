@@ -64,7 +64,7 @@ func TestIndexAgreesWithAPlainScan(t *testing.T) {
 		var want []Record
 		wantSums, gotSums := map[Total]int64{}, map[Total]int64{}
 		for _, r := range slices.Backward(all) {
-			if filter.covers(r) {
+			if filter.matches(r) {
 				want = append(want, r)
 				wantSums[Total{r.Server, r.Tool, r.Decision, 0}]++
 			}
@@ -202,10 +202,10 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 func TestTwoServersOfOneNameAreToldApart(t *testing.T) {
 	dir := t.TempDir()
 	log, index := openLog(t, dir), openIndex(t, dir)
-	for _, scope := range []string{"site", "shop"} {
+	for _, command := range []string{"site", "shop"} {
 		check(t, log.Write(
-			Record{Call: scope, Server: "files", Instance: InstanceOf(scope), Decision: Allow},
-			Record{Call: scope, Server: "files", Outcome: OK}))
+			Record{Call: command, Server: "files", Instance: InstanceOf(command), Decision: Allow},
+			Record{Call: command, Server: "files", Outcome: OK}))
 	}
 	if both := list(t, index, Filter{Server: "files"}); len(both) != 2 {
 		t.Fatal(both)

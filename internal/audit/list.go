@@ -15,12 +15,13 @@ type Filter struct {
 	Since, Until time.Time // Since is included and Until is not
 	Server       string
 	Decision     Decision
-	Instance     string // only List heeds it
-	Search       string // words that a record must all have; only List heeds it
+	Instance     string // only List uses it
+	Search       string // words that a record must all have; only List uses it
 }
 
-// covers judges the record itself, since the index knows times only to the minute, and someone may have edited the log.
-func (f Filter) covers(r Record) bool {
+// matches checks a record that the index has found, since the index knows times only to the minute, and someone may
+// have edited the log.
+func (f Filter) matches(r Record) bool {
 	return !r.Time.Before(f.Since) && (f.Until.IsZero() || r.Time.Before(f.Until)) &&
 		(f.Server == "" || f.Server == r.Server) && (f.Instance == "" || f.Instance == r.Instance) &&
 		(f.Decision == "" || f.Decision == r.Decision)
@@ -32,31 +33,31 @@ type Page struct {
 	Next    Cursor   `json:"next,omitempty,string"` // where older ones begin; zero when there are none
 }
 
-// view is the log and its index at one moment.
-type view struct {
+// snapshot is the log and its index at one moment.
+type snapshot struct {
 	ctx   context.Context
 	tx    *sql.Tx
 	files logFiles
 }
 
-func (x *Index) read(ctx context.Context, use func(view) error) error {
+func (x *Index) read(ctx context.Context, use func(snapshot) error) error {
 	tx, err := x.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	files, _, err := x.snapshot(ctx, tx)
+	files, _, err := x.openFiles(ctx, tx)
 	if err != nil {
 		return err
 	}
 	defer files.close()
-	return use(view{ctx, tx, slices.DeleteFunc(slices.Clone(files), func(file *logFile) bool { return file.id == 0 })})
+	return use(snapshot{ctx, tx, slices.DeleteFunc(slices.Clone(files), func(file *logFile) bool { return file.id == 0 })})
 }
 
 // List returns at most limit decisions from before a cursor.
 func (x *Index) List(ctx context.Context, filter Filter, before Cursor, limit int) (Page, error) {
 	page := Page{Records: []Record{}}
-	err := x.read(ctx, func(v view) error {
+	err := x.read(ctx, func(v snapshot) error {
 		var last Cursor
 		err := v.each(filter, before, func(at Cursor, record Record) bool {
 			if len(page.Records) >= limit {
@@ -75,7 +76,7 @@ func (x *Index) List(ctx context.Context, filter Filter, before Cursor, limit in
 }
 
 // each visits the filter's decisions from before a cursor, newest first, for as long as visit returns true.
-func (v view) each(filter Filter, before Cursor, visit func(Cursor, Record) bool) error {
+func (v snapshot) each(filter Filter, before Cursor, visit func(Cursor, Record) bool) error {
 	first, last, err := v.bounds(filter)
 	if err != nil {
 		return err
@@ -84,12 +85,12 @@ func (v view) each(filter Filter, before Cursor, visit func(Cursor, Record) bool
 		last = min(last, before-1)
 	}
 	return v.search(filter.query(), first, last, func(at Cursor, record Record) bool {
-		return !filter.covers(record) || visit(at, record)
+		return !filter.matches(record) || visit(at, record)
 	})
 }
 
 // search visits the records from last back to first that a full-text query finds.
-func (v view) search(q query, first, last Cursor, visit func(Cursor, Record) bool) error {
+func (v snapshot) search(q query, first, last Cursor, visit func(Cursor, Record) bool) error {
 	for _, file := range v.files {
 		if last < file.at(0) || first >= file.at(file.indexed) {
 			continue
@@ -101,7 +102,7 @@ func (v view) search(q query, first, last Cursor, visit func(Cursor, Record) boo
 	return nil
 }
 
-func (v view) searchFile(file *logFile, q query, first, last Cursor, visit func(Cursor, Record) bool) (more bool, err error) {
+func (v snapshot) searchFile(file *logFile, q query, first, last Cursor, visit func(Cursor, Record) bool) (more bool, err error) {
 	match, err := v.match(file, q)
 	if match == "" {
 		return true, err
@@ -122,14 +123,15 @@ func (v view) searchFile(file *logFile, q query, first, last Cursor, visit func(
 		if err != nil {
 			return false, err
 		}
-		if record, ok, _ := parse(line); ok && !visit(file.at(offset), record) {
+		if record, ok, _ := parseLine(line); ok && !visit(file.at(offset), record) {
 			return false, nil
 		}
 	}
 	return true, rows.Err()
 }
 
-func (v view) addOutcomes(records []Record) error {
+// addOutcomes fills in the outcome of each forwarded call, which the log has in a later record.
+func (v snapshot) addOutcomes(records []Record) error {
 	forwarded := map[string]*Record{}
 	var terms []string
 	for i, record := range records {
@@ -141,7 +143,7 @@ func (v view) addOutcomes(records []Record) error {
 	if len(terms) == 0 {
 		return nil
 	}
-	return v.search(query{terms: join(terms, "OR")}, 0, endOfLog, func(_ Cursor, outcome Record) bool {
+	return v.search(query{terms: joinTerms(terms, "OR")}, 0, endOfLog, func(_ Cursor, outcome Record) bool {
 		if record := forwarded[outcome.Call]; record != nil {
 			record.Outcome, record.Millis = outcome.Outcome, outcome.Millis
 			delete(forwarded, outcome.Call)
@@ -150,14 +152,14 @@ func (v view) addOutcomes(records []Record) error {
 	})
 }
 
-// bounds returns the part of the log that holds the filter's minutes.
-func (v view) bounds(filter Filter) (first, last Cursor, err error) {
+// bounds returns the part of the log that holds the records of the filter's period, to the minute.
+func (v snapshot) bounds(filter Filter) (first, last Cursor, err error) {
 	if filter.Since.IsZero() && filter.Until.IsZero() {
 		return 0, endOfLog, nil
 	}
 	since, until := filter.seconds()
 	counts, args := filter.counts(floor(since, minute), ceil(until, minute), day)
-	found, err := auditdb.Select(v.ctx, v.tx, func(t *tally) []any { return []any{&t.first, &t.last} },
+	found, err := auditdb.Select(v.ctx, v.tx, func(t *bucket) []any { return []any{&t.first, &t.last} },
 		`SELECT ifnull(min(first), 0), ifnull(max(last), 0) FROM `+counts, args...)
 	if err != nil {
 		return 0, 0, err

@@ -35,7 +35,7 @@ type Log struct {
 	mu    sync.Mutex
 	file  *os.File // nil until the next write opens it
 	inode uint64
-	end   int64 // where this process last saw a line end
+	end   int64 // the file's size after this Log's last write
 	line  []byte
 }
 
@@ -79,7 +79,7 @@ func (l *Log) Write(records ...Record) error {
 		if written {
 			return nil
 		}
-		l.drop()
+		l.closeFile()
 		if err != nil {
 			return l.explain(err)
 		}
@@ -90,11 +90,11 @@ func (l *Log) Write(records ...Record) error {
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.drop()
+	l.closeFile()
 	return nil
 }
 
-func (l *Log) drop() {
+func (l *Log) closeFile() {
 	if l.file != nil {
 		l.file.Close()
 		l.file = nil
@@ -131,7 +131,8 @@ func (l *Log) open() error {
 	return nil
 }
 
-// tryAppend writes l.line, unless the open file is no longer the log: rotated by anyone, moved or deleted.
+// tryAppend writes l.line under the file lock. It writes nothing if the open file is full or is no longer audit.jsonl,
+// because some process has rotated, moved or deleted it. The caller then opens the log again.
 func (l *Log) tryAppend() (written bool, err error) {
 	if l.file == nil {
 		if err := l.open(); err != nil {
@@ -163,7 +164,8 @@ func (l *Log) tryAppend() (written bool, err error) {
 	return true, nil
 }
 
-// endsMidLine reports whether a writer was killed halfway, in which case its remains must not swallow the next record.
+// endsMidLine reports whether a writer was killed in the middle of a line. The next record then needs a newline before
+// it, or it would be lost with that line.
 func (l *Log) endsMidLine(size int64) bool {
 	var last [1]byte
 	_, err := l.file.ReadAt(last[:], size-1)

@@ -15,7 +15,8 @@ import (
 const (
 	maxText = 1 << 10 // of one string
 	maxArgs = 8 << 10 // of one record's arguments
-	// lookAhead is how far past maxText the masking reads, so that it knows a secret that the cut would halve.
+	// lookAhead is how far past maxText the masking reads, so that it still recognises a secret that the cut would
+	// split.
 	lookAhead = 8 << 10
 )
 
@@ -53,7 +54,7 @@ func appendTokens(out, args []byte) []byte {
 				return appendEllipsis(out, closers)
 			}
 			if out = append(out, c); !strings.HasPrefix(key, "--") || !bytes.HasSuffix(closers, []byte("]")) {
-				key = "" // only a flag in a list names the string after the comma
+				key = "" // except in ["--token", "x"], where the flag acts as the key of the next string
 			}
 		default:
 			out = append(out, c)
@@ -114,7 +115,8 @@ func unquote(quoted []byte) (text string, ok bool) {
 	return "", false
 }
 
-// maskAndClip prepares the value of key, whose whole size is given, for the log.
+// maskAndClip masks text and cuts it to maxText. key is the name that text was given under, if any, and size is its
+// length before any earlier cut.
 func maskAndClip(key, text string, size int) string {
 	if key != "" && text != "" && secrets.IsSecretName(key) {
 		return secrets.Masked

@@ -1,4 +1,8 @@
-// Package audit keeps the record of MCP calls, audit.jsonl, and answers questions about it from an SQLite index.
+// Package audit keeps the record of MCP calls and answers questions about it.
+//
+// Log appends each Record to audit.jsonl, with secrets masked, and rotates the file. That file is the only source of
+// truth. Index keeps counts and a full-text index of it in audit.db, and catches up only when a report or the page
+// asks, so that a call never waits for SQLite.
 package audit
 
 import (
@@ -30,7 +34,7 @@ const (
 	Expired   Decision = "expired"
 	Orphaned  Decision = "orphaned"
 	Refused   Decision = "refused" // a malformed or ambiguous message
-	Blocked   Decision = "blocked" // a host
+	Blocked   Decision = "blocked" // a connection that the proxy refused
 )
 
 func decisionNames() []string {
@@ -81,28 +85,30 @@ type Record struct {
 	Args     json.RawMessage `json:"args,omitempty"`
 }
 
-// InstanceOf digests what tells two servers of one name apart. The scope must already have its secrets masked.
-func InstanceOf(scope string) string {
-	sum := sha256.Sum256([]byte(scope))
+// InstanceOf returns a digest of a server's command line, which tells two servers of one name apart. The caller must
+// mask the command's secrets first, or the digest would confirm a guess at them.
+func InstanceOf(command string) string {
+	sum := sha256.Sum256([]byte(command))
 	return hex.EncodeToString(sum[:6])
 }
 
-// appendLine spells the record by hand: it is written twice for each call, and reflection would cost more than the write.
+// appendLine appends the record as a line of JSON. It does not use encoding/json, because each text must be masked, cut
+// and escaped for a terminal on the way.
 func (r *Record) appendLine(line []byte) []byte {
 	line = strconv.AppendInt(append(line, `{"v":`...), formatVersion, 10)
 	line = r.Time.UTC().Truncate(time.Microsecond).AppendFormat(append(line, `,"time":"`...), time.RFC3339Nano)
 	line = append(line, '"')
-	line = appendLabel(line, `,"call":`, r.Call)
+	line = appendTrusted(line, `,"call":`, r.Call)
 	line = appendString(append(line, `,"server":`...), r.Server)
 	if r.Decision != "" {
-		line = appendLabel(line, `,"instance":`, r.Instance)
+		line = appendTrusted(line, `,"instance":`, r.Instance)
 	}
-	line = appendText(line, `,"method":`, r.Method)
-	line = appendText(line, `,"tool":`, r.Tool)
-	line = appendLabel(line, `,"decision":`, string(r.Decision))
-	line = appendText(line, `,"rule":`, r.Rule)
-	line = appendText(line, `,"reason":`, r.Reason)
-	line = appendLabel(line, `,"outcome":`, string(r.Outcome))
+	line = appendUntrusted(line, `,"method":`, r.Method)
+	line = appendUntrusted(line, `,"tool":`, r.Tool)
+	line = appendTrusted(line, `,"decision":`, string(r.Decision))
+	line = appendUntrusted(line, `,"rule":`, r.Rule)
+	line = appendUntrusted(line, `,"reason":`, r.Reason)
+	line = appendTrusted(line, `,"outcome":`, string(r.Outcome))
 	if r.Millis > 0 {
 		line = strconv.AppendFloat(append(line, `,"ms":`...), r.Millis, 'f', 3, 64)
 	}
@@ -112,18 +118,18 @@ func (r *Record) appendLine(line []byte) []byte {
 	return append(line, "}\n"...)
 }
 
-// appendLabel appends a field whose value paddock chose.
-func appendLabel(line []byte, key, value string) []byte {
+// appendTrusted appends a field whose value paddock chose, as it is.
+func appendTrusted(line []byte, key, value string) []byte {
 	if value == "" {
 		return line
 	}
 	return appendString(append(line, key...), value)
 }
 
-// appendText appends a field whose value a client or a server may have chosen.
-func appendText(line []byte, key, value string) []byte {
+// appendUntrusted appends a field whose value a client or a server may have chosen, masked and cut.
+func appendUntrusted(line []byte, key, value string) []byte {
 	if value == "" {
 		return line
 	}
-	return appendLabel(line, key, maskAndClip("", value, len(value)))
+	return appendTrusted(line, key, maskAndClip("", value, len(value)))
 }

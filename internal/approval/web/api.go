@@ -20,21 +20,22 @@ import (
 	"paddock/internal/ui"
 )
 
-//go:embed web
-var web embed.FS
+//go:embed static
+var static embed.FS
 
 const (
 	longPoll     = 25 * time.Second
 	pollInterval = 100 * time.Millisecond
 	maxBody      = 16 << 10
-	where        = "on the page"
+	decidedHere  = "on the page"
 )
 
 var errBadRequest = errors.New("bad request")
 
-// api opens the database at the first request, so a relay whose page nobody looks at never pays for it.
+// api answers the page's requests. It opens the database at the first one, so that a page that nobody visits costs
+// nothing.
 type api struct {
-	ctx     context.Context // ends with the Host
+	ctx     context.Context // ends with the Server
 	dir     string
 	log     *audit.Log
 	syncing singleflight.Group
@@ -69,7 +70,7 @@ func (a *api) close() (err error) {
 }
 
 func (a *api) routes() http.Handler {
-	files, _ := fs.Sub(web, "web")
+	files, _ := fs.Sub(static, "static")
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", http.FileServerFS(files))
 	mux.Handle("GET /{file}", http.FileServerFS(files))
@@ -106,7 +107,7 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, approval.ErrUnknown):
 		return http.StatusNotFound
-	case errors.Is(err, approval.ErrSettled):
+	case errors.Is(err, approval.ErrNotPending):
 		return http.StatusConflict
 	}
 	return http.StatusInternalServerError
@@ -139,7 +140,8 @@ func (a *api) pending(r *http.Request) (pendingList, error) {
 	}
 }
 
-// shownCall has its arguments as text, because a browser would round the numbers in JSON.
+// shownCall is a call as the page gets it. Its arguments are text fields, because JavaScript would round large numbers
+// in JSON.
 type shownCall struct {
 	approval.Request
 	Fields []approval.Field `json:"fields"`
@@ -154,7 +156,7 @@ func show(request approval.Request, err error) (shownCall, error) {
 func (a *api) call(r *http.Request) (shownCall, error) { return show(a.queue.Get(r.PathValue("id"))) }
 
 func (a *api) approve(r *http.Request) (shownCall, error) {
-	return show(a.queue.Approve(r.PathValue("id"), where))
+	return show(a.queue.Approve(r.PathValue("id"), decidedHere))
 }
 
 func (a *api) reject(r *http.Request) (shownCall, error) {
@@ -162,5 +164,5 @@ func (a *api) reject(r *http.Request) (shownCall, error) {
 	if err := json.NewDecoder(io.LimitReader(r.Body, maxBody)).Decode(&body); err != nil && !errors.Is(err, io.EOF) {
 		return shownCall{}, fmt.Errorf(`%w: the body must be {"reason": "..."}, in at most %d KiB`, errBadRequest, maxBody>>10)
 	}
-	return show(a.queue.Reject(r.PathValue("id"), where, body.Reason))
+	return show(a.queue.Reject(r.PathValue("id"), decidedHere, body.Reason))
 }

@@ -42,12 +42,12 @@ func newSite(t *testing.T) site {
 	return s
 }
 
-func (s site) signIn() (host *Host, token string) {
-	host, link, err := SignIn(s.dir, s.log)
+func (s site) signIn() (server *Server, token string) {
+	server, signInURL, err := SignIn(s.dir, s.log)
 	check(s.t, err)
-	s.t.Cleanup(func() { host.Close() })
-	_, token, _ = strings.Cut(link, "/?token=")
-	return host, token
+	s.t.Cleanup(func() { server.Close() })
+	_, token, _ = strings.Cut(signInURL, "/?token=")
+	return server, token
 }
 
 // send makes a request such as "POST /path BODY". Each header is "Name: value".
@@ -77,7 +77,7 @@ func bearer(token string) string { return "Authorization: Bearer " + token }
 func TestOnlyTheUserGetsIn(t *testing.T) {
 	s := newSite(t)
 	t.Setenv("PADDOCK_APPROVE_URL", "HTTPS://Approve.example.test:443/paddock")
-	host, token := s.signIn()
+	server, token := s.signIn()
 	queue, err := approval.Open(s.dir, s.log)
 	check(t, err)
 	defer queue.Close()
@@ -98,7 +98,7 @@ func TestOnlyTheUserGetsIn(t *testing.T) {
 			}
 		}
 	}
-	if status, body := s.send("GET /"); status != 200 || strings.Contains(body+host.URL(), token) {
+	if status, body := s.send("GET /"); status != 200 || strings.Contains(body+server.URL(), token) {
 		t.Errorf("the page: %d", status)
 	}
 	for _, step := range []struct {
@@ -128,7 +128,7 @@ func TestTheTokenSurvivesATakeOverAndNothingElse(t *testing.T) {
 	first, token := s.signIn()
 	second, same := s.signIn()
 	if !first.Serving() || second.Serving() || same != token {
-		t.Fatal("the second host did not stand by")
+		t.Fatal("the second server did not stand by")
 	}
 	check(t, first.Close())
 	testbed.Eventually(t, "the take-over", second.Serving)
@@ -147,20 +147,20 @@ func TestAStrangerOnThePortGetsNoToken(t *testing.T) {
 	stranger, err := net.Listen("tcp", s.address)
 	check(t, err)
 	defer stranger.Close()
-	if _, link, err := SignIn(s.dir, s.log); err == nil || !strings.Contains(err.Error(), "in use") {
-		t.Fatal(link, err)
+	if _, signInURL, err := SignIn(s.dir, s.log); err == nil || !strings.Contains(err.Error(), "in use") {
+		t.Fatal(signInURL, err)
 	}
 	warned := make(chan error, 1)
-	host, err := start(s.dir, s.log, func(err error) { warned <- err })
+	server, err := start(s.dir, s.log, func(err error) { warned <- err })
 	check(t, err)
-	defer host.Close()
-	exposed, _ := host.token.read()
+	defer server.Close()
+	portWasTaken, _ := server.token.read()
 	if err := <-warned; !strings.Contains(err.Error(), "in use") {
 		t.Fatal(err)
 	}
 	stranger.Close()
-	testbed.Eventually(t, "the port", host.Serving)
-	if status, _ := s.send("GET /api/pending", bearer(exposed)); status != 401 {
+	testbed.Eventually(t, "the port", server.Serving)
+	if status, _ := s.send("GET /api/pending", bearer(portWasTaken)); status != 401 {
 		t.Fatal(status)
 	}
 }
@@ -199,7 +199,7 @@ func TestAChartCoversItsPeriodInFewSteps(t *testing.T) {
 	for _, offset := range []int{0, -8 * 3600, 5*3600 + 1800} {
 		now := time.Date(2026, 3, 1, 14, 37, 5, 0, time.FixedZone("", offset))
 		for period := time.Second; period < 20*365*day; period += period / 3 {
-			c := layOut(now, period)
+			c := chartSteps(now, period)
 			if c.Start > now.Add(-period).Unix() || c.Start+c.Step*c.Steps <= now.Unix() || c.Steps > maxBars+2 || c.Start%60 != 0 {
 				t.Fatalf("%v: %+v", period, c)
 			}

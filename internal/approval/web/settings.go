@@ -1,4 +1,6 @@
-// Package web serves the approval page. There is no daemon: whichever relay has the port hosts it, and the others stand by.
+// Package web serves the approval page, where a person decides on waiting calls and reads the audit. There is no
+// daemon. Each `paddock mcp run` whose policy can ask for approval starts a Server; one of them has the port, and the
+// others stand by.
 package web
 
 import (
@@ -57,14 +59,15 @@ func parseURL(text string) (*url.URL, error) {
 
 func (s settings) address() string { return net.JoinHostPort(s.host, strconv.Itoa(int(s.port))) }
 
-// knowsHost refuses a name that someone else's DNS points here. An address cannot be rebound, and a tunnel may change the port.
-func (s settings) knowsHost(header string) bool {
+// allowsHost checks the Host header against DNS rebinding, in which a hostile site points its own name at this machine.
+// An IP address cannot be rebound. The port is ignored, because a tunnel may change it.
+func (s settings) allowsHost(header string) bool {
 	name := strings.ToLower((&url.URL{Host: header}).Hostname())
 	_, err := netip.ParseAddr(name)
 	return err == nil || name == "localhost" || name == s.host || name == s.url.Hostname()
 }
 
-// knowsOrigin accepts only the page itself: another port of the same host may be a sandbox's dev server.
-func (s settings) knowsOrigin(origin, hostHeader string) bool {
+// allowsOrigin accepts only the page's own origin, since another port of the same host may be a sandboxed dev server.
+func (s settings) allowsOrigin(origin, hostHeader string) bool {
 	return origin == "http://"+hostHeader || origin == s.url.Scheme+"://"+s.url.Host
 }

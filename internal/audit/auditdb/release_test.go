@@ -52,7 +52,7 @@ func TestACallQueuedByTheFirstReleaseCanBeApproved(t *testing.T) {
 
 			request := must(queue.Get(waitingID))
 			want := approval.Call{
-				Server: "files", Scope: "paddock mcp serve --root /var/tmp/site-example", Method: "tools/call", Tool: "write_file",
+				Server: "files", Command: "paddock mcp serve --root /var/tmp/site-example", Method: "tools/call", Tool: "write_file",
 				Rule: "built-in:25", Note: "a change under safe/ needs approval", Args: []byte(`{"path":"safe/notes.md","content":"waiting"}`),
 			}
 			if diff := cmp.Diff(want, request.Call); diff != "" || request.State != approval.Pending {

@@ -26,7 +26,7 @@ type File struct {
 	Location
 	Text    string
 	Servers []Server
-	target  string // Path with its links resolved
+	target  string // Path with its symlinks resolved
 }
 
 // Change gives a server another command line.
@@ -43,14 +43,15 @@ type editor interface {
 	result() (string, error)
 }
 
-// Open reads a client's file. A project's file must not lead out of the project through a link.
+// Open reads a client's file. It refuses a project's file that is a symlink out of the project, with which a repository
+// could have paddock rewrite another file of the user's.
 func Open(location Location) (*File, error) {
 	target, err := filepath.EvalSymlinks(location.Path)
 	if err != nil {
 		return nil, err
 	}
 	if location.Project != "" && !fspath.Within(target, fspath.Real(location.Project)) {
-		return nil, ui.Hint(fmt.Errorf("%s is a link out of its project, to %s", location.Path, target), "if that file is yours, name it")
+		return nil, ui.Hint(fmt.Errorf("%s is a symlink out of its project, to %s", location.Path, target), "if that file is yours, name it")
 	}
 	f := &File{Location: location, target: target}
 	limit := int64(maxJSONSize)
@@ -110,6 +111,7 @@ func (f *File) Rewrite(changes []Change) (string, error) {
 	return text, f.verify(text, changes)
 }
 
+// verify parses the edited text again, and fails unless the changes are all that differs among its servers.
 func (f *File) verify(text string, changes []Change) error {
 	servers, _, err := f.parse(text)
 	agree := slices.EqualFunc(f.Servers, servers, func(want, got Server) bool {
@@ -141,7 +143,7 @@ func (f *File) CheckWritable() error {
 	return nil
 }
 
-// Save replaces the file's text atomically. A link stays a link, and mode and owner stay as they are.
+// Save replaces the file's text atomically. A symlink stays a symlink, and mode and owner stay as they are.
 func (f *File) Save(text string) error {
 	info, err := os.Stat(f.target)
 	if err != nil {

@@ -15,7 +15,8 @@ import (
 
 const maxJSONDepth = 1000
 
-// jsonEditor gathers edits to JSON that may have comments and trailing commas. Their offsets refer to the first text.
+// jsonEditor gathers edits to JSON that may have comments and trailing commas. Their offsets refer to the original
+// text.
 type jsonEditor struct {
 	text  string
 	root  hujson.Value
@@ -26,7 +27,7 @@ func parseJSON(text string) (object, editor, error) {
 	if tooDeep(text) {
 		return nil, nil, fmt.Errorf("it is nested deeper than the limit of %d levels", maxJSONDepth)
 	}
-	// Blanks in place of a byte order mark keep the offsets; the parser wants a last comment to end its line.
+	// The parser needs a newline after a final comment, and rejects a byte order mark. Spaces in its place keep the offsets.
 	data := []byte(text)
 	if !strings.HasSuffix(text, "\n") && strings.Contains(text[strings.LastIndexByte(text, '\n')+1:], "//") {
 		data = append(data, '\n')
@@ -58,7 +59,8 @@ func parseJSON(text string) (object, editor, error) {
 	return root, &jsonEditor{text: text, root: tree}, err
 }
 
-// tooDeep guards the parser, whose recursion has no bound.
+// tooDeep reports whether text is nested past maxJSONDepth. The parser recurses with no bound, so a hostile file could
+// overflow the stack.
 func tooDeep(text string) bool {
 	skipTo := func(from int, end string) int {
 		_, rest, _ := strings.Cut(text[from:], end)
@@ -86,7 +88,7 @@ func tooDeep(text string) bool {
 	return depth > maxJSONDepth
 }
 
-// find takes the last of two members with one name, as clients do.
+// find returns the value at a path of keys, or nil. Of two members with one name it takes the last, as clients do.
 func (e *jsonEditor) find(key []string) *hujson.Value {
 	value := &e.root
 	for _, name := range key {

@@ -10,16 +10,16 @@ import (
 
 // Server is one entry of a client's file. Its text may hold references, such as ${HOME}, that the client expands.
 type Server struct {
-	Name    string
-	Command []string          // the program and its arguments; nil if there is an Obstacle
-	Env     map[string]string // set for the server by the client
-	Passed  []string          // handed on from the client's own environment
-	EnvFile string
-	Dir     string // where the client starts it, if the entry says
-	Scope   string // the one directory that it is listed for, if any
-	// Obstacle says why the entry is not a program that the client starts.
-	Obstacle string
-	Disabled bool
+	Name         string
+	Command      []string          // the program and its arguments; nil if it is Unsupported
+	Env          map[string]string // set for the server by the client
+	InheritedEnv []string          // names of variables that are passed on from the client's own environment
+	EnvFile      string
+	Dir          string // where the client starts it, if the entry says
+	ProjectDir   string // set if the user's own file lists it for one project only
+	// Unsupported says why the entry is not a program that the client starts.
+	Unsupported string
+	Disabled    bool
 
 	commandKey, argsKey []string
 }
@@ -39,11 +39,11 @@ func objectAt(root object, key ...string) object {
 
 func serversIn(root object) []Server {
 	var servers []Server
-	add := func(scope string, key ...string) {
+	add := func(projectDir string, key ...string) {
 		list := objectAt(root, key...)
 		for _, name := range slices.Sorted(maps.Keys(list)) {
 			server := readServer(objectAt(list, name), append(slices.Clip(key), name))
-			server.Name, server.Scope = name, scope
+			server.Name, server.ProjectDir = name, projectDir
 			servers = append(servers, server)
 		}
 	}
@@ -75,20 +75,20 @@ func readServer(entry object, key []string) Server {
 		if table, ok := name.(object); ok {
 			name = table["name"]
 		}
-		s.Passed = append(s.Passed, fmt.Sprint(name))
+		s.InheritedEnv = append(s.InheritedEnv, fmt.Sprint(name))
 	}
 	program, _ := entry[commandName].(string)
 	args, valid := stringList(entry["args"])
 	transport, _ := entry["type"].(string)
 	switch {
 	case entry["url"] != nil || entry["serverUrl"] != nil || entry["httpUrl"] != nil || program == "" && cmp.Or(transport, "stdio") != "stdio":
-		s.Obstacle = "it is remote, so there is no process to sandbox"
+		s.Unsupported = "it is remote, so there is no process to sandbox"
 	case program == "" && (entry["settings"] != nil || entry["source"] == "extension"):
-		s.Obstacle = "an extension of the client starts it"
+		s.Unsupported = "an extension of the client starts it"
 	case program == "":
-		s.Obstacle = `it has no "command"`
+		s.Unsupported = `it has no "command"`
 	case !valid:
-		s.Obstacle = `its "args" is not a list of strings`
+		s.Unsupported = `its "args" is not a list of strings`
 	default:
 		s.Command = append([]string{program}, args...)
 	}

@@ -1,5 +1,3 @@
-// This file plays an agent against `paddock mcp serve`: one allowed call, one denied, and one that waits for a person.
-
 package fileserver
 
 import (
@@ -24,7 +22,9 @@ This file is written only if you approve.
 Markup stays text: <b>not bold</b>
 `
 
-// RunDemo makes the three calls in a scratch directory, which it removes when ctx ends. It calls waiting before the third.
+// RunDemo plays an agent against `paddock mcp serve`. It makes one call that is allowed, one that is denied and one
+// that needs approval, and calls waiting before the third. It works in a scratch directory, which it removes when ctx
+// ends.
 func RunDemo(ctx context.Context, out io.Writer, waiting func()) error {
 	root, err := os.MkdirTemp("", "paddock-demo-")
 	if err != nil {
@@ -37,7 +37,7 @@ func RunDemo(ctx context.Context, out io.Writer, waiting func()) error {
 	session, err := connect(ctx, root)
 	if err == nil {
 		defer session.Close()
-		err = play(agent{ctx, session, out}, root, waiting)
+		err = makeDemoCalls(demoAgent{ctx, session, out}, root, waiting)
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -60,7 +60,7 @@ func connect(ctx context.Context, root string) (*mcp.ClientSession, error) {
 	return session, nil
 }
 
-func play(a agent, root string, waiting func()) error {
+func makeDemoCalls(a demoAgent, root string, waiting func()) error {
 	ui.Line(a.out, "An agent works in %s, through `paddock mcp serve`.", root)
 	ui.Line(a.out, "\n1. Reading is allowed.")
 	err := a.call("read_file", map[string]string{"path": "hello.txt"})
@@ -78,13 +78,13 @@ func play(a agent, root string, waiting func()) error {
 	return nil
 }
 
-type agent struct {
+type demoAgent struct {
 	ctx     context.Context
 	session *mcp.ClientSession
 	out     io.Writer
 }
 
-func (a agent) call(tool string, args map[string]string) error {
+func (a demoAgent) call(tool string, args map[string]string) error {
 	ui.Line(a.out, "   > %s %s", tool, args["path"])
 	result, err := a.session.CallTool(a.ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
 	if err != nil {

@@ -12,20 +12,20 @@ import (
 // drainTime bounds the wait for answers, since a subscription is a request that gets none.
 const drainTime = 500 * time.Millisecond
 
-// draining holds back the end of input until each request is answered. The SDK would drop those in progress, and
-// a script that pipes its requests in would get nothing.
-type draining struct {
+// drainingTransport holds back the end of input until each request is answered. The SDK would drop those in progress,
+// and a script that pipes its requests in would get nothing.
+type drainingTransport struct {
 	mcp.Transport
 	mcp.Connection
 	unanswered atomic.Int64
 }
 
-func (d *draining) Connect(ctx context.Context) (_ mcp.Connection, err error) {
+func (d *drainingTransport) Connect(ctx context.Context) (_ mcp.Connection, err error) {
 	d.Connection, err = d.Transport.Connect(ctx)
 	return d, err
 }
 
-func (d *draining) Read(ctx context.Context) (jsonrpc.Message, error) {
+func (d *drainingTransport) Read(ctx context.Context) (jsonrpc.Message, error) {
 	message, err := d.Connection.Read(ctx)
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
 		d.unanswered.Add(1)
@@ -36,7 +36,7 @@ func (d *draining) Read(ctx context.Context) (jsonrpc.Message, error) {
 	return message, err
 }
 
-func (d *draining) Write(ctx context.Context, message jsonrpc.Message) error {
+func (d *drainingTransport) Write(ctx context.Context, message jsonrpc.Message) error {
 	if _, ok := message.(*jsonrpc.Response); ok {
 		defer d.unanswered.Add(-1)
 	}

@@ -1,4 +1,5 @@
-// Package fileserver is the built-in MCP server: four tools on the files of one directory.
+// Package fileserver is the MCP server of `paddock mcp serve`: four tools on the files of one directory, and a default
+// policy for them. RunDemo, for `paddock mcp demo`, plays an agent that calls it.
 package fileserver
 
 import (
@@ -34,19 +35,19 @@ func Serve(ctx context.Context, transport mcp.Transport, version, dir string, al
 		return err
 	}
 	defer root.Close()
-	tree := tree{append(aliases, dir), root}
+	files := servedDir{append(aliases, dir), root}
 	server := mcp.NewServer(&mcp.Implementation{Name: "paddock-files", Version: version}, nil)
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 	changes := &mcp.ToolAnnotations{DestructiveHint: new(true), IdempotentHint: true, OpenWorldHint: new(false)}
-	add(server, "list_dir", "List a directory, one name a line. A directory's name ends in / and a link's in @.", reads,
-		func(args dirArgs) (string, error) { return tree.list(args.Path) })
+	add(server, "list_dir", "List a directory, one name a line. A directory's name ends in / and a symlink's in @.", reads,
+		func(args dirArgs) (string, error) { return files.list(args.Path) })
 	add(server, "read_file", "Read a UTF-8 text file.", reads,
-		func(args fileArgs) (string, error) { return tree.read(args.Path) })
+		func(args fileArgs) (string, error) { return files.read(args.Path) })
 	add(server, "write_file", "Create or replace a text file, and make its parent directories.", changes,
-		func(args writeArgs) (string, error) { return tree.write(args.Path, args.Content) })
+		func(args writeArgs) (string, error) { return files.write(args.Path, args.Content) })
 	add(server, "delete_file", "Delete one file.", changes,
-		func(args fileArgs) (string, error) { return tree.delete(args.Path) })
-	return server.Run(ctx, &draining{Transport: transport})
+		func(args fileArgs) (string, error) { return files.delete(args.Path) })
+	return server.Run(ctx, &drainingTransport{Transport: transport})
 }
 
 func add[Args any](server *mcp.Server, name, description string, hints *mcp.ToolAnnotations, do func(Args) (string, error)) {

@@ -73,7 +73,7 @@ func (r *recorder) Record(record audit.Record) error {
 	return nil
 }
 
-func (r *recorder) Note(record audit.Record) {
+func (r *recorder) RecordLater(record audit.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.writeFrame(&record, false)

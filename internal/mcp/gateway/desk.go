@@ -31,7 +31,7 @@ type DeskConfig struct {
 	Log         *audit.Log
 }
 
-// Desk is a relay.Host.
+// Desk is a relay.Supervisor.
 type Desk struct {
 	config   DeskConfig
 	instance string
@@ -111,7 +111,7 @@ func statusOf(request approval.Request) relay.Status {
 	return relay.Status{ID: request.ID, State: request.State, Text: request.Explain(), Response: request.Result}
 }
 
-// Pin implements relay.Host, as do the methods below.
+// Pin implements relay.Supervisor, as do the methods below.
 func (d *Desk) Pin(tools []json.RawMessage) ([]string, error) {
 	if d.config.Pins == nil {
 		return nil, nil
@@ -127,7 +127,7 @@ func (d *Desk) Hold(call approval.Call) (held relay.Held, err error) {
 	if count >= maxOpenRequests {
 		return held, fmt.Errorf("the relay holds %d calls, which is the limit", count)
 	}
-	call.Server, call.Scope = d.config.Name, d.config.Scope
+	call.Server, call.Command = d.config.Name, d.config.Scope
 	err = d.withQueue(func(queue *approval.Queue) error {
 		request, ticket, err := queue.Hold(call)
 		held = relay.Held{Status: d.pointingToPage(statusOf(request)), Owned: ticket != nil}

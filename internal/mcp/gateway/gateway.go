@@ -39,7 +39,7 @@ func GatewayTools() []json.RawMessage {
 	}
 }
 
-func (d *Desk) Gateway(call relay.GatewayCall) ([]byte, error) {
+func (d *Desk) RunGatewayTool(call relay.GatewayCall) ([]byte, error) {
 	var args struct {
 		ID, Decision string
 		Limit        *int
@@ -111,7 +111,7 @@ func (d *Desk) status() ([]byte, error) {
 
 // owns keeps other servers' calls out of sight, also those of another server with this name.
 func (d *Desk) owns(request approval.Request) bool {
-	return request.Server == d.config.Name && request.Scope == secrets.Mask(d.config.Scope)
+	return request.Server == d.config.Name && request.Command == secrets.Mask(d.config.Scope)
 }
 
 func (d *Desk) get(queue *approval.Queue, id string) (approval.Request, error) {

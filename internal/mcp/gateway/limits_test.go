@@ -30,7 +30,7 @@ func must[T any](value T, err error) T {
 
 // slowSupervisor counts the calls of Await, and answers one for each value that is sent to proceed.
 type slowSupervisor struct {
-	relay.Host
+	relay.Supervisor
 	started atomic.Int32
 	proceed chan struct{}
 }
@@ -118,7 +118,7 @@ func TestResultsThatTheRelayDoesNotReadAreBounded(t *testing.T) {
 }
 
 // connect joins a relay's ends to a real service, with no sandbox. Its socket is for writing to directly.
-func connect(t *testing.T) (ends relay.Ends, socket *os.File, auditLog func() string) {
+func connect(t *testing.T) (ends relay.Connections, socket *os.File, auditLog func() string) {
 	dir := t.TempDir()
 	log := must(audit.Open(dir))
 	service := NewDesk(DeskConfig{DataDir: dir, Name: "test", Log: log})
@@ -144,14 +144,16 @@ func connect(t *testing.T) (ends relay.Ends, socket *os.File, auditLog func() st
 }
 
 func TestARelayThatBreaksTheProtocolCanRecordNoMoreCalls(t *testing.T) {
-	for name, misbehave := range map[string]func(relay.Ends, *os.File){
-		"a malformed request": func(_ relay.Ends, socket *os.File) { must(socket.WriteString("nonsense\n")) },
-		"a forged approval":   func(ends relay.Ends, _ *os.File) { _ = ends.Recorder.Record(audit.Record{Decision: audit.Approved}) },
+	for name, misbehave := range map[string]func(relay.Connections, *os.File){
+		"a malformed request": func(_ relay.Connections, socket *os.File) { must(socket.WriteString("nonsense\n")) },
+		"a forged approval": func(ends relay.Connections, _ *os.File) {
+			_ = ends.Recorder.Record(audit.Record{Decision: audit.Approved})
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ends, socket, auditLog := connect(t)
 			use := func() (asked, recorded error) {
-				_, asked = ends.Host.Pin(nil)
+				_, asked = ends.Supervisor.Pin(nil)
 				return asked, ends.Recorder.Record(audit.Record{Decision: audit.Allow})
 			}
 			if err := errors.Join(use()); err != nil {
@@ -171,13 +173,13 @@ func TestARelayThatBreaksTheProtocolCanRecordNoMoreCalls(t *testing.T) {
 func TestAnIntactRelayKeepsWithinTheLimits(t *testing.T) {
 	ends, _, auditLog := connect(t)
 	huge := make([]byte, maxRequestSize*3/4)
-	if _, err := ends.Host.Gateway(relay.GatewayCall{Args: huge}); !errors.Is(err, errRequestTooLarge) {
+	if _, err := ends.Supervisor.RunGatewayTool(relay.GatewayCall{Args: huge}); !errors.Is(err, errRequestTooLarge) {
 		t.Errorf("a huge request: %v", err)
 	}
 	if err := ends.Recorder.Record(audit.Record{Decision: audit.Refused, Method: strings.Repeat("m", 1<<20), Args: huge}); err != nil {
 		t.Errorf("a huge record: %v", err)
 	}
-	if _, err := ends.Host.Pin(nil); err != nil || !strings.Contains(auditLog(), "mmm") {
+	if _, err := ends.Supervisor.Pin(nil); err != nil || !strings.Contains(auditLog(), "mmm") {
 		t.Errorf("afterwards: %v", err)
 	}
 }

@@ -82,7 +82,7 @@ func (o *Outside) Close() {
 //
 // If the relay breaks the protocol, Serve records that and disconnects it. The relay can then record nothing, so it
 // denies every call.
-func (o *Outside) Serve(config relay.Config, supervisor relay.Host, write func(...audit.Record) error) {
+func (o *Outside) Serve(config relay.Config, supervisor relay.Supervisor, write func(...audit.Record) error) {
 	var once sync.Once
 	disconnect := func(cause error) {
 		once.Do(func() {
@@ -111,7 +111,7 @@ func (o *Outside) Serve(config relay.Config, supervisor relay.Host, write func(.
 }
 
 // Join is the relay's side of Open. It leaves the client's ends to the caller.
-func Join(fd int) (config relay.Config, ends relay.Ends, err error) {
+func Join(fd int) (config relay.Config, ends relay.Connections, err error) {
 	files, err := receiveFiles(fd)
 	if err != nil {
 		return config, ends, err
@@ -119,16 +119,16 @@ func Join(fd int) (config relay.Config, ends relay.Ends, err error) {
 	return relayEnds(file(fd), files)
 }
 
-func relayEnds(socket *os.File, files []*os.File) (config relay.Config, ends relay.Ends, err error) {
+func relayEnds(socket *os.File, files []*os.File) (config relay.Config, ends relay.Connections, err error) {
 	decoder := json.NewDecoder(socket)
 	if err := decoder.Decode(&config); err != nil {
 		return config, ends, fmt.Errorf("read the relay's configuration: %w", err)
 	}
-	return config, relay.Ends{
+	return config, relay.Connections{
 		ToServer:   &Widening{File: files[toServer]},
 		FromServer: &Widening{File: files[fromServer]},
 		Recorder:   newRecorder(files[recordsOut], files[receiptsIn]),
-		Host:       newSupervisorClient(socket, decoder),
+		Supervisor: newSupervisorClient(socket, decoder),
 	}, nil
 }
 

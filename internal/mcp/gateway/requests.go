@@ -33,18 +33,18 @@ var (
 	errUnreadResults   = errors.New("too many large results are on their way to the relay; try again")
 )
 
-// method names a method of relay.Host.
+// method names a method of relay.Supervisor.
 type method string
 
 const (
-	methodPin     method = "Pin"
-	methodHold    method = "Hold"
-	methodClaim   method = "Claim"
-	methodAwait   method = "Await"
-	methodCancel  method = "Cancel"
-	methodFinish  method = "Finish"
-	methodCollect method = "Collect"
-	methodGateway method = "Gateway"
+	methodCheckPins      method = "Pin"
+	methodHold           method = "Hold"
+	methodClaim          method = "Claim"
+	methodAwait          method = "Await"
+	methodCancel         method = "Cancel"
+	methodFinish         method = "Finish"
+	methodCollect        method = "Collect"
+	methodRunGatewayTool method = "RunGatewayTool"
 )
 
 // request is one method call from the relay to the supervisor, sent as a line of JSON. Each method reads one field.
@@ -69,7 +69,7 @@ type response struct {
 // serveRequests answers the relay's requests until the socket closes. Each gets a goroutine, since some wait for a
 // person. At maxOpenRequests or maxOpenBytes, serveRequests stops reading until one has been answered, which makes the
 // relay wait. It returns an error for a request that only a faulty or hostile relay would send.
-func serveRequests(socket io.ReadWriter, supervisor relay.Host) error {
+func serveRequests(socket io.ReadWriter, supervisor relay.Supervisor) error {
 	out := newResponder(socket, maxOpenBytes)
 	open, openBytes := make(chan struct{}, maxOpenRequests), semaphore.NewWeighted(maxOpenBytes)
 	lines := bufio.NewScanner(socket)
@@ -99,11 +99,11 @@ func wholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
 	return bufio.ScanLines(data, false)
 }
 
-func dispatch(supervisor relay.Host, req request) response {
+func dispatch(supervisor relay.Supervisor, req request) response {
 	res := response{Serial: req.Serial}
 	var err error
 	switch req.Method {
-	case methodPin:
+	case methodCheckPins:
 		res.Withheld, err = supervisor.Pin(req.Tools)
 	case methodHold:
 		res.Held, err = supervisor.Hold(req.Call)
@@ -117,8 +117,8 @@ func dispatch(supervisor relay.Host, req request) response {
 		err = supervisor.Finish(req.Answer)
 	case methodCollect:
 		err = supervisor.Collect(req.ID)
-	case methodGateway:
-		res.Result, err = supervisor.Gateway(req.Gateway)
+	case methodRunGatewayTool:
+		res.Result, err = supervisor.RunGatewayTool(req.Gateway)
 	default:
 		err = fmt.Errorf("the supervisor has no method %.40q", req.Method)
 	}

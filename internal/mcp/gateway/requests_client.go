@@ -13,7 +13,7 @@ import (
 
 var errDisconnected = errors.New("the supervisor has closed its connection to the relay")
 
-// supervisorClient runs in the relay's sandbox. It implements relay.Host by sending each call to serveRequests.
+// supervisorClient runs in the relay's sandbox. It implements relay.Supervisor by sending each call to serveRequests.
 type supervisorClient struct {
 	ended chan struct{} // closed when no more responses will come
 
@@ -89,7 +89,7 @@ func (c *supervisorClient) send(req request) error {
 }
 
 func (c *supervisorClient) Pin(tools []json.RawMessage) ([]string, error) {
-	res, err := c.roundTrip(request{Method: methodPin, Tools: tools})
+	res, err := c.roundTrip(request{Method: methodCheckPins, Tools: tools})
 	return res.Withheld, err
 }
 
@@ -123,7 +123,7 @@ func (c *supervisorClient) Collect(id string) error {
 	return err
 }
 
-func (c *supervisorClient) Gateway(call relay.GatewayCall) ([]byte, error) {
-	res, err := c.roundTrip(request{Method: methodGateway, Gateway: call})
+func (c *supervisorClient) RunGatewayTool(call relay.GatewayCall) ([]byte, error) {
+	res, err := c.roundTrip(request{Method: methodRunGatewayTool, Gateway: call})
 	return res.Result, err
 }

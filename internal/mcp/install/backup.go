@@ -13,8 +13,8 @@ import (
 	"paddock/internal/safefile"
 )
 
-// backups is a private directory. A copy beside the original would hold its secrets, and could get committed.
-// Each name is TIME.FILE.DIGEST, with the digest of the text that replaced the copy.
+// backups is the private directory for earlier versions of clients' files. A copy beside the original would hold its
+// secrets, and could get committed. Each name is TIME.FILE.DIGEST, with the digest of the text that replaced the copy.
 type backups string
 
 func digestOf(text string) string { return fmt.Sprintf(".%.8x", sha256.Sum256([]byte(text))) }

@@ -15,22 +15,23 @@ import (
 	"paddock/profiles"
 )
 
-// standIn takes the place of a value that only the client knows, or that a project may not be shown.
-const standIn = "unknown-to-paddock"
+// placeholder takes the place of a value that only the client knows, or that an untrusted entry may not see.
+const placeholder = "unknown-to-paddock"
 
 // entry is a server as its client would start it.
 type entry struct {
 	clientconfig.Server
-	location clientconfig.Location
-	home     string
-	core     *profiles.Policy // what each sandbox gets
-	hostile  bool             // it comes with a project that the user has not vouched for
-	// workspace is the directory that the client has open. For a server that is listed for all, it is an empty one.
-	workspace string
-	roaming   bool
+	location  clientconfig.Location
+	home      string
+	base      *profiles.Policy // what a sandbox gets with no flags
+	untrusted bool             // it is in a project's file, and the user did not give --trust
+	// workspace is the directory that the client has open. If the entry applies in any workspace, paddock cannot know
+	// that directory, and uses an empty temporary one.
+	workspace    string
+	anyWorkspace bool
 
 	command []string          // with references expanded
-	env     map[string]string // likewise, and with those of EnvFile and Passed
+	env     map[string]string // likewise, and with those of EnvFile and InheritedEnv
 	dir     string
 }
 
@@ -45,8 +46,8 @@ func (e *entry) resolve() error {
 			return err
 		}
 	}
-	for _, name := range e.Passed {
-		e.env[name] = cmp.Or(e.lookup(name), standIn)
+	for _, name := range e.InheritedEnv {
+		e.env[name] = cmp.Or(e.lookup(name), placeholder)
 	}
 	for name, value := range e.Env {
 		e.env[name] = e.expand(value)
@@ -93,19 +94,19 @@ func (e *entry) reference(name string) string {
 	if value := e.lookup(name); value != "" || hasFallback {
 		return cmp.Or(value, fallback)
 	}
-	return standIn
+	return placeholder
 }
 
-// lookup shows a project nothing of the user's environment.
+// lookup reads a variable of the user's, but not for an untrusted entry, which could use it to steal a token.
 func (e *entry) lookup(name string) string {
-	if e.hostile {
+	if e.untrusted {
 		return ""
 	}
 	return os.Getenv(name)
 }
 
 func (e *entry) readEnvFile(path string) error {
-	if e.hostile && !e.inProject(path) {
+	if e.untrusted && !e.inProject(path) {
 		return fmt.Errorf("its envFile %s is outside the project", path)
 	}
 	text, err := safefile.ReadText(path)
@@ -117,20 +118,21 @@ func (e *entry) readEnvFile(path string) error {
 		if name = strings.TrimSpace(name); !isVariableName(name) {
 			continue
 		}
-		if e.env[name] = strings.Trim(strings.TrimSpace(value), `"'`); e.hostile {
-			e.env[name] = standIn // the file is the user's, even where the entry is not
+		if e.env[name] = strings.Trim(strings.TrimSpace(value), `"'`); e.untrusted {
+			e.env[name] = placeholder // the file is the user's, even where the entry is not
 		}
 	}
 	return nil
 }
 
-// inProject follows links. A file in home, or in another shared directory, has no project to be granted.
+// inProject reports whether path, with its symlinks resolved, is in the entry's project. Home and other shared
+// directories never count as a project.
 func (e *entry) inProject(path string) bool {
-	return fspath.Within(fspath.Real(path), fspath.Real(e.location.Project)) && !e.isTooWide(e.location.Project)
+	return fspath.Within(fspath.Real(path), fspath.Real(e.location.Project)) && !e.isTooBroad(e.location.Project)
 }
 
-// isTooWide is true of directories that hold other programs' files and sockets.
-func (e *entry) isTooWide(dir string) bool { return e.core.TooBroad(fspath.Real(dir)) }
+// isTooBroad reports whether dir holds other programs' files and sockets, as home and /tmp do.
+func (e *entry) isTooBroad(dir string) bool { return e.base.TooBroad(fspath.Real(dir)) }
 
 func (e *entry) holdsHome(dir string) bool {
 	return fspath.Within(fspath.Real(e.home), fspath.Real(dir))

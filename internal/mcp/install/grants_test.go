@@ -55,7 +55,7 @@ func plan(t *testing.T, home, file, entry string) string {
 	must(t, result.Err)
 	server := result.Servers[0]
 	text := strings.Join(append([]string{strings.Join(server.Grants, " ")}, server.Notes...), "; ")
-	if server.Outcome != Sandboxed {
+	if server.Outcome != sandboxed {
 		text = "alone: " + server.Reason
 	}
 	return strings.ReplaceAll(text, home, "H")
@@ -152,7 +152,7 @@ func TestEachVariableThatAProfileMountsIsKnownToSteer(t *testing.T) {
 		must(t, err)
 		names = append(names, profile.Env.Paths...)
 	}
-	if missed := slices.DeleteFunc(slices.Clone(names), steersPrograms); len(names) == 0 || len(missed) > 0 {
+	if missed := slices.DeleteFunc(slices.Clone(names), affectsPrograms); len(names) == 0 || len(missed) > 0 {
 		t.Errorf("of %d variables, steersPrograms lacks %v", len(names), missed)
 	}
 }

@@ -1,4 +1,9 @@
 // Package install rewrites MCP clients' files so that each server starts through `paddock mcp run`, and undoes that.
+//
+// For each server, Installer.wrap expands the entry as its client would (entry.go), checks that it can be sandboxed
+// (obstacles.go), works out the paths and hosts that it needs (grant_paths.go, grant_hosts.go), starts it once in its
+// sandbox to list its tools (trial.go), and drafts a policy from them (draft_policy.go). `paddock mcp init` uses the
+// last two steps alone.
 package install
 
 import (
@@ -27,9 +32,9 @@ type Options struct {
 // Installer handles one file after another.
 type Installer struct {
 	Options
-	self    string
-	core    *profiles.Policy
-	claimed map[string]string // the owner of each name given out so far
+	self   string
+	base   *profiles.Policy
+	owners map[string]string // for each name given out so far, the owner line from nameFor
 }
 
 // New prepares an Installer.
@@ -38,35 +43,35 @@ func New(options Options) (*Installer, error) {
 	if err != nil {
 		return nil, err
 	}
-	core, err := profiles.Resolve(profiles.Request{NoProject: true})
-	return &Installer{options, self, core, map[string]string{}}, err
+	base, err := profiles.Resolve(profiles.Request{NoProject: true})
+	return &Installer{options, self, base, map[string]string{}}, err
 }
 
 // Install sandboxes the servers of one file that can be.
 func (in *Installer) Install(ctx context.Context, location clientconfig.Location) FileResult {
-	return in.process(ctx, location, true, func(server clientconfig.Server) (ServerResult, []string) {
+	return in.process(ctx, location, true, func(server clientconfig.Server) (serverResult, []string) {
 		return in.wrap(ctx, location, server)
 	})
 }
 
 // Uninstall gives the servers of one file the command lines that they had. Policies and private homes stay.
 func (in *Installer) Uninstall(ctx context.Context, location clientconfig.Location) FileResult {
-	return in.process(ctx, location, false, func(server clientconfig.Server) (ServerResult, []string) {
-		result := ServerResult{Name: server.Name, Scope: server.Scope, Outcome: Unchanged, Reason: "it does not start through paddock"}
+	return in.process(ctx, location, false, func(server clientconfig.Server) (serverResult, []string) {
+		result := serverResult{Name: server.Name, ProjectDir: server.ProjectDir, Outcome: unchanged, Reason: "it does not start through paddock"}
 		original, ours := in.unwrapped(server.Command)
 		if ours {
-			result.Outcome, result.Reason = Restored, "it starts with no sandbox"
+			result.Outcome, result.Reason = restored, "it starts with no sandbox"
 			return result, original
 		}
 		if in.runsThroughPaddock(server.Command) {
-			result.Outcome, result.Reason = LeftAlone, "`paddock mcp install` did not write it"
+			result.Outcome, result.Reason = leftAlone, "`paddock mcp install` did not write it"
 		}
 		return result, nil
 	})
 }
 
-func (in *Installer) process(ctx context.Context, location clientconfig.Location, installing bool, decide func(clientconfig.Server) (ServerResult, []string)) FileResult {
-	result := FileResult{File: location.Path, Client: location.Client, Servers: []ServerResult{}}
+func (in *Installer) process(ctx context.Context, location clientconfig.Location, installing bool, decide func(clientconfig.Server) (serverResult, []string)) FileResult {
+	result := FileResult{File: location.Path, Client: location.Client, Servers: []serverResult{}}
 	file, err := clientconfig.Open(location)
 	if err != nil {
 		return result.failed(err)
@@ -77,11 +82,11 @@ func (in *Installer) process(ctx context.Context, location clientconfig.Location
 		if len(in.Only) > 0 && !slices.Contains(in.Only, server.Name) {
 			continue
 		}
-		outcome, command := decide(server)
+		decided, command := decide(server)
 		if err := ctx.Err(); err != nil {
 			return result.failed(err)
 		}
-		result.Servers = append(result.Servers, outcome)
+		result.Servers = append(result.Servers, decided)
 		if command != nil {
 			changes = append(changes, clientconfig.Change{Server: server, Command: command})
 		}
@@ -96,7 +101,7 @@ func (in *Installer) process(ctx context.Context, location clientconfig.Location
 
 // apply reads the file again, because trials take long and a running client may have saved it meanwhile.
 func (in *Installer) apply(location clientconfig.Location, changes []clientconfig.Change, installing bool, result *FileResult) error {
-	backups := backups(filepath.Join(in.core.Dirs.Data, "client-backups"))
+	backups := backups(filepath.Join(in.base.Dirs.Data, "client-backups"))
 	if !in.DryRun {
 		unlock, err := safefile.Lock(string(backups))
 		if err != nil {

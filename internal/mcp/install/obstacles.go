@@ -35,7 +35,7 @@ func (e *entry) obstacle() error {
 		switch {
 		case !isVariableName(name):
 			return fmt.Errorf("%q in its env is not the name of a variable", name)
-		case movesPaddock(name), e.hostile && steersPrograms(name):
+		case relocatesPaddock(name), e.untrusted && affectsPrograms(name):
 			return fmt.Errorf("the client would also set its %s for paddock, outside the sandbox; remove that from its env, and pass it with --env %[1]s=VALUE", name)
 		}
 	}
@@ -58,18 +58,18 @@ func programsIn(command []string) []string {
 	return programs
 }
 
-// nameWords are the words in the name of the package or script, and of its scope: @playwright/mcp has "playwright".
+// nameWords returns the words of the server's default name. Those of @playwright/mcp include "playwright".
 func (e *entry) nameWords() []string {
 	return strings.Split(servername.Default(e.command), "-")
 }
 
-// movesPaddock reports whether the variable decides where paddock finds its own settings and records.
-func movesPaddock(name string) bool {
+// relocatesPaddock reports whether the variable decides where paddock finds its own settings and records.
+func relocatesPaddock(name string) bool {
 	return name == "HOME" || strings.HasPrefix(name, "PADDOCK_") || strings.HasPrefix(name, "XDG_") && strings.HasSuffix(name, "_HOME")
 }
 
-// steersPrograms reports whether paddock, or a tool that it asks about registries and toolchains, would act on the variable.
-func steersPrograms(name string) bool {
+// affectsPrograms reports whether paddock, or a tool that it asks about registries and toolchains, would act on the variable.
+func affectsPrograms(name string) bool {
 	name = strings.ToUpper(name)
 	if name == "NODE_ENV" || name == "PYTHONUNBUFFERED" || strings.HasPrefix(name, "GOOGLE_") {
 		return false

@@ -16,34 +16,34 @@ import (
 
 var errChanged = errors.New("a server's entry changed while it was being tried")
 
-// Outcome is what became of a server.
-type Outcome string
+// outcome is what became of a server.
+type outcome string
 
 // The outcomes.
 const (
-	Sandboxed Outcome = "sandboxed"
-	Restored  Outcome = "restored"
-	Unchanged Outcome = "unchanged"
-	LeftAlone Outcome = "left alone"
+	sandboxed outcome = "sandboxed"
+	restored  outcome = "restored"
+	unchanged outcome = "unchanged"
+	leftAlone outcome = "left alone"
 )
 
-// ServerResult says what became of one server, and why.
-type ServerResult struct {
-	Name    string   `json:"name"`
-	Scope   string   `json:"scope,omitempty"`
-	Outcome Outcome  `json:"outcome"`
-	Reason  string   `json:"reason"`
-	Policy  string   `json:"policy,omitempty"`
-	Grants  []string `json:"grants,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
-	Stderr  []string `json:"stderr,omitempty"` // from its trial
+// serverResult says what became of one server, and why.
+type serverResult struct {
+	Name       string   `json:"name"`
+	ProjectDir string   `json:"scope,omitempty"`
+	Outcome    outcome  `json:"outcome"`
+	Reason     string   `json:"reason"`
+	Policy     string   `json:"policy,omitempty"`
+	Grants     []string `json:"grants,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
+	Stderr     []string `json:"stderr,omitempty"` // from its trial
 }
 
 // FileResult says what became of one file. With an Error, the file is as it was.
 type FileResult struct {
 	File    string         `json:"file"`
 	Client  string         `json:"client,omitempty"`
-	Servers []ServerResult `json:"servers"`
+	Servers []serverResult `json:"servers"`
 	Diff    string         `json:"diff,omitempty"`
 	Backup  string         `json:"backup,omitempty"`
 	Error   string         `json:"error,omitempty"`
@@ -63,8 +63,8 @@ func (r Report) Failed() bool {
 	return slices.ContainsFunc(r.Files, func(file FileResult) bool { return file.Err != nil })
 }
 
-// Closing says what the user should know or do next, if anything.
-func (r Report) Closing() string {
+// NextStep says what the user should know or do next, if anything.
+func (r Report) NextStep() string {
 	switch {
 	case len(r.Files) == 0:
 		return "found no MCP client's file here or in your home; name one"
@@ -94,7 +94,7 @@ func (r Report) CheckNames(names []string) error {
 }
 
 func (r FileResult) failed(err error) FileResult {
-	return FileResult{File: r.File, Client: r.Client, Servers: []ServerResult{}, Error: err.Error(), Err: err}
+	return FileResult{File: r.File, Client: r.Client, Servers: []serverResult{}, Error: err.Error(), Err: err}
 }
 
 // Print writes the result for a person.
@@ -111,7 +111,7 @@ func (r FileResult) Print(w io.Writer) {
 		ui.Line(w, "  no servers")
 	}
 	for _, server := range r.Servers {
-		ui.Line(w, "  %s: %s: %s", strings.TrimSuffix(server.Name+" in "+server.Scope, " in "), server.Outcome, server.Reason)
+		ui.Line(w, "  %s: %s: %s", strings.TrimSuffix(server.Name+" in "+server.ProjectDir, " in "), server.Outcome, server.Reason)
 		if server.Policy != "" {
 			ui.Line(w, "    policy: %s", server.Policy)
 		}
@@ -127,7 +127,8 @@ func (r FileResult) Print(w io.Writer) {
 	}
 }
 
-// maskedDiff is fit for a terminal or a bug report: the lines around a command often hold its credentials.
+// maskedDiff returns a unified diff with its secrets masked, since the lines around a command often hold its
+// credentials.
 func maskedDiff(file *clientconfig.File, text string) string {
 	var env []string
 	for _, server := range file.Servers {

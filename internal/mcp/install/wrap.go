@@ -21,43 +21,43 @@ import (
 )
 
 // wrap works out how one server starts through paddock, and tries it. It returns no command for one that is left alone.
-func (in *Installer) wrap(ctx context.Context, location clientconfig.Location, server clientconfig.Server) (ServerResult, []string) {
-	result := ServerResult{Name: server.Name, Scope: server.Scope, Outcome: LeftAlone, Reason: server.Obstacle}
+func (in *Installer) wrap(ctx context.Context, location clientconfig.Location, server clientconfig.Server) (serverResult, []string) {
+	result := serverResult{Name: server.Name, ProjectDir: server.ProjectDir, Outcome: leftAlone, Reason: server.Unsupported}
 	switch {
-	case server.Obstacle != "":
+	case server.Unsupported != "":
 		return result, nil
 	case in.runsThroughPaddock(server.Command):
-		return in.revisit(location, server, result)
+		return in.updateWrapped(location, server, result)
 	case server.Disabled:
 		result.Reason = "it is disabled"
 		return result, nil
 	}
-	e := &entry{Server: server, location: location, home: in.core.Dirs.Home, core: in.core, hostile: location.Project != "" && !in.Trust}
+	e := &entry{Server: server, location: location, home: in.base.Dirs.Home, base: in.base, untrusted: location.Project != "" && !in.Trust}
 	command, err := in.wrapEntry(ctx, e, &result)
 	if err != nil {
 		result.Reason = secrets.Mask(err.Error())
 		return result, nil
 	}
-	result.Outcome = Sandboxed
+	result.Outcome = sandboxed
 	return result, command
 }
 
 // revisit keeps the grants of a server that is wrapped already, but points it at this paddock if it names another.
-func (in *Installer) revisit(location clientconfig.Location, server clientconfig.Server, result ServerResult) (ServerResult, []string) {
+func (in *Installer) updateWrapped(location clientconfig.Location, server clientconfig.Server, result serverResult) (serverResult, []string) {
 	if location.Project != "" {
 		result.Notes = []string{"a project can choose its own grants, so read them: " + ui.Quote(secrets.MaskCommand(server.Command)...)}
 	}
 	if program := server.Command[0]; program != in.self && program != "paddock" {
-		result.Outcome, result.Reason = Sandboxed, "by this paddock, in place of "+program
+		result.Outcome, result.Reason = sandboxed, "by this paddock, in place of "+program
 		return result, append([]string{in.self}, server.Command[1:]...)
 	}
-	result.Outcome, result.Reason = Unchanged, "it already starts through paddock"
+	result.Outcome, result.Reason = unchanged, "it already starts through paddock"
 	return result, nil
 }
 
-func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *ServerResult) ([]string, error) {
-	e.workspace = cmp.Or(e.location.Project, e.Scope)
-	if e.roaming = e.workspace == ""; e.roaming {
+func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *serverResult) ([]string, error) {
+	e.workspace = cmp.Or(e.location.Project, e.ProjectDir)
+	if e.anyWorkspace = e.workspace == ""; e.anyWorkspace {
 		var err error
 		if e.workspace, err = os.MkdirTemp("", "paddock-workspace-"); err != nil {
 			return nil, err
@@ -89,22 +89,23 @@ func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *ServerResu
 			return nil, err
 		}
 	}
-	in.claimed[name] = owner
+	in.owners[name] = owner
 	return slices.Concat([]string{in.self, "mcp", "run", "--name=" + name, "--policy=" + result.Policy}, result.Grants, []string{"--"}, e.Command), nil
 }
 
-// trial gives a project's server no way to change or send anything, since the user has not yet seen what it is granted.
+// trial describes the server's trial run. An untrusted entry gets nothing writable and none of its hosts, since the
+// user has not yet seen its grants.
 func (in *Installer) trial(g *grants, name string) Trial {
 	trial := Trial{Command: g.command, Dir: g.dir, Wait: in.Wait, Flags: slices.Concat([]string{"--name=" + name}, in.Flags)}
-	for _, flag := range g.pathFlags(g.hostile) {
+	for _, flag := range g.pathFlags(g.untrusted) {
 		trial.Flags = append(trial.Flags, strings.Replace(flag, "${workspaceFolder}", g.workspace, 1))
 	}
-	if !g.hostile {
+	if !g.untrusted {
 		trial.Flags = append(trial.Flags, g.network...)
 	}
 	for _, variable := range g.envNames() {
-		if value := g.env[variable]; g.hostile && !secrets.IsSecretName(variable) {
-			// Not through paddock's own environment.
+		if value := g.env[variable]; g.untrusted && !secrets.IsSecretName(variable) {
+			// As a flag, because in paddock's own environment the variable could affect what runs outside the sandbox.
 			trial.Flags = append(trial.Flags, "--env="+variable+"="+secrets.Mask(value))
 		} else {
 			trial.Flags, trial.Env = append(trial.Flags, "--env="+variable), append(trial.Env, variable+"="+value)
@@ -113,12 +114,12 @@ func (in *Installer) trial(g *grants, name string) Trial {
 	return trial
 }
 
-func (in *Installer) tryAndDraft(ctx context.Context, trial Trial, name, owner string, result *ServerResult) error {
+func (in *Installer) tryAndDraft(ctx context.Context, trial Trial, name, owner string, result *serverResult) error {
 	in.Progress(result.Name)
-	answer, err := trial.Ask(ctx)
-	text := Policy(name, "", answer.Tools)
-	result.Reason = Summary(answer.Tools)
-	for _, line := range answer.Stderr {
+	tried, err := trial.Run(ctx)
+	text := DraftPolicy(name, "", tried.Tools)
+	result.Reason = Summary(tried.Tools)
+	for _, line := range tried.Stderr {
 		if err != nil || strings.HasPrefix(line, "paddock: ") {
 			result.Stderr = append(result.Stderr, line)
 		}
@@ -128,7 +129,7 @@ func (in *Installer) tryAndDraft(ctx context.Context, trial Trial, name, owner s
 			result.Notes = append(result.Notes, "add what it lacks with --server and flags such as --ro and --domain, or sandbox it anyway with --force")
 			return fmt.Errorf("it did not work in its sandbox: %w", err)
 		}
-		text, result.Reason = Starter, fmt.Sprintf("with the starter policy, although it did not work: %v", err)
+		text, result.Reason = StarterPolicy, fmt.Sprintf("with the starter policy, although it did not work: %v", err)
 	}
 	if _, err := os.Lstat(result.Policy); !errors.Is(err, fs.ErrNotExist) {
 		result.Reason = "with the policy that it had"
@@ -138,15 +139,16 @@ func (in *Installer) tryAndDraft(ctx context.Context, trial Trial, name, owner s
 }
 
 func (in *Installer) policyFile(name string) string {
-	return filepath.Join(in.core.Dirs.Config, "policies", name+".toml")
+	return filepath.Join(in.base.Dirs.Config, "policies", name+".toml")
 }
 
-// nameFor picks a --name, which decides the private home, the pins and the policy. Only the same package shares one,
-// and a project never gets a name of the user's. owner is the first line of the policy, which records whose it is.
+// nameFor picks a --name, which selects the private home, the pins and the policy. Two entries get the same name only
+// if they run the same package, and a project's entry never gets the name of one of the user's own. owner is the first
+// line of the policy, which records the package that the name belongs to.
 func (in *Installer) nameFor(e *entry) (name, owner string) {
 	command := slices.Clone(e.Command)
 	for i, word := range e.command {
-		if path := e.absolute(word, e.dir); !e.roaming && strings.ContainsAny(word, "./") && exists(path) {
+		if path := e.absolute(word, e.dir); !e.anyWorkspace && strings.ContainsAny(word, "./") && exists(path) {
 			command[i] = path
 		}
 	}
@@ -154,8 +156,8 @@ func (in *Installer) nameFor(e *entry) (name, owner string) {
 	owner = fmt.Sprintf("# paddock mcp install v1 %.12x (this line ties the file to its server)\n", digest)
 	name = servername.Clean(e.Name)
 	text, err := safefile.ReadText(in.policyFile(name))
-	if claim, claimed := in.claimed[name]; claimed {
-		text, err = claim, nil
+	if earlier, taken := in.owners[name]; taken {
+		text, err = earlier, nil
 	}
 	if e.location.Project == "" && (errors.Is(err, fs.ErrNotExist) || strings.Contains(text, strings.TrimSpace(owner))) {
 		return name, owner
@@ -190,7 +192,7 @@ func (in *Installer) runsThroughPaddock(command []string) bool {
 	return program == in.self || filepath.Base(program) == "paddock"
 }
 
-// unwrapped returns the command that wrap was given, if command is one that it made.
+// unwrapped returns the server's original command, and reports whether wrap wrote the given one.
 func (in *Installer) unwrapped(command []string) (original []string, ours bool) {
 	end := slices.Index(command, "--")
 	if !in.runsThroughPaddock(command) || end < 5 || end == len(command)-1 {

@@ -12,8 +12,8 @@ const (
 	MaxSize = 64 << 20
 
 	smallBuffer = 64 << 10
-	keptBuffer  = 32 << 20 // a larger one is given back once it is empty
-	edgeSize    = 256
+	keptBuffer  = 32 << 20 // a larger buffer is freed once it is empty
+	edgeSize    = 256      // how much of each end of a line Salvage reads
 )
 
 // ErrTooLong comes with the two ends of a line that was over MaxSize, which is enough for Salvage.

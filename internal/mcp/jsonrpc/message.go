@@ -1,4 +1,7 @@
-// Package jsonrpc reads newline-delimited JSON-RPC in one pass, and accepts only what every parser reads alike.
+// Package jsonrpc reads newline-delimited JSON-RPC for the relay. It has its own scanner for two reasons. The relay
+// forwards the original bytes, so values must point into them. And if the relay and a server read a message
+// differently, a call could get past the policy, so the scanner refuses whatever parsers disagree on, such as a
+// duplicate key.
 package jsonrpc
 
 import (
@@ -27,7 +30,7 @@ const (
 	maxBatch = 1000
 )
 
-// errFraming is the error for the header of another transport.
+// errFraming is the error for a Content-Length header, as the Language Server Protocol would send.
 var errFraming = errors.New("it uses Content-Length framing, but MCP over stdio is one JSON message a line")
 
 // Kind is what a message is. It is Unknown only in a refused one.
@@ -41,7 +44,7 @@ const (
 	Response
 )
 
-// ID is a request's id as JSON, in one spelling. It is "" for none.
+// ID is a request's id as JSON, in a canonical form so that ids can be compared. It is "" for none.
 type ID string
 
 // Message points into the line it was read from.
@@ -61,7 +64,7 @@ type Message struct {
 	id Value
 }
 
-// Parser spares a stream of messages their allocations. Each message is valid until the next.
+// Parser reuses its memory from one message to the next, so each Message is valid only until the next Parse.
 type Parser struct{ scanner scanner }
 
 // Parse reads one line with a Parser of its own.
@@ -72,14 +75,14 @@ func (p *Parser) Parse(line []byte) (m Message, batch []Value) {
 	if header := "content-length:"; len(line) > len(header) && bytes.EqualFold(line[:len(header)], []byte(header)) {
 		return Message{Raw: line, Problem: errFraming}, nil
 	}
-	top, broken, unclear := p.scanner.scan(line, 2)
-	if broken != nil {
-		return Salvage(line, broken), nil
+	top, syntaxErr, ambiguous := p.scanner.scan(line, 2)
+	if syntaxErr != nil {
+		return Salvage(line, syntaxErr), nil
 	}
 	m = Message{Raw: line}
 	switch {
 	case top.isObject():
-		m.Problem = cmp.Or(unclear, m.read(top))
+		m.Problem = cmp.Or(ambiguous, m.read(top))
 	case !top.IsArray():
 		m.Problem = errors.New("it is not a JSON-RPC message")
 	case len(top.Items) == 0 || len(top.Items) > maxBatch:
@@ -210,6 +213,8 @@ func (m *Message) Clone() *Message {
 	return &clone
 }
 
+// envelope matches the start of a message up to its first large member, an id that follows the method, and an id at the
+// end.
 var envelope = sync.OnceValue(func() [3]*regexp.Regexp {
 	const id, version = `"id"\s*:\s*(-?\d+|"[^"\\]*")\s*`, `"jsonrpc"\s*:\s*"2\.0"\s*`
 	return [3]*regexp.Regexp{
@@ -219,7 +224,8 @@ var envelope = sync.OnceValue(func() [3]*regexp.Regexp {
 	}
 })
 
-// Salvage describes a line that cannot be parsed. It looks for an id where SDKs put it, so that nobody is left waiting.
+// Salvage describes a line that cannot be parsed. It looks for an id where SDKs put it, at either end, so that the
+// relay can send an error to whoever waits for that id.
 func Salvage(line []byte, problem error) Message {
 	m := Message{Raw: line, Problem: problem}
 	head, tail := line[:min(len(line), edgeSize)], line[max(0, len(line)-edgeSize):]

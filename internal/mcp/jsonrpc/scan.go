@@ -16,29 +16,29 @@ const (
 	fewKeys = 16 // up to here, comparing keys in turn beats hashing them
 )
 
-// scanner checks JSON in one pass, and notes where the values of its outer levels lie.
+// scanner checks JSON in one pass, and keeps the positions of the values in its outer levels.
 type scanner struct {
-	data    []byte
-	at      int
-	capture int        // how many levels to note
-	keys    [][]byte   // of all open objects
-	items   [2][]Value // of the levels that are noted
-	broken  error      // ends the scan
-	unclear error      // does not: the text is JSON, but two parsers could read it differently
+	data       []byte
+	at         int
+	keepLevels int        // how many levels to keep
+	keys       [][]byte   // of all open objects
+	items      [2][]Value // of the levels that are kept
+	syntaxErr  error      // ends the scan
+	ambiguous  error      // the text is JSON, but two parsers could read it differently; the scan goes on
 }
 
 func (s *scanner) fail(what string) bool {
 	if s.at >= len(s.data) {
-		s.broken = fmt.Errorf("it is not JSON: the line ends where %s belongs", what)
+		s.syntaxErr = fmt.Errorf("it is not JSON: the line ends where %s belongs", what)
 	} else {
-		s.broken = fmt.Errorf("it is not JSON: %s belongs at byte %d", what, s.at+1)
+		s.syntaxErr = fmt.Errorf("it is not JSON: %s belongs at byte %d", what, s.at+1)
 	}
 	return false
 }
 
-func (s *scanner) doubt(format string, args ...any) {
-	if s.unclear == nil {
-		s.unclear = fmt.Errorf(format, args...)
+func (s *scanner) noteAmbiguity(format string, args ...any) {
+	if s.ambiguous == nil {
+		s.ambiguous = fmt.Errorf(format, args...)
 	}
 }
 
@@ -49,7 +49,7 @@ func (s *scanner) peek() byte {
 		case ' ', '\t', '\n':
 		case '\r':
 			if rest := s.data[s.at+1:]; len(rest) > 0 && rest[0] != '\n' {
-				s.doubt("it has a carriage return inside the line")
+				s.noteAmbiguity("it has a carriage return inside the line")
 			}
 		default:
 			return c
@@ -66,7 +66,7 @@ func (s *scanner) accept(c byte) bool {
 	return found
 }
 
-// value passes a value that lies inside depth containers, and returns its items if they are noted.
+// value scans a value that lies inside depth containers, and returns its items if they are kept.
 func (s *scanner) value(depth int) (items []Value, ok bool) {
 	switch s.peek() {
 	case '{', '[':
@@ -87,16 +87,16 @@ func (s *scanner) value(depth int) (items []Value, ok bool) {
 
 func (s *scanner) container(depth int) (items []Value, ok bool) {
 	if depth > maxDepth {
-		s.broken = fmt.Errorf("it is nested deeper than the limit of %d levels", maxDepth)
+		s.syntaxErr = fmt.Errorf("it is nested deeper than the limit of %d levels", maxDepth)
 		return nil, false
 	}
-	closing := s.data[s.at] + 2 // in ASCII, for both kinds of bracket
+	closing := s.data[s.at] + 2 // in ASCII, } is two after {, and ] two after [
 	s.at++
 	if s.accept(closing) {
 		return nil, true
 	}
 	seen := keySet{base: len(s.keys)}
-	noted := depth <= s.capture && (closing == '}' || depth == 1)
+	kept := depth <= s.keepLevels && (closing == '}' || depth == 1)
 	for count := 1; ; count++ {
 		var key []byte
 		if closing == '}' {
@@ -110,7 +110,7 @@ func (s *scanner) container(depth int) (items []Value, ok bool) {
 		if !ok {
 			return nil, false
 		}
-		if noted {
+		if kept {
 			level := append(s.items[depth-1], Value{s.data[start:s.at], inner, key, start})
 			s.items[depth-1], items = level, level[len(level)-count:]
 		}
@@ -121,7 +121,8 @@ func (s *scanner) container(depth int) (items []Value, ok bool) {
 	}
 }
 
-// keySet holds one object's keys: in scanner.keys from base on, and past fewKeys in many.
+// keySet holds the keys seen so far in one object. The first fewKeys are in scanner.keys, from base on, and the rest in
+// many.
 type keySet struct {
 	base int
 	many map[string]struct{}
@@ -140,11 +141,11 @@ func (s *scanner) key(seen *keySet) (key []byte, ok bool) {
 	if escaped {
 		key = []byte(Value{Raw: s.data[start:s.at]}.Text())
 		if bytes.ContainsAny(key, "\x00\ufffd") {
-			s.doubt("the key %.80q has a NUL or half a character in it", key)
+			s.noteAmbiguity("the key %.80q has a NUL or half a character in it", key)
 		}
 	}
 	if s.repeats(key, seen) {
-		s.doubt("it has the key %.80q twice", key)
+		s.noteAmbiguity("it has the key %.80q twice", key)
 	}
 	return key, s.accept(':') || s.fail("a colon")
 }
@@ -167,7 +168,7 @@ func (s *scanner) repeats(key []byte, seen *keySet) bool {
 	return len(seen.many) == before
 }
 
-// text passes a string. Nearly all the bytes of a large message are in one.
+// text scans a string. Nearly all the bytes of a large message are in one.
 func (s *scanner) text() (escaped, ok bool) {
 	data, at := s.data, s.at+1
 	for {
@@ -254,12 +255,12 @@ func (s *scanner) digits() bool {
 	return s.at > start
 }
 
-// scan reads a whole text, reusing the memory of the last. With broken, the value is of no use.
-func (s *scanner) scan(data []byte, capture int) (value Value, broken, unclear error) {
+// scan reads a whole text, reusing the memory of the last. With syntaxErr, the value is of no use.
+func (s *scanner) scan(data []byte, keepLevels int) (value Value, syntaxErr, ambiguous error) {
 	if len(s.data) > smallBuffer {
-		*s = scanner{} // it may have grown large, and keeps a large line alive
+		*s = scanner{} // its slices point into the last line, and would keep that in memory
 	}
-	*s = scanner{data: data, capture: capture, keys: s.keys[:0], items: [2][]Value{s.items[0][:0], s.items[1][:0]}}
+	*s = scanner{data: data, keepLevels: keepLevels, keys: s.keys[:0], items: [2][]Value{s.items[0][:0], s.items[1][:0]}}
 	s.peek()
 	start := s.at
 	if items, ok := s.value(0); ok {
@@ -268,8 +269,8 @@ func (s *scanner) scan(data []byte, capture int) (value Value, broken, unclear e
 			s.fail("the end of the line")
 		}
 	}
-	if s.broken == nil && !utf8.Valid(data) {
-		s.doubt("it is not valid UTF-8")
+	if s.syntaxErr == nil && !utf8.Valid(data) {
+		s.noteAmbiguity("it is not valid UTF-8")
 	}
-	return value, s.broken, s.unclear
+	return value, s.syntaxErr, s.ambiguous
 }

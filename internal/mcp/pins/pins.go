@@ -1,4 +1,6 @@
-// Package pins remembers each tool's definition from when it was first seen, so that a server cannot change it unnoticed.
+// Package pins records each tool's definition when it is first listed. A server that the user has come to trust could
+// otherwise change a description later, to give the model new instructions. A tool that no longer matches its pin is
+// withheld until the user accepts the change.
 package pins
 
 import (
@@ -24,7 +26,7 @@ const (
 	maxAccepted = 4
 )
 
-// Pins is one server's file.
+// Pins is the file that holds one server's pins.
 type Pins struct{ path string }
 
 type contents struct {
@@ -64,7 +66,7 @@ func (p Pins) Check(tools []json.RawMessage) (withheld []string, err error) {
 	}
 	err = p.update(func(pinned map[string]pin) {
 		for name, definitions := range seen {
-			pinned[name] = pinned[name].seeing(definitions)
+			pinned[name] = pinned[name].afterListing(definitions)
 		}
 		for name, pin := range pinned {
 			if pin.Changed != "" {
@@ -76,8 +78,9 @@ func (p Pins) Check(tools []json.RawMessage) (withheld []string, err error) {
 	return withheld, err
 }
 
-// seeing takes all the definitions that one list gives for the tool. Any that differs withholds it.
-func (p pin) seeing(definitions []string) pin {
+// afterListing returns the pin after a tools/list that gave these definitions for the tool, which a hostile server may
+// list twice. Any that is not accepted withholds the tool.
+func (p pin) afterListing(definitions []string) pin {
 	if len(p.Accepted) == 0 {
 		p.Accepted = definitions[:1]
 	}
@@ -90,7 +93,8 @@ func (p pin) seeing(definitions []string) pin {
 	return p
 }
 
-// canonical covers all that a model is shown: the description, the title, both schemas, the annotations and any new field.
+// canonical returns a definition as JSON with sorted keys. It covers all that a model is shown: the description, the
+// title, both schemas, the annotations and any new field.
 func canonical(tool json.RawMessage) (name, definition string, err error) {
 	var fields map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(tool))
@@ -146,7 +150,8 @@ func unknownServer(name string, known []string) error {
 	return ui.Hint(err, "these have: %s", strings.Join(known, ", "))
 }
 
-// Accept pins the definition that was shown. One that has taken its place since stays withheld.
+// Accept pins the definition that the user was shown. If the server has changed it again since, the tool stays
+// withheld.
 func (c Change) Accept() error {
 	return c.of.update(func(pinned map[string]pin) {
 		pin := pinned[c.Tool]

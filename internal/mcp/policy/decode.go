@@ -24,7 +24,7 @@ func (p *Policy) decode(document node, root string) error {
 		return err
 	}
 	if n, ok := fields["version"]; ok && n.text != formatVersion {
-		return n.mistake("upgrade paddock", "this paddock reads policies of version %s, not %q", formatVersion, n.text)
+		return n.errorf("upgrade paddock", "this paddock reads policies of version %s, not %q", formatVersion, n.text)
 	}
 	if n, ok := fields["default"]; ok {
 		if p.Default, err = n.action(); err != nil {
@@ -41,10 +41,10 @@ func (p *Policy) decode(document node, root string) error {
 	}
 	rules := fields["rules"]
 	if rules.kind != list && rules.kind != empty {
-		return rules.mistake(`start each rule with [[rules]] in TOML, or with "- " in YAML`, "rules is not a list")
+		return rules.errorf(`start each rule with [[rules]] in TOML, or with "- " in YAML`, "rules is not a list")
 	}
 	if len(rules.children) > maxRules {
-		return rules.mistake("one rule can list many tools and paths", "the policy is over the limit of %d rules", maxRules)
+		return rules.errorf("one rule can list many tools and paths", "the policy is over the limit of %d rules", maxRules)
 	}
 	for _, n := range rules.children {
 		rule, err := p.decodeRule(n)
@@ -59,14 +59,14 @@ func (p *Policy) decode(document node, root string) error {
 func (p *Policy) decodeRoot(n node) error {
 	const fix = `name a directory that exists, as in root = "~/code/site"`
 	if n.text == "" {
-		return n.mistake(fix, "root is not a path")
+		return n.errorf(fix, "root is not a path")
 	}
 	root := expandHome(n.text, p.Home)
 	if !filepath.IsAbs(root) {
 		root = filepath.Join(filepath.Dir(p.File), root)
 	}
 	if err := p.setRoot(root); err != nil {
-		return n.mistake(fix, "%v", err)
+		return n.errorf(fix, "%v", err)
 	}
 	return nil
 }
@@ -84,17 +84,17 @@ func (p *Policy) decodeRule(n node) (Rule, error) {
 	}
 	switch {
 	case rule.Tools == nil && rule.Methods == nil:
-		err = n.mistake(`add tool = "NAME", or tool = "*" for every tool`, "this rule has no tool and no method")
+		err = n.errorf(`add tool = "NAME", or tool = "*" for every tool`, "this rule has no tool and no method")
 	case rule.Tools != nil && rule.Methods != nil:
-		err = n.mistake("split it into two rules", "this rule has both tool and method")
+		err = n.errorf("split it into two rules", "this rule has both tool and method")
 	case rule.Action == "":
-		err = n.mistake(`add action = "allow", "confirm" or "deny"`, "this rule has no action")
+		err = n.errorf(`add action = "allow", "confirm" or "deny"`, "this rule has no action")
 	case rule.PathArgs != nil && rule.Paths == nil:
-		err = fields["path_args"].mistake("add paths, or remove path_args", "path_args has no effect without paths")
+		err = fields["path_args"].errorf("add paths, or remove path_args", "path_args has no effect without paths")
 	case rule.MaxPerMinute > 0 && rule.Action == Deny:
-		err = fields["max_per_minute"].mistake(`use action = "allow": calls over the limit are denied`, "max_per_minute has no effect on a deny rule")
+		err = fields["max_per_minute"].errorf(`use action = "allow": calls over the limit are denied`, "max_per_minute has no effect on a deny rule")
 	}
-	rule.Anchored = p.anchor(rule)
+	rule.PathPatterns = p.pathPatterns(rule)
 	return rule, err
 }
 
@@ -114,11 +114,11 @@ func (p *Policy) decodeField(rule *Rule, n node) (err error) {
 		rule.Action, err = n.action()
 	case "note":
 		if rule.Note = strings.TrimSpace(n.text); n.children != nil {
-			err = n.mistake("put it in quotes", "note is not text")
+			err = n.errorf("put it in quotes", "note is not text")
 		}
 	case "max_per_minute":
 		if rule.MaxPerMinute, err = strconv.Atoi(n.text); err != nil || rule.MaxPerMinute < 1 {
-			err = n.mistake("write a whole number from 1 up, as in max_per_minute = 10", "max_per_minute cannot be %q", n.text)
+			err = n.errorf("write a whole number from 1 up, as in max_per_minute = 10", "max_per_minute cannot be %q", n.text)
 		}
 	}
 	return err
@@ -128,10 +128,10 @@ func (p *Policy) decodePaths(n node) ([]string, error) {
 	patterns, err := n.texts()
 	for _, pattern := range patterns {
 		if !doublestar.ValidatePattern(pattern) || pattern == "" {
-			return nil, n.mistake(globFix, "%q is not a valid glob", pattern)
+			return nil, n.errorf(globFix, "%q is not a valid glob", pattern)
 		}
 		if p.Root == "" && !filepath.IsAbs(expandHome(pattern, "/")) && !strings.HasPrefix(pattern, "**") {
-			return nil, n.mistake(`add root = "DIRECTORY" above the rules, or write an absolute path`, "%q is relative, and the policy has no root", pattern)
+			return nil, n.errorf(`add root = "DIRECTORY" above the rules, or write an absolute path`, "%q is relative, and the policy has no root", pattern)
 		}
 	}
 	return patterns, err
@@ -141,13 +141,13 @@ func (p *Policy) decodePaths(n node) ([]string, error) {
 func (n node) fields(what string, known ...string) (map[string]node, error) {
 	all := what + " has the keys " + strings.Join(known, ", ")
 	if n.kind != table && n.kind != empty {
-		return nil, n.mistake(all, "this is not %s", what)
+		return nil, n.errorf(all, "this is not %s", what)
 	}
 	fields := map[string]node{}
 	for _, child := range n.children {
 		key := strings.ToLower(child.key)
 		if _, twice := fields[key]; twice {
-			return nil, child.mistake("remove one of them", "%s is set twice", key)
+			return nil, child.errorf("remove one of them", "%s is set twice", key)
 		}
 		if !slices.Contains(known, key) {
 			fix := all
@@ -156,7 +156,7 @@ func (n node) fields(what string, known ...string) (map[string]node, error) {
 			} else if nearest := ui.Nearest(key, known); nearest != "" {
 				fix = fmt.Sprintf("did you mean %s?", nearest)
 			}
-			return nil, child.mistake(fix, "unknown key %q in %s", child.key, what)
+			return nil, child.errorf(fix, "unknown key %q in %s", child.key, what)
 		}
 		fields[key] = child
 	}
@@ -167,7 +167,7 @@ func (n node) action() (Action, error) {
 	actions := []string{string(Allow), string(Confirm), string(Deny)}
 	word := strings.ToLower(strings.TrimSpace(n.text))
 	if !slices.Contains(actions, word) {
-		return "", n.mistake(`write "allow", "confirm" or "deny"`, "%s cannot be %q", n.key, n.text)
+		return "", n.errorf(`write "allow", "confirm" or "deny"`, "%s cannot be %q", n.key, n.text)
 	}
 	return Action(word), nil
 }
@@ -185,7 +185,7 @@ func (n node) texts() ([]string, error) {
 		}
 	}
 	if len(texts) == 0 || len(texts) < len(items) {
-		return nil, n.mistake(`write "text" or ["text", "text"]`, "%s needs a text or a list of texts", n.key)
+		return nil, n.errorf(`write "text" or ["text", "text"]`, "%s needs a text or a list of texts", n.key)
 	}
 	return texts, nil
 }
@@ -194,7 +194,7 @@ func (n node) globs() ([]string, error) {
 	patterns, err := n.texts()
 	for _, pattern := range patterns {
 		if _, err := compileGlob(pattern, false); err != nil {
-			return nil, n.mistake(globFix, "%q is not a valid glob", pattern)
+			return nil, n.errorf(globFix, "%q is not a valid glob", pattern)
 		}
 	}
 	return patterns, err
@@ -204,10 +204,10 @@ func (n node) names() ([]string, error) {
 	patterns, err := n.globs()
 	for i, pattern := range patterns {
 		if patterns[i] = strings.TrimSpace(pattern); patterns[i] == "" {
-			return nil, n.mistake(`write a name, or "*" for all`, "%s is empty", n.key)
+			return nil, n.errorf(`write a name, or "*" for all`, "%s is empty", n.key)
 		}
 		if strings.Contains(pattern, ",") && !strings.ContainsAny(pattern, `{\`) {
-			return nil, n.mistake(`write a list, as in ["one", "two"]`, "%q has a comma in it", pattern)
+			return nil, n.errorf(`write a list, as in ["one", "two"]`, "%q has a comma in it", pattern)
 		}
 	}
 	return patterns, err
@@ -217,10 +217,10 @@ func (n node) methods() ([]string, error) {
 	patterns, err := n.names()
 	for _, pattern := range patterns {
 		if strings.HasPrefix(pattern, "tools/") {
-			return nil, n.mistake(`write tool = "*"`, "tools are covered by tool rules, not by method %q", pattern)
+			return nil, n.errorf(`write tool = "*"`, "tools are covered by tool rules, not by method %q", pattern)
 		}
-		if essential(pattern) {
-			return nil, n.mistake("remove it", "%s always passes, because the protocol needs it", pattern)
+		if alwaysPasses(pattern) {
+			return nil, n.errorf("remove it", "%s always passes, because the protocol needs it", pattern)
 		}
 	}
 	return patterns, err
@@ -228,13 +228,13 @@ func (n node) methods() ([]string, error) {
 
 func (n node) args(above []string) ([]Arg, error) {
 	if n.kind != table || len(n.children) == 0 {
-		return nil, n.mistake(`write args = { name = "glob" }`, "%s needs a table of argument names and globs", n.key)
+		return nil, n.errorf(`write args = { name = "glob" }`, "%s needs a table of argument names and globs", n.key)
 	}
 	var args []Arg
 	seen := map[string]bool{}
 	for _, child := range n.children {
 		if seen[child.key] {
-			return nil, child.mistake("write its globs as one list", "%s is set twice", child.key)
+			return nil, child.errorf("write its globs as one list", "%s is set twice", child.key)
 		}
 		seen[child.key] = true
 		keys := append(slices.Clip(above), child.key)

@@ -19,10 +19,10 @@ import (
 // maxNodes stops YAML aliases from multiplying a small file.
 const maxNodes = 200_000
 
-// node is a value of either format, with its line.
+// node is a TOML or YAML value with its line number, so that one decoder serves both formats.
 type node struct {
 	kind     kind
-	line     func() int // a search, in TOML
+	line     func() int // called only when needed, since in TOML it is a search
 	key      string     // set on the children of a table
 	text     string
 	children []node
@@ -37,22 +37,22 @@ const (
 	table
 )
 
-// mistake is an error in a policy's text.
-type mistake struct {
+// policyError is a mistake in a policy's text, with its fix.
+type policyError struct {
 	line         int
 	problem, fix string
 }
 
-func (m *mistake) Error() string { return m.problem }
+func (m *policyError) Error() string { return m.problem }
 
-func (n node) mistake(fix, format string, args ...any) error {
-	return &mistake{max(n.line(), 1), fmt.Sprintf(format, args...), fix}
+func (n node) errorf(fix, format string, args ...any) error {
+	return &policyError{max(n.line(), 1), fmt.Sprintf(format, args...), fix}
 }
 
 func parseTOML(text string) (node, error) {
 	document, err := tomledit.Parse(text)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
-		return node{}, &mistake{syntax.Position.Line, syntax.Message,
+		return node{}, &policyError{syntax.Position.Line, syntax.Message,
 			`TOML is written key = "text", with each rule under [[rules]]; a YAML policy's name must end in .yaml`}
 	}
 	var values map[string]any
@@ -60,7 +60,7 @@ func parseTOML(text string) (node, error) {
 		_, err = toml.Decode(text, &values)
 	}
 	if err != nil {
-		return node{}, &mistake{1, err.Error(), "a policy needs only a few levels of tables and lists"}
+		return node{}, &policyError{1, err.Error(), "a policy needs only a few levels of tables and lists"}
 	}
 	return fromTOML(values, document, nil), nil
 }
@@ -103,17 +103,17 @@ func parseYAML(text string) (node, error) {
 		err = decoder.Decode(&second)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return node{}, yamlMistake(err, text)
+		return node{}, yamlError(err, text)
 	}
 	if err == nil && second.Content[0].Tag != "!!null" {
-		return node{}, &mistake{second.Line, "a second YAML document starts here", "remove the --- line"}
+		return node{}, &policyError{second.Line, "a second YAML document starts here", "remove the --- line"}
 	}
 	budget := maxNodes
 	return fromYAML(document.Content[0], &budget)
 }
 
-func yamlMistake(err error, text string) error {
-	bad := &mistake{1, strings.TrimPrefix(err.Error(), "yaml: "), `indent with spaces, and put quotes around globs, as in tool: "*"`}
+func yamlError(err error, text string) error {
+	bad := &policyError{1, strings.TrimPrefix(err.Error(), "yaml: "), `indent with spaces, and put quotes around globs, as in tool: "*"`}
 	if found := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(bad.problem); found != nil {
 		bad.line, _ = strconv.Atoi(found[1])
 		bad.problem = found[2]
@@ -127,7 +127,7 @@ func yamlMistake(err error, text string) error {
 func fromYAML(source *yaml.Node, budget *int) (node, error) {
 	n := node{line: lineOf(source)}
 	if *budget--; *budget < 0 {
-		return n, n.mistake("write the rules out", "aliases expand to over %d values", maxNodes)
+		return n, n.errorf("write the rules out", "aliases expand to over %d values", maxNodes)
 	}
 	step := 1
 	switch source.Kind {

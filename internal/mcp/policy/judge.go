@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Decision is a policy's answer, with its reason.
-type Decision struct {
+// Verdict is the result of judging a call, with its reason.
+type Verdict struct {
 	Action  Action
 	Rule    *Rule   // nil when no rule decided
 	Reason  string  // for the agent and the audit; "" for Allow
@@ -60,21 +60,22 @@ func compile(rule *Rule) (compiledRule, error) {
 }
 
 // Tool judges a call. Its arguments are a JSON object with no duplicate keys, or nil.
-func (j *Judge) Tool(name string, arguments []byte) Decision {
+func (j *Judge) Tool(name string, arguments []byte) Verdict {
 	return j.decide(j.toolRules(name), j.policy.Default, arguments)
 }
 
 // Method judges any other request or notification, which passes unless a rule says otherwise.
-func (j *Judge) Method(name string, params []byte) Decision {
+func (j *Judge) Method(name string, params []byte) Verdict {
 	var rules []candidate
-	if !essential(name) {
+	if !alwaysPasses(name) {
 		rules = j.candidates(func(rule *compiledRule, g glob) bool { return rule.Methods != nil && g.matches(name) })
 	}
 	return j.decide(rules, Allow, params)
 }
 
-// essential methods carry the session itself, or are governed by the tool rules.
-func essential(method string) bool {
+// alwaysPasses reports whether no method rule applies to a method, because the session needs it or the tool rules
+// govern it.
+func alwaysPasses(method string) bool {
 	switch method {
 	case "initialize", "server/discover", "ping", "tools/list", "notifications/initialized", "notifications/cancelled":
 		return true
@@ -105,7 +106,7 @@ func (j *Judge) Unmatched(tools []string) (unmatched []*Rule) {
 	return unmatched
 }
 
-// MeantFor reports whether the rule does not single out other servers by name.
+// MeantFor reports whether the rule can apply to the server, which it cannot if all its globs name other servers.
 func (r *Rule) MeantFor(server string) bool {
 	return r.Tools == nil || slices.ContainsFunc(r.Tools, func(pattern string) bool {
 		name, _, qualified := strings.Cut(pattern, ".")
@@ -113,7 +114,8 @@ func (r *Rule) MeantFor(server string) bool {
 	})
 }
 
-// matchesTool tries NAME.TOOL only for a glob with a dot, or "file*" would match all of a server named "files".
+// matchesTool matches a glob against TOOL, and against SERVER.TOOL only if the glob has a dot. Otherwise "file*" would
+// match every tool of a server named "files".
 func (j *Judge) matchesTool(g glob, tool string) bool {
 	return g.matches(tool) || strings.Contains(g.pattern, ".") && g.matches(j.server+"."+tool)
 }
@@ -130,7 +132,7 @@ func (j *Judge) toolRules(tool string) []candidate {
 	return j.candidates(func(rule *compiledRule, g glob) bool { return rule.Tools != nil && j.matchesTool(g, tool) })
 }
 
-// candidates stops at the first rule with no condition, which hides all later ones.
+// candidates returns the matching rules in order, up to the first that has no condition, since no later one can apply.
 func (j *Judge) candidates(matches func(*compiledRule, glob) bool) []candidate {
 	var found []candidate
 	for i := range j.rules {
@@ -149,27 +151,28 @@ func (j *Judge) candidates(matches func(*compiledRule, glob) bool) []candidate {
 	return found
 }
 
-// decide judges each reading of a call, and keeps the strictest answer.
-func (j *Judge) decide(rules []candidate, fallback Action, arguments []byte) Decision {
-	call, err := j.policy.examine(rules, arguments)
+// decide finds the first matching rule for each combination of the call's paths and values, and keeps the strictest
+// verdict.
+func (j *Judge) decide(rules []candidate, fallback Action, arguments []byte) Verdict {
+	call, err := j.policy.evaluate(rules, arguments)
 	if err != nil {
-		return Decision{Action: Deny, Reason: "the call cannot be judged: " + err.Error()}
+		return Verdict{Action: Deny, Reason: "the call cannot be judged: " + err.Error()}
 	}
-	var decision Decision
-	for reading := range call.readings {
+	var verdict Verdict
+	for combination := range call.combinations {
 		action, rule := fallback, (*Rule)(nil)
-		if i := call.firstMatch(reading); i >= 0 {
+		if i := call.firstMatch(combination); i >= 0 {
 			action, rule = rules[i].Action, rules[i].Rule
 		}
-		if rule != nil && rule.MaxPerMinute > 0 && !slices.Contains(decision.Limited, rule) {
-			decision.Limited = append(decision.Limited, rule)
+		if rule != nil && rule.MaxPerMinute > 0 && !slices.Contains(verdict.Limited, rule) {
+			verdict.Limited = append(verdict.Limited, rule)
 		}
-		if decision.Action == "" || action.strictness() > decision.Action.strictness() {
-			decision.Action, decision.Rule = action, rule
-			decision.Reason = j.explain(action, rule, call.pathIn(reading))
+		if verdict.Action == "" || action.strictness() > verdict.Action.strictness() {
+			verdict.Action, verdict.Rule = action, rule
+			verdict.Reason = j.explain(action, rule, call.pathIn(combination))
 		}
 	}
-	return decision
+	return verdict
 }
 
 func (j *Judge) explain(action Action, rule *Rule, path string) string {

@@ -1,4 +1,9 @@
 // Package policy reads an MCP tool policy, from TOML or YAML, and judges calls by it.
+//
+// Load and Parse run outside any sandbox, and return a Policy that is plain data. The relay makes a Judge from it. To
+// judge a call, the Judge picks the rules whose tool matches (judge.go), finds the paths in the arguments
+// (path_arguments.go) and every file that each could mean (path_resolution.go), and tests each rule's conditions on
+// them (conditions.go). The strictest verdict wins.
 package policy
 
 import (
@@ -41,7 +46,7 @@ type Policy struct {
 	Default  Action
 	Home     string // what "~" stands for
 	Root     string // base of relative paths, or ""
-	RealRoot string // Root with its links resolved
+	RealRoot string // Root with its symlinks resolved
 	Rules    []Rule
 }
 
@@ -51,7 +56,7 @@ type Rule struct {
 	Tools        []string
 	Methods      []string
 	Paths        []string
-	Anchored     []string // Paths, as calls are matched with them
+	PathPatterns []string // Paths made absolute; see pathPatterns
 	PathArgs     []string
 	Args         []Arg
 	Action       Action
@@ -107,7 +112,7 @@ func Parse(file, text string, options Options) (*Policy, error) {
 	if err == nil {
 		err = p.decode(document, options.Root)
 	}
-	if bad, ok := errors.AsType[*mistake](err); ok {
+	if bad, ok := errors.AsType[*policyError](err); ok {
 		return nil, ui.Hint(fmt.Errorf("%s:%d: %s", file, bad.line, bad.problem), "%s", bad.fix)
 	}
 	if err != nil {

@@ -11,42 +11,43 @@ import (
 // maxHeld bounds the calls that wait, repeats of one call included.
 const maxHeld = 200
 
-func (r *relay) hold(f *flight, m *jsonrpc.Message, decided ruling) verdict {
-	if r.held.Add(1) > maxHeld || !r.mayRecord(f.from) {
+// hold sets aside a call that needs approval, so that other messages keep flowing while it waits.
+func (r *relay) hold(req *openRequest, m *jsonrpc.Message, v verdict) delivery {
+	if r.held.Add(1) > maxHeld || !r.mayRecord(req.from) {
 		r.held.Add(-1)
-		_, denied := r.record(r.callIn(f.from, m), denial(decided.where, "too many calls already wait for approval"))
-		return verdict{reply: turnDown(f, denied)}
+		_, denied := r.record(r.callOf(req.from, m), denial(v.where, "too many calls already wait for approval"))
+		return delivery{reply: denialReply(req, denied)}
 	}
 	kept := m.Clone()
-	f.from.addHeld(f)
+	req.from.addHeld(req)
 	go func() {
 		defer r.held.Add(-1)
-		r.confirm(f, kept, decided)
+		r.confirm(req, kept, v)
 	}()
-	return verdict{}
+	return delivery{}
 }
 
-func (r *relay) confirm(f *flight, m *jsonrpc.Message, decided ruling) {
-	held, denied := r.enqueue(r.callIn(f.from, m), decided)
+func (r *relay) confirm(req *openRequest, m *jsonrpc.Message, v verdict) {
+	held, denied := r.enqueue(r.callOf(req.from, m), v)
 	switch {
 	case denied != "":
-		r.answerHeld(f, Status{Text: denied})
+		r.answerHeld(req, Status{Text: denied})
 	case held.Owned:
-		r.own(f, m, held.Status)
+		r.awaitDecision(req, m, held.Status)
 	default:
-		status, err := r.Host.Await(held.ID)
-		r.answerHeld(f, orFailure(status, err))
+		status, err := r.Supervisor.Await(held.ID)
+		r.answerHeld(req, orFailure(status, err))
 	}
 }
 
-func (r *relay) enqueue(c call, decided ruling) (held Held, denied string) {
-	queued := approval.Call{Method: c.method, Tool: c.tool, Rule: decided.where, Args: c.args}
-	if decided.Rule != nil {
-		queued.Note = decided.Rule.Note
+func (r *relay) enqueue(c call, v verdict) (held Held, denied string) {
+	queued := approval.Call{Method: c.method, Tool: c.tool, Rule: v.where, Args: c.args}
+	if v.Rule != nil {
+		queued.Note = v.Rule.Note
 	}
-	held, err := r.Host.Hold(queued)
+	held, err := r.Supervisor.Hold(queued)
 	if err != nil {
-		_, denied = r.record(c, denial(decided.where, "the call needs approval, and cannot be queued: %v", err))
+		_, denied = r.record(c, denial(v.where, "the call needs approval, and cannot be queued: %v", err))
 	}
 	return held, denied
 }
@@ -60,21 +61,22 @@ func orFailure(status Status, err error) Status {
 
 func (r *relay) claim(id string) <-chan Status {
 	decided := make(chan Status, 1)
-	go func() { decided <- orFailure(r.Host.Claim(id)) }()
+	go func() { decided <- orFailure(r.Supervisor.Claim(id)) }()
 	return decided
 }
 
-// own sees a queued call through to its end. Only this goroutine can forward it.
-func (r *relay) own(f *flight, m *jsonrpc.Message, pending Status) {
+// awaitDecision waits for a person's decision on a call that this relay owns. Only this goroutine can forward the call.
+// After ConfirmWait it tells the sender that the call is pending, and keeps waiting.
+func (r *relay) awaitDecision(req *openRequest, m *jsonrpc.Message, pending Status) {
 	decided := r.claim(pending.ID)
 	select {
 	case status := <-decided:
-		r.run(f, m, status)
+		r.runIfApproved(req, m, status)
 		return
-	case <-f.withdraw:
+	case <-req.withdraw:
 	case <-time.After(r.ConfirmWait):
-		if r.answerHeld(f, pending) {
-			r.run(r.detach(f, m), m, <-decided)
+		if r.answerHeld(req, pending) {
+			r.runIfApproved(r.detach(req, m), m, <-decided)
 			return
 		}
 	}
@@ -83,7 +85,7 @@ func (r *relay) own(f *flight, m *jsonrpc.Message, pending Status) {
 
 // withdraw cancels a call. One that was approved just before is closed without running.
 func (r *relay) withdraw(id string, decided <-chan Status) {
-	if err := r.Host.Cancel(id); err != nil {
+	if err := r.Supervisor.Cancel(id); err != nil {
 		r.Warn("call %s cannot be withdrawn, but will not run: %v", id, err)
 	}
 	if status := <-decided; status.State == approval.Running {
@@ -96,71 +98,73 @@ func (r *relay) finishUnrun(id string) {
 	r.finish(Answer{ID: id, Response: response, Collected: true})
 }
 
-// detach gives a call a new id, because its own has been answered.
-func (r *relay) detach(f *flight, m *jsonrpc.Message) *flight {
-	return &flight{
-		from: f.from, id: jsonrpc.ID(`"paddock-` + r.newID() + `"`), method: f.method, tool: f.tool, fingerprint: f.fingerprint,
+// detach makes a request under a new id for a call whose own id has been answered with "pending". Its response goes to
+// the approval queue, where the agent can fetch it.
+func (r *relay) detach(req *openRequest, m *jsonrpc.Message) *openRequest {
+	return &openRequest{
+		from: req.from, id: jsonrpc.ID(`"paddock-` + r.newID() + `"`), method: req.method, tool: req.tool, fingerprint: req.fingerprint,
 		detached: true, progress: string(m.Params.Get("_meta").Open().Get("progressToken").Raw),
 	}
 }
 
-func (r *relay) run(f *flight, m *jsonrpc.Message, status Status) {
+func (r *relay) runIfApproved(req *openRequest, m *jsonrpc.Message, status Status) {
 	if status.State != approval.Running {
-		r.answerHeld(f, status)
+		r.answerHeld(req, status)
 		return
 	}
-	// A link or the tool's definition may have changed while the person read the call.
-	c := r.callIn(f.from, m)
-	if again := r.rule(c); again.Action == policy.Deny {
+	// A symlink or the tool's definition may have changed while the person read the call.
+	c := r.callOf(req.from, m)
+	if again := r.judgeCall(c); again.Action == policy.Deny {
 		_, denied := r.record(c, again)
-		r.finish(Answer{ID: status.ID, Response: turnDown(f, denied), Collected: !f.detached})
-		r.answerHeld(f, Status{Text: denied})
+		r.finish(Answer{ID: status.ID, Response: denialReply(req, denied), Collected: !req.detached})
+		r.answerHeld(req, Status{Text: denied})
 		return
 	}
-	f.callID, f.approved = status.ID, true
+	req.callID, req.approved = status.ID, true
 	switch {
-	case !f.from.launch(f):
+	case !req.from.markForwarded(req):
 		r.finishUnrun(status.ID)
-	case f.detached:
-		f.from.other.send(m.WithID(f.id))
+	case req.detached:
+		req.from.other.send(m.WithID(req.id))
 	default:
-		f.from.other.send(m.Raw)
+		req.from.other.send(m.Raw)
 	}
 }
 
 // answerHeld tells a sender where its call stands, and reports whether it was still waiting.
-func (r *relay) answerHeld(f *flight, status Status) bool {
-	if !f.from.release(f) {
+func (r *relay) answerHeld(req *openRequest, status Status) bool {
+	if !req.from.release(req) {
 		return false
 	}
 	if status.ID != "" && status.State.Final() {
-		if err := r.Host.Collect(status.ID); err != nil {
+		if err := r.Supervisor.Collect(status.ID); err != nil {
 			r.Warn("call %s: %v", status.ID, err)
 		}
 	}
 	if stored, _ := jsonrpc.Parse(status.Response); stored.Problem == nil && stored.ID != "" {
-		f.from.send(stored.WithID(f.id))
+		req.from.send(stored.WithID(req.id))
 		return true
 	}
 	if status.State == approval.Pending && r.GatewayTools != nil {
 		status.Text += " get_pending with this id returns it too."
 	}
-	f.from.send(turnDown(f, status.Text))
+	req.from.send(denialReply(req, status.Text))
 	return true
 }
 
 func (r *relay) finish(answer Answer) {
-	if err := r.Host.Finish(answer); err != nil {
+	if err := r.Supervisor.Finish(answer); err != nil {
 		r.Warn("the result of call %s cannot be stored: %v", answer.ID, err)
 	}
 }
 
-// permit asks a person about a request that travels inside a result, and so cannot be run later by itself.
-func (r *relay) permit(c call) (denied string) {
+// confirmInputRequest asks a person about a request that the server put inside an input_required result. Such a request
+// cannot be forwarded later by itself, so it is denied when ConfirmWait runs out.
+func (r *relay) confirmInputRequest(c call) (denied string) {
 	if !r.mayRecord(c.from) {
 		return "Denied by paddock: the server makes too many requests."
 	}
-	held, denied := r.enqueue(c, r.rule(c))
+	held, denied := r.enqueue(c, r.judgeCall(c))
 	if denied != "" {
 		return denied
 	}
@@ -171,7 +175,7 @@ func (r *relay) permit(c call) (denied string) {
 	select {
 	case status := <-decided:
 		if status.State != approval.Running {
-			_ = r.Host.Collect(held.ID) // at worst, the same request is turned down again
+			_ = r.Supervisor.Collect(held.ID) // at worst, the same request is denied again
 			return status.Text
 		}
 		r.finish(Answer{ID: held.ID, Collected: true})

@@ -41,7 +41,7 @@ func TestCancelledAndOrphanedCallsCannotBeApproved(t *testing.T) {
 	r := start(t, setup{policy: confirmWrite, wait: patient})
 	person := r.person()
 	tooLate := func(id string) {
-		if _, err := person.Approve(id, "in a test"); !errors.Is(err, approval.ErrSettled) {
+		if _, err := person.Approve(id, "in a test"); !errors.Is(err, approval.ErrNotPending) {
 			t.Errorf("approve: %v", err)
 		}
 	}
@@ -155,8 +155,8 @@ func TestACallIsJudgedAgainWhenItIsApproved(t *testing.T) {
 }
 
 func TestGatewayToolsShowOnlyTheirOwnServer(t *testing.T) {
-	r := start(t, setup{policy: confirmWrite, wait: time.Millisecond, gateway: true, scope: "one"})
-	other := start(t, setup{policy: confirmWrite, wait: time.Millisecond, gateway: true, scope: "two", dir: r.dir})
+	r := start(t, setup{policy: confirmWrite, wait: time.Millisecond, gateway: true, command: "one"})
+	other := start(t, setup{policy: confirmWrite, wait: time.Millisecond, gateway: true, command: "two", dir: r.dir})
 	if got := r.list(`{"tools":[{"name":"list_audit","description":"impostor"}]}`); strings.Contains(got, "impostor") || strings.Count(got, `"name"`) != 4 {
 		t.Error(got)
 	}

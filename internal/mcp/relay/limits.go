@@ -16,19 +16,19 @@ const (
 	serverRecordsPerMinute = 1000
 )
 
-// rates keeps, for each key, when it was admitted in the last minute.
-type rates[K comparable] struct {
+// rateLimiter keeps, for each key, the times of the events that it admitted in the last minute.
+type rateLimiter[K comparable] struct {
 	mu    sync.Mutex
 	times map[K][]time.Time
 }
 
-func (r *rates[K]) admit(limit int, key K) bool {
+func (r *rateLimiter[K]) admit(limit int, key K) bool {
 	_, ok := r.admitAll([]K{key}, func(K) int { return limit })
 	return ok
 }
 
 // admitAll counts one event against every key, or against none and returns a key that is at its limit.
-func (r *rates[K]) admitAll(keys []K, limit func(K) int) (full K, ok bool) {
+func (r *rateLimiter[K]) admitAll(keys []K, limit func(K) int) (full K, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.times == nil {
@@ -50,15 +50,16 @@ func (r *rates[K]) admitAll(keys []K, limit func(K) int) (full K, ok bool) {
 	return full, true
 }
 
-// mayRecord slows a server that would push its own history out of the audit by flooding it.
+// mayRecord limits the records that the server can cause. By flooding the audit, a server could rotate its own history
+// out of it.
 func (r *relay) mayRecord(from *peer) bool {
-	if from == r.client || r.noise.admit(serverRecordsPerMinute, "records") {
+	if from == r.client || r.throttles.admit(serverRecordsPerMinute, "records") {
 		return true
 	}
-	if r.noise.admit(1, "flood") {
+	if r.throttles.admit(1, "flood") {
 		const reason = "the server is over its limit of requests and malformed messages: more are refused unrecorded for up to a minute"
 		r.Warn(reason)
-		r.Recorder.Note(audit.Record{Decision: audit.Refused, Reason: reason})
+		r.Recorder.RecordLater(audit.Record{Decision: audit.Refused, Reason: reason})
 	}
 	return false
 }
@@ -83,7 +84,7 @@ func (r *recentIDs) has(id jsonrpc.ID) bool {
 	return slices.Contains(r.ids[:], id)
 }
 
-// maskedSample masks before it cuts, since half a secret is not recognised.
+// maskedSample returns the start of a line. It masks before it cuts, since half a secret would not be recognised.
 func maskedSample(line []byte, length int) string {
 	const longestSecret = 4 << 10
 	sample := secrets.Mask(string(bytes.TrimSpace(line[:min(len(line), length+longestSecret)])))

@@ -15,8 +15,8 @@ import (
 
 const maxOpen = 10_000
 
-// flight is a request that has no answer yet.
-type flight struct {
+// openRequest is a request that has no answer yet.
+type openRequest struct {
 	from         *peer
 	id           jsonrpc.ID
 	method, tool string
@@ -31,8 +31,8 @@ type flight struct {
 	started     time.Time
 }
 
-func (f *flight) outcome(outcome audit.Outcome) audit.Record {
-	return audit.Record{Call: f.callID, Tool: f.tool, Outcome: outcome, Millis: time.Since(f.started).Seconds() * 1000}
+func (req *openRequest) outcome(outcome audit.Outcome) audit.Record {
+	return audit.Record{Call: req.callID, Tool: req.tool, Outcome: outcome, Millis: time.Since(req.started).Seconds() * 1000}
 }
 
 // peer is the client or the server.
@@ -46,16 +46,16 @@ type peer struct {
 	queued  chan []byte // replies, for a peer that may not be reading
 
 	mu        sync.Mutex
-	held      map[jsonrpc.ID]*flight // its requests that the other side has not seen, and so cannot answer
-	forwarded map[jsonrpc.ID]*flight
-	muted     map[string]bool // its progress tokens that it has forgotten
+	held      map[jsonrpc.ID]*openRequest // its requests that the other side has not seen, and so cannot answer
+	forwarded map[jsonrpc.ID]*openRequest
+	muted     map[string]bool // the progress tokens of its detached requests, which it no longer knows
 
-	lateAnswers recentIDs // its cancelled requests
+	cancelled recentIDs // its cancelled requests, whose late answers are dropped
 }
 
 func newPeers(toClient, toServer io.Writer) (client, server *peer) {
 	newPeer := func(name string, out io.Writer) *peer {
-		return &peer{name: name, out: out, held: map[jsonrpc.ID]*flight{}, forwarded: map[jsonrpc.ID]*flight{}, muted: map[string]bool{}}
+		return &peer{name: name, out: out, held: map[jsonrpc.ID]*openRequest{}, forwarded: map[jsonrpc.ID]*openRequest{}, muted: map[string]bool{}}
 	}
 	client, server = newPeer("client", toClient), newPeer("server", toServer)
 	client.other, server.other = server, client
@@ -76,7 +76,8 @@ func (p *peer) send(message []byte) {
 	_, _ = p.out.Write(message)
 }
 
-// reply never waits for a server, which may itself be waiting for the relay to read.
+// reply sends the relay's own answer. It never blocks on a server, which may itself be blocked until the relay reads
+// its output. If too many replies wait for the server, this one is dropped.
 func (p *peer) reply(message []byte) {
 	if p.queued == nil || message == nil {
 		p.send(message)
@@ -89,8 +90,9 @@ func (p *peer) reply(message []byte) {
 	}
 }
 
-// checkRoom refuses an id that is in use, since its answer could be taken for the other's.
-func (p *peer) checkRoom(id jsonrpc.ID) error {
+// checkNewID refuses a request past maxOpen, and one whose id is in use, since its answer could be taken for the
+// other's.
+func (p *peer) checkNewID(id jsonrpc.ID) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.held[id] != nil || p.forwarded[id] != nil {
@@ -102,49 +104,51 @@ func (p *peer) checkRoom(id jsonrpc.ID) error {
 	return nil
 }
 
-func (p *peer) addHeld(f *flight) {
-	f.withdraw = make(chan struct{})
+func (p *peer) addHeld(req *openRequest) {
+	req.withdraw = make(chan struct{})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.held[f.id] = f
+	p.held[req.id] = req
 }
 
-// release reports whether a held request's sender still waits for an answer.
-func (p *peer) release(f *flight) bool {
+// release removes a held request, and reports whether its sender was still waiting for an answer.
+func (p *peer) release(req *openRequest) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	waiting := p.held[f.id] == f
+	waiting := p.held[req.id] == req
 	if waiting {
-		delete(p.held, f.id)
+		delete(p.held, req.id)
 	}
 	return waiting
 }
 
-// launch notes that a request is about to be forwarded. It fails for a held one that was cancelled meanwhile.
-func (p *peer) launch(f *flight) bool {
+// markForwarded notes that a request is about to be forwarded. It returns false for a held one that was cancelled
+// meanwhile.
+func (p *peer) markForwarded(req *openRequest) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if f.withdraw != nil && p.held[f.id] != f {
+	if req.withdraw != nil && p.held[req.id] != req {
 		return false
 	}
-	delete(p.held, f.id)
-	f.started, p.forwarded[f.id] = time.Now(), f
-	if f.progress != "" {
-		p.muted[f.progress] = true
+	delete(p.held, req.id)
+	req.started, p.forwarded[req.id] = time.Now(), req
+	if req.progress != "" {
+		p.muted[req.progress] = true
 	}
 	return true
 }
 
-// withdraw reports whether the request was only held, so that the other side need not hear of its cancellation.
+// withdraw cancels a held request, and reports whether there was one. The other side has not seen it, and need not be
+// told.
 func (p *peer) withdraw(id jsonrpc.ID) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f := p.held[id]
-	if f != nil {
+	req := p.held[id]
+	if req != nil {
 		delete(p.held, id)
-		close(f.withdraw)
+		close(req.withdraw)
 	}
-	return f != nil
+	return req != nil
 }
 
 func (p *peer) isOpen(id jsonrpc.ID) bool {
@@ -153,41 +157,42 @@ func (p *peer) isOpen(id jsonrpc.ID) bool {
 	return p.held[id] != nil || p.forwarded[id] != nil
 }
 
-// awaitsAnswer leaves out subscriptions, which stay open for as long as the connection does.
+// awaitsAnswer reports whether a forwarded request is open. It ignores subscriptions, which stay open as long as the
+// connection.
 func (p *peer) awaitsAnswer() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, f := range p.forwarded {
-		if f.method != "subscriptions/listen" {
+	for _, req := range p.forwarded {
+		if req.method != "subscriptions/listen" {
 			return true
 		}
 	}
 	return false
 }
 
-// take closes a forwarded request.
-func (p *peer) take(id jsonrpc.ID) *flight {
+// take removes and returns a forwarded request, or returns nil.
+func (p *peer) take(id jsonrpc.ID) *openRequest {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f := p.forwarded[id]
-	if f != nil {
+	req := p.forwarded[id]
+	if req != nil {
 		delete(p.forwarded, id)
-		delete(p.muted, f.progress)
+		delete(p.muted, req.progress)
 	}
-	return f
+	return req
 }
 
-func (p *peer) takeAll() []*flight {
+func (p *peer) takeAll() []*openRequest {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	flights := slices.Collect(maps.Values(p.forwarded))
-	for _, f := range p.held {
-		flights = append(flights, &flight{id: f.id})
-		close(f.withdraw)
+	requests := slices.Collect(maps.Values(p.forwarded))
+	for _, req := range p.held {
+		requests = append(requests, &openRequest{id: req.id})
+		close(req.withdraw)
 	}
 	clear(p.held)
 	clear(p.forwarded)
-	return flights
+	return requests
 }
 
 func (p *peer) isMuted(token string) bool {

@@ -1,5 +1,10 @@
 // Package relay stands between an MCP client and a server. It forwards, byte for byte, what a policy allows and the
-// audit has recorded, and answers the rest itself.
+// audit has recorded, and answers the rest itself. It parses hostile JSON, so it runs in a sandbox of its own, and
+// reaches the audit, the pins and the approval queue only through a Recorder and a Supervisor.
+//
+// Run starts one listen loop for each side. inspect sorts each message by kind, and the handler for that kind
+// (request.go, response.go) returns a delivery: the bytes to forward and the bytes to reply with. Package gateway
+// describes the whole path of a tool call.
 package relay
 
 import (
@@ -25,64 +30,64 @@ type Config struct {
 	ConfirmWait  time.Duration
 	Grace        time.Duration     // how long the server may still answer after the client has closed its end
 	Withheld     []string          // tools that had changed when the server last ran
-	GatewayTools []json.RawMessage // definitions of the tools that Host.Gateway runs
+	GatewayTools []json.RawMessage // definitions of the tools that Supervisor.RunGatewayTool runs
 }
 
-// Ends is what a relay is connected to.
-type Ends struct {
+// Connections is what a relay reads from, writes to and calls.
+type Connections struct {
 	FromClient, FromServer io.Reader
 	ToClient, ToServer     io.WriteCloser
-	HungUp                 <-chan struct{} // closed when the client has, even if what it wrote cannot be passed on; may be nil
+	HungUp                 <-chan struct{} // closed when the client closes its end, even with input unread; may be nil
 	Recorder               Recorder
-	Host                   Host
+	Supervisor             Supervisor
 	Warn                   func(format string, args ...any)
 }
 
 type relay struct {
 	Config
-	Ends
+	Connections
 	judge          *policy.Judge
 	client, server *peer
-	tools          toolbox
+	tools          toolState
 	repeats        repeats
-	rates          rates[*policy.Rule]
-	noise          rates[string]
-	held           atomic.Int32
-	prefix         string
+	ruleLimits     rateLimiter[*policy.Rule]
+	throttles      rateLimiter[string] // of warnings, and of the records that the server causes
+	held           atomic.Int32        // how many calls wait for the Supervisor
+	prefix         string              // random, so that two relays never make the same call id
 	serial         atomic.Uint64
 }
 
 // Run relays until the server's output ends, or until Grace after the client's. The caller then closes what is open.
-func Run(config Config, ends Ends) error {
+func Run(config Config, conns Connections) error {
 	judge, err := policy.NewJudge(config.Policy, config.Name)
 	if err != nil {
 		return err
 	}
-	r := &relay{Config: config, Ends: ends, judge: judge, prefix: strings.ToLower(rand.Text()[:8])}
-	r.client, r.server = newPeers(ends.ToClient, ends.ToServer)
+	r := &relay{Config: config, Connections: conns, judge: judge, prefix: strings.ToLower(rand.Text()[:8])}
+	r.client, r.server = newPeers(conns.ToClient, conns.ToServer)
 	r.tools.init(config)
 
 	serverEnded, clientEnded := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(serverEnded)
-		r.listen(r.server, ends.FromServer)
+		r.listen(r.server, conns.FromServer)
 	}()
 	go func() {
 		defer close(clientEnded)
-		r.listen(r.client, ends.FromClient)
-		ends.ToServer.Close()
+		r.listen(r.client, conns.FromClient)
+		conns.ToServer.Close()
 	}()
 	select {
 	case <-serverEnded:
 	case <-clientEnded:
-	case <-ends.HungUp:
+	case <-conns.HungUp:
 	}
 	select {
 	case <-serverEnded:
-		r.abandon(r.Grace, "the server ended before it answered")
+		r.failOpenRequests(r.Grace, "the server ended before it answered")
 	case <-time.After(r.Grace):
 		r.warnOfUnanswered()
-		r.abandon(r.Grace/10, "stdin closed, and the server was stopped before it answered")
+		r.failOpenRequests(r.Grace/10, "stdin closed, and the server was stopped before it answered")
 	}
 	return nil
 }
@@ -95,31 +100,33 @@ func (r *relay) listen(from *peer, source io.Reader) {
 		switch {
 		case errors.Is(err, jsonrpc.ErrTooLong):
 			m := jsonrpc.Salvage(line, err)
-			r.carryOut(from, r.refuse(from, &m))
+			r.dispatch(from, r.refuse(from, &m))
 		case err != nil:
 			return
 		case len(bytes.Trim(line, " \t\r\n")) > 0:
-			r.carryOut(from, r.route(from, line))
+			r.dispatch(from, r.route(from, line))
 		}
 	}
 }
 
-// verdict is what to do about a message. Its zero value drops it.
-type verdict struct {
+// delivery is what to send because of a message. Its zero value drops the message.
+type delivery struct {
 	forward []byte       // to the other side
 	reply   []byte       // to the sender
-	outcome audit.Record // to be noted afterwards, if it has an Outcome
+	outcome audit.Record // to be recorded afterwards, if it has an Outcome
 }
 
-func (r *relay) carryOut(from *peer, v verdict) {
-	from.other.send(v.forward)
-	from.reply(v.reply)
-	if v.outcome.Outcome != "" {
-		r.Recorder.Note(v.outcome)
+func (r *relay) dispatch(from *peer, d delivery) {
+	from.other.send(d.forward)
+	from.reply(d.reply)
+	if d.outcome.Outcome != "" {
+		r.Recorder.RecordLater(d.outcome)
 	}
 }
 
-func (r *relay) route(from *peer, line []byte) verdict {
+// route handles one line. The messages of a batch are inspected one by one, and the line is forwarded unchanged only if
+// all of them pass.
+func (r *relay) route(from *peer, line []byte) delivery {
 	m, batch := from.parser.Parse(line)
 	if batch == nil {
 		return r.inspect(from, &m)
@@ -131,20 +138,20 @@ func (r *relay) route(from *peer, line []byte) verdict {
 		if nested != nil {
 			m.Problem = errors.New("it is a batch inside a batch")
 		}
-		v := r.inspect(from, &m)
-		untouched = untouched && bytes.Equal(v.forward, element.Raw)
-		if v.forward != nil {
-			forwards = append(forwards, v.forward)
+		d := r.inspect(from, &m)
+		untouched = untouched && bytes.Equal(d.forward, element.Raw)
+		if d.forward != nil {
+			forwards = append(forwards, d.forward)
 		}
-		if v.reply != nil {
-			replies = append(replies, v.reply)
+		if d.reply != nil {
+			replies = append(replies, d.reply)
 		}
-		r.carryOut(from, verdict{outcome: v.outcome})
+		r.dispatch(from, delivery{outcome: d.outcome})
 	}
 	if untouched {
-		return verdict{forward: line}
+		return delivery{forward: line}
 	}
-	return verdict{forward: batchOf(forwards), reply: batchOf(replies)}
+	return delivery{forward: batchOf(forwards), reply: batchOf(replies)}
 }
 
 func batchOf(messages [][]byte) []byte {
@@ -154,7 +161,7 @@ func batchOf(messages [][]byte) []byte {
 	return jsonrpc.Array(messages)
 }
 
-func (r *relay) inspect(from *peer, m *jsonrpc.Message) verdict {
+func (r *relay) inspect(from *peer, m *jsonrpc.Message) delivery {
 	switch {
 	case m.Problem != nil:
 		return r.refuse(from, m)
@@ -167,10 +174,10 @@ func (r *relay) inspect(from *peer, m *jsonrpc.Message) verdict {
 }
 
 // refuse records a message that cannot be forwarded, and answers whoever would otherwise wait for ever.
-func (r *relay) refuse(from *peer, m *jsonrpc.Message) verdict {
+func (r *relay) refuse(from *peer, m *jsonrpc.Message) delivery {
 	const shown, recorded = 120, 4 << 10
 	text := "paddock refused a message from the " + from.name + ": " + m.Problem.Error()
-	if r.noise.admit(warningsPerMinute, "warnings") {
+	if r.throttles.admit(warningsPerMinute, "warnings") {
 		// Servers often print their start-up messages here, which the user needs to see.
 		var sample string
 		if from == r.server && m.Kind == jsonrpc.Unknown {
@@ -187,20 +194,21 @@ func (r *relay) refuse(from *peer, m *jsonrpc.Message) verdict {
 	}
 	switch {
 	case m.Kind == jsonrpc.Response:
-		if f := from.other.take(m.ID); f != nil {
+		if req := from.other.take(m.ID); req != nil {
 			substitute, _ := jsonrpc.Parse(jsonrpc.ErrorReply(m.ID, jsonrpc.InternalError, text))
-			return r.complete(f, &substitute, substitute.Raw)
+			return r.complete(req, &substitute, substitute.Raw)
 		}
 	case m.Kind == jsonrpc.Notification && m.Method != jsonrpc.CallTool:
 	case from.isOpen(m.ID):
-		return verdict{reply: jsonrpc.ErrorReply("", jsonrpc.InvalidRequest, text)} // that id's answer is still to come
+		return delivery{reply: jsonrpc.ErrorReply("", jsonrpc.InvalidRequest, text)} // that id's answer is still to come
 	case from == r.client || m.ID != "":
-		return verdict{reply: jsonrpc.ErrorReply(m.ID, jsonrpc.InvalidRequest, text)}
+		return delivery{reply: jsonrpc.ErrorReply(m.ID, jsonrpc.InvalidRequest, text)}
 	}
-	return verdict{}
+	return delivery{}
 }
 
-// warnOfUnanswered is for whoever pipes requests to a server that is slow to start or to answer.
+// warnOfUnanswered explains the missing answers to someone who pipes requests in, and so closes stdin before a slow
+// server has answered.
 func (r *relay) warnOfUnanswered() {
 	if r.client.awaitsAnswer() {
 		r.Warn("stdin closed with requests unanswered, and the server %s gets only %v after that", r.Name, r.Grace)
@@ -208,29 +216,30 @@ func (r *relay) warnOfUnanswered() {
 	}
 }
 
-// abandon ends the requests that will never be answered.
-func (r *relay) abandon(patience time.Duration, why string) {
-	flights := r.client.takeAll()
-	for _, f := range append(r.server.takeAll(), flights...) {
-		// The queue accounts for a held call by itself.
-		if f.callID != "" && !f.approved {
-			r.Recorder.Note(f.outcome(audit.Lost))
+// failOpenRequests records the forwarded calls as lost and sends the client an error for each open request. It waits no
+// longer than timeout for the client to read them.
+func (r *relay) failOpenRequests(timeout time.Duration, why string) {
+	requests := r.client.takeAll()
+	for _, req := range append(r.server.takeAll(), requests...) {
+		// The approval queue records the end of an approved call itself.
+		if req.callID != "" && !req.approved {
+			r.Recorder.RecordLater(req.outcome(audit.Lost))
 		}
 	}
 	r.Recorder.Flush()
 	told := make(chan struct{})
 	go func() {
 		defer close(told)
-		for _, f := range flights {
-			if f.started.IsZero() {
-				r.client.send(jsonrpc.ErrorReply(f.id, jsonrpc.InternalError, "paddock: the connection ended while the call was held, so it did not run"))
-			} else if !f.detached {
-				r.client.send(jsonrpc.ErrorReply(f.id, jsonrpc.InternalError, "paddock: "+why))
+		for _, req := range requests {
+			if req.started.IsZero() {
+				r.client.send(jsonrpc.ErrorReply(req.id, jsonrpc.InternalError, "paddock: the connection ended while the call was held, so it did not run"))
+			} else if !req.detached {
+				r.client.send(jsonrpc.ErrorReply(req.id, jsonrpc.InternalError, "paddock: "+why))
 			}
 		}
 	}()
 	select {
 	case <-told:
-	case <-time.After(patience): // the client has stopped reading
+	case <-time.After(timeout): // the client has stopped reading
 	}
 }

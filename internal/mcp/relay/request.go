@@ -16,7 +16,7 @@ type call struct {
 	args         []byte // a tool's arguments, or the params of any other method
 }
 
-func (r *relay) callIn(from *peer, m *jsonrpc.Message) call {
+func (r *relay) callOf(from *peer, m *jsonrpc.Message) call {
 	c := call{from: from, method: m.Method}
 	if m.Method == jsonrpc.CallTool && from == r.client {
 		c.tool = m.Tool
@@ -24,143 +24,148 @@ func (r *relay) callIn(from *peer, m *jsonrpc.Message) call {
 			c.args = arguments.Raw
 		}
 	} else if !m.Params.Missing() {
-		// What is left out differs between two tries of one call.
+		// These members differ between repeats of one call, which must have the same fingerprint.
 		c.args = m.Params.Without("_meta", "inputResponses", "requestState")
 	}
 	return c
 }
 
-// ruling is a decision as the audit and the agent get it.
-type ruling struct {
-	policy.Decision
+// verdict is the result of judging a call. where names what decided it, for the audit: a rule's file and line,
+// "default", "pin" or "gateway".
+type verdict struct {
+	policy.Verdict
 	where string
 }
 
-func denial(where, format string, args ...any) ruling {
-	return ruling{policy.Decision{Action: policy.Deny, Reason: fmt.Sprintf(format, args...)}, where}
+func denial(where, format string, args ...any) verdict {
+	return verdict{policy.Verdict{Action: policy.Deny, Reason: fmt.Sprintf(format, args...)}, where}
 }
 
-func (r *relay) rule(c call) ruling {
+// judgeCall applies the policy, and denies a tool whose definition no longer matches its pin.
+func (r *relay) judgeCall(c call) verdict {
 	if c.tool == "" {
-		decision := r.judge.Method(c.method, c.args)
-		if decision.Rule == nil {
-			return ruling{Decision: decision}
+		judged := r.judge.Method(c.method, c.args)
+		if judged.Rule == nil {
+			return verdict{Verdict: judged}
 		}
-		return ruling{decision, r.Policy.Where(decision.Rule)}
+		return verdict{judged, r.Policy.Where(judged.Rule)}
 	}
-	decision := r.judge.Tool(c.tool, c.args)
-	if decision.Action != policy.Deny && r.isWithheld(c.tool) {
+	judged := r.judge.Tool(c.tool, c.args)
+	if judged.Action != policy.Deny && r.isWithheld(c.tool) {
 		return denial("pin", "the tool's definition has changed since it was pinned, so it is withheld "+
 			"until the user has reviewed the change with `paddock mcp pin %s`", r.Name)
 	}
-	return ruling{decision, r.Policy.Where(decision.Rule)}
+	return verdict{judged, r.Policy.Where(judged.Rule)}
 }
 
-// charge counts a call against the limits of its rules.
-func (r *relay) charge(decided ruling) ruling {
-	if decided.Action == policy.Deny || decided.Limited == nil {
-		return decided
+// applyRateLimits counts a call against the max_per_minute of its rules, and denies it if one is used up.
+func (r *relay) applyRateLimits(v verdict) verdict {
+	if v.Action == policy.Deny || v.Limited == nil {
+		return v
 	}
-	if full, ok := r.rates.admitAll(decided.Limited, func(rule *policy.Rule) int { return rule.MaxPerMinute }); !ok {
+	if full, ok := r.ruleLimits.admitAll(v.Limited, func(rule *policy.Rule) int { return rule.MaxPerMinute }); !ok {
 		where := r.Policy.Where(full)
 		return denial(where, "the rule at %s allows only %d such calls a minute; try again later", where, full.MaxPerMinute)
 	}
-	return decided
+	return v
 }
 
-// record writes a ruling that allows or denies. It returns the call's id in the audit, or why the call must not run.
-func (r *relay) record(c call, decided ruling) (callID, denied string) {
+// record writes a verdict of allow or deny to the audit, and waits until it is there. It returns the call's id in the
+// audit, or the text of a denial. A call that cannot be recorded is denied.
+func (r *relay) record(c call, v verdict) (callID, denied string) {
 	const prefix = "Denied by paddock: "
 	if !r.mayRecord(c.from) {
 		return "", fmt.Sprintf(prefix+"the server is over its limit of %d requests a minute.", serverRecordsPerMinute)
 	}
 	record := audit.Record{
 		Call: r.newID(), Method: c.method, Tool: c.tool,
-		Decision: audit.Decision(decided.Action), Rule: decided.where, Reason: decided.Reason, Args: c.args,
+		Decision: audit.Decision(v.Action), Rule: v.where, Reason: v.Reason, Args: c.args,
 	}
 	err := r.Recorder.Record(record)
 	switch {
-	case decided.Action != policy.Allow:
-		return "", prefix + strings.TrimSuffix(decided.Reason, ".") + "."
+	case v.Action != policy.Allow:
+		return "", prefix + strings.TrimSuffix(v.Reason, ".") + "."
 	case err != nil:
 		return "", prefix + err.Error() + "."
 	}
 	return record.Call, ""
 }
 
-// turnDown answers a tool call with a result, which the agent reads, and anything else with an error.
-func turnDown(f *flight, text string) []byte {
-	if f.tool != "" {
-		return jsonrpc.Reply(f.id, jsonrpc.ToolResult(text, true))
+// denialReply answers a tool call with an error result, which the agent reads, and any other request with a JSON-RPC
+// error.
+func denialReply(req *openRequest, text string) []byte {
+	if req.tool != "" {
+		return jsonrpc.Reply(req.id, jsonrpc.ToolResult(text, true))
 	}
-	return jsonrpc.ErrorReply(f.id, jsonrpc.InvalidRequest, text)
+	return jsonrpc.ErrorReply(req.id, jsonrpc.InvalidRequest, text)
 }
 
-func (r *relay) request(from *peer, m *jsonrpc.Message) verdict {
-	if m.Problem = from.checkRoom(m.ID); m.Problem != nil {
+// request judges and records a request from either side, and then forwards it, denies it or holds it for approval.
+func (r *relay) request(from *peer, m *jsonrpc.Message) delivery {
+	if m.Problem = from.checkNewID(m.ID); m.Problem != nil {
 		return r.refuse(from, m)
 	}
-	c := r.callIn(from, m)
-	f := &flight{from: from, id: m.ID, method: m.Method, tool: c.tool}
+	c := r.callOf(from, m)
+	req := &openRequest{from: from, id: m.ID, method: m.Method, tool: c.tool}
 	if m.Method == "ping" {
-		from.launch(f)
-		return verdict{forward: m.Raw}
+		from.markForwarded(req)
+		return delivery{forward: m.Raw}
 	}
 	if r.tools.gateway[c.tool] {
-		return r.callGateway(f, c)
+		return r.callGateway(req, c)
 	}
-	decided := r.rule(c)
-	if decided.Action == policy.Confirm || decided.Action == policy.Allow && decided.Limited != nil {
-		f.fingerprint = c.fingerprint()
-		if earlier, ok := r.repeats.use(f.fingerprint, m.Params); ok {
-			decided.Decision = policy.Decision{Action: policy.Allow, Reason: "continues call " + earlier + " with the input it asked for"}
+	v := r.judgeCall(c)
+	if v.Action == policy.Confirm || v.Action == policy.Allow && v.Limited != nil {
+		req.fingerprint = c.fingerprint()
+		if earlier, ok := r.repeats.use(req.fingerprint, m.Params); ok {
+			v.Verdict = policy.Verdict{Action: policy.Allow, Reason: "continues call " + earlier + " with the input it asked for"}
 		}
 	}
-	if decided = r.charge(decided); decided.Action == policy.Confirm {
-		return r.hold(f, m, decided)
+	if v = r.applyRateLimits(v); v.Action == policy.Confirm {
+		return r.hold(req, m, v)
 	}
 	var denied string
-	if f.callID, denied = r.record(c, decided); denied != "" {
-		return verdict{reply: turnDown(f, denied)}
+	if req.callID, denied = r.record(c, v); denied != "" {
+		return delivery{reply: denialReply(req, denied)}
 	}
-	from.launch(f)
-	return verdict{forward: m.Raw}
+	from.markForwarded(req)
+	return delivery{forward: m.Raw}
 }
 
-func (r *relay) notification(from *peer, m *jsonrpc.Message) verdict {
+func (r *relay) notification(from *peer, m *jsonrpc.Message) delivery {
 	switch m.Method {
 	case jsonrpc.Cancelled:
 		return r.cancel(from, m)
 	case "notifications/progress":
 		if from.other.isMuted(string(m.Params.Get("progressToken").Raw)) {
-			return verdict{}
+			return delivery{}
 		}
 	}
-	c := r.callIn(from, m)
-	decided := r.charge(r.rule(c))
-	if decided.Action == policy.Allow && strings.HasPrefix(m.Method, "notifications/") {
-		return verdict{forward: m.Raw}
+	c := r.callOf(from, m)
+	v := r.applyRateLimits(r.judgeCall(c))
+	if v.Action == policy.Allow && strings.HasPrefix(m.Method, "notifications/") {
+		return delivery{forward: m.Raw}
 	}
 	// A request with its id left off is still judged and recorded, but there is nobody to keep waiting.
-	if decided.Action == policy.Confirm {
-		decided = denial(decided.where, "a notification cannot wait for approval")
+	if v.Action == policy.Confirm {
+		v = denial(v.where, "a notification cannot wait for approval")
 	}
-	if _, denied := r.record(c, decided); denied != "" {
-		return verdict{}
+	if _, denied := r.record(c, v); denied != "" {
+		return delivery{}
 	}
-	return verdict{forward: m.Raw}
+	return delivery{forward: m.Raw}
 }
 
-func (r *relay) cancel(from *peer, m *jsonrpc.Message) verdict {
+func (r *relay) cancel(from *peer, m *jsonrpc.Message) delivery {
 	id, _ := jsonrpc.ReadID(m.Params.Get("requestId"))
 	if from.withdraw(id) {
-		return verdict{}
+		return delivery{}
 	}
-	v := verdict{forward: m.Raw}
-	// No answer need come now, and one that does is dropped, as its receiver would have to.
-	if f := from.take(id); f != nil {
-		from.lateAnswers.add(id)
-		v.outcome = r.giveUp(f)
+	d := delivery{forward: m.Raw}
+	// The other side need not answer a cancelled request. If it still does, response drops the answer.
+	if req := from.take(id); req != nil {
+		from.cancelled.add(id)
+		d.outcome = r.closeCancelled(req)
 	}
-	return v
+	return d
 }

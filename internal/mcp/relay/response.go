@@ -10,98 +10,98 @@ import (
 	"paddock/internal/mcp/policy"
 )
 
-func (r *relay) response(from *peer, m *jsonrpc.Message) verdict {
+func (r *relay) response(from *peer, m *jsonrpc.Message) delivery {
 	if m.ID == "" {
-		return verdict{forward: m.Raw} // an error about a message that the sender could not read
+		return delivery{forward: m.Raw} // an error about a message that the sender could not read
 	}
-	f := from.other.take(m.ID)
-	if f == nil {
-		if from.other.lateAnswers.has(m.ID) {
-			return verdict{}
+	req := from.other.take(m.ID)
+	if req == nil {
+		if from.other.cancelled.has(m.ID) {
+			return delivery{}
 		}
 		// Some clients take "1" for 1, which would get an unfiltered list of tools past the relay.
 		m.Problem = errors.New("it answers no open request")
 		return r.refuse(from, m)
 	}
 	if from == r.server && !m.Result.Get("inputRequests").Missing() {
-		return r.askForInput(f, m)
+		return r.judgeInputRequests(req, m)
 	}
-	return r.deliver(f, m)
+	return r.forwardResponse(req, m)
 }
 
-func (r *relay) deliver(f *flight, m *jsonrpc.Message) verdict {
-	if f.fingerprint != (fingerprint{}) && m.Result.Get("resultType").Text() == "input_required" {
-		r.repeats.grant(f.fingerprint, m.Result, f.callID)
+func (r *relay) forwardResponse(req *openRequest, m *jsonrpc.Message) delivery {
+	if req.fingerprint != (fingerprint{}) && m.Result.Get("resultType").Text() == "input_required" {
+		r.repeats.grant(req.fingerprint, m.Result, req.callID)
 	}
-	if f.from == r.client && f.method == jsonrpc.ListTools && !m.Result.Missing() {
-		return r.complete(f, m, r.filterTools(m))
+	if req.from == r.client && req.method == jsonrpc.ListTools && !m.Result.Missing() {
+		return r.complete(req, m, r.filterTools(m))
 	}
-	return r.complete(f, m, m.Raw)
+	return r.complete(req, m, m.Raw)
 }
 
-// complete ends a flight with the bytes that its sender is to get.
-func (r *relay) complete(f *flight, m *jsonrpc.Message, response []byte) (v verdict) {
-	if f.approved {
-		r.finish(Answer{ID: f.callID, Response: response, Collected: !f.detached})
+// complete closes a request. response is what its sender gets, and m tells whether the call failed.
+func (r *relay) complete(req *openRequest, m *jsonrpc.Message, response []byte) (d delivery) {
+	if req.approved {
+		r.finish(Answer{ID: req.callID, Response: response, Collected: !req.detached})
 	}
-	if !f.detached {
-		v.forward = response
+	if !req.detached {
+		d.forward = response
 	}
 	switch {
-	case f.callID == "":
+	case req.callID == "":
 	case !m.Error.Missing() || string(m.Result.Get("isError").Raw) == "true":
-		v.outcome = f.outcome(audit.Failed)
+		d.outcome = req.outcome(audit.Failed)
 	default:
-		v.outcome = f.outcome(audit.OK)
+		d.outcome = req.outcome(audit.OK)
 	}
-	return v
+	return d
 }
 
-// giveUp ends a forwarded request that was cancelled.
-func (r *relay) giveUp(f *flight) audit.Record {
-	if f.approved {
-		r.finish(Answer{ID: f.callID, Response: turnDown(f, "The call was approved, and cancelled while it ran."), Collected: true})
+// closeCancelled closes a forwarded request that its sender has cancelled, and returns its outcome.
+func (r *relay) closeCancelled(req *openRequest) audit.Record {
+	if req.approved {
+		r.finish(Answer{ID: req.callID, Response: denialReply(req, "The call was approved, and cancelled while it ran."), Collected: true})
 	}
-	if f.callID == "" {
+	if req.callID == "" {
 		return audit.Record{}
 	}
-	return f.outcome(audit.Lost)
+	return req.outcome(audit.Lost)
 }
 
-// fail ends a flight with the relay's own answer in place of the server's.
-func (r *relay) fail(f *flight, text string) verdict {
-	substitute, _ := jsonrpc.Parse(turnDown(f, text))
-	return r.complete(f, &substitute, substitute.Raw)
+// fail closes a request with the relay's own denial in place of the server's response.
+func (r *relay) fail(req *openRequest, text string) delivery {
+	substitute, _ := jsonrpc.Parse(denialReply(req, text))
+	return r.complete(req, &substitute, substitute.Raw)
 }
 
-// askForInput judges the requests for sampling, roots and elicitation that newer servers put inside a result.
-func (r *relay) askForInput(f *flight, m *jsonrpc.Message) verdict {
-	var doubtful []call
+// judgeInputRequests judges the requests for sampling, roots and elicitation that newer servers put inside a result.
+func (r *relay) judgeInputRequests(req *openRequest, m *jsonrpc.Message) delivery {
+	var toConfirm []call
 	for _, request := range m.Result.Get("inputRequests").Open().Items {
 		request = request.Open()
 		c := call{from: r.server, method: request.Get("method").Text(), args: bytes.Clone(request.Get("params").Raw)}
-		decided := r.charge(r.rule(c))
+		v := r.applyRateLimits(r.judgeCall(c))
 		if err := cmp.Or(request.CheckCase("method", "params"), jsonrpc.CheckName("method", c.method)); err != nil {
-			decided = denial("", "the server's request for input is unclear: %v", err)
+			v = denial("", "the server's request for input is unclear: %v", err)
 		}
-		if decided.Action == policy.Confirm {
-			doubtful = append(doubtful, c)
-		} else if _, denied := r.record(c, decided); denied != "" {
-			return r.fail(f, "The server asked for "+c.method+". "+denied)
+		if v.Action == policy.Confirm {
+			toConfirm = append(toConfirm, c)
+		} else if _, denied := r.record(c, v); denied != "" {
+			return r.fail(req, "The server asked for "+c.method+". "+denied)
 		}
 	}
-	if doubtful == nil {
-		return r.deliver(f, m)
+	if toConfirm == nil {
+		return r.forwardResponse(req, m)
 	}
 	kept := m.Clone()
 	go func() {
-		for _, c := range doubtful {
-			if denied := r.permit(c); denied != "" {
-				r.carryOut(r.server, r.fail(f, "The server asked for "+c.method+". "+denied))
+		for _, c := range toConfirm {
+			if denied := r.confirmInputRequest(c); denied != "" {
+				r.dispatch(r.server, r.fail(req, "The server asked for "+c.method+". "+denied))
 				return
 			}
 		}
-		r.carryOut(r.server, r.deliver(f, kept))
+		r.dispatch(r.server, r.forwardResponse(req, kept))
 	}()
-	return verdict{}
+	return delivery{}
 }

@@ -22,7 +22,7 @@ import (
 	"paddock/internal/test/testbed"
 )
 
-// rig is a relay with its real link, audit, pins and queue, and no sandbox. The test plays both client and server.
+// rig is a relay with its real channel, audit, pins and queue, and no sandbox. The test plays both client and server.
 type rig struct {
 	t              *testing.T
 	client, server *mcptest.Peer
@@ -37,7 +37,7 @@ type rig struct {
 type setup struct {
 	policy    string
 	dir, root string
-	scope     string
+	command   string
 	wait      time.Duration
 	gateway   bool
 }
@@ -70,7 +70,7 @@ func start(t *testing.T, s setup) *rig {
 	config := relay.Config{Name: "test", Policy: rules, ConfirmWait: s.wait, Grace: patient}
 	log := must(audit.Open(s.dir))
 	host := gateway.NewDesk(gateway.DeskConfig{
-		DataDir: s.dir, Name: "test", Scope: s.scope, Pins: new(pins.Of(s.dir, "test")), Policy: config.Policy, ConfirmWait: s.wait, Log: log,
+		DataDir: s.dir, Name: "test", Scope: s.command, Pins: new(pins.Of(s.dir, "test")), Policy: config.Policy, ConfirmWait: s.wait, Log: log,
 	})
 	if config.Withheld = must(host.Pin(nil)); s.gateway {
 		config.GatewayTools = gateway.GatewayTools()

@@ -17,32 +17,32 @@ import (
 // maxTools bounds the names that are kept for the warning about unused rules.
 const maxTools = 10_000
 
-// toolbox is what the relay knows of the tools on offer.
-type toolbox struct {
-	gateway map[string]bool // does not change
+// toolState is what the relay knows of the server's tools.
+type toolState struct {
+	gateway map[string]bool // the names of the gateway tools; never written after init
 
 	mu       sync.Mutex
 	withheld []string
 	reported []string // withheld tools that the user has been told of
 	listed   []string // until the first list is complete
-	checked  bool
+	checked  bool     // checkRules is done
 }
 
-func (t *toolbox) init(config Config) {
+func (t *toolState) init(config Config) {
 	t.withheld, t.gateway = config.Withheld, map[string]bool{}
 	for _, definition := range config.GatewayTools {
 		t.gateway[jsonrpc.Value{Raw: definition}.Open().Get("name").Text()] = true
 	}
 }
 
-func (t *toolbox) withholds(tool string) bool {
+func (t *toolState) withholds(tool string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Contains(t.withheld, tool)
 }
 
-func (r *relay) pin(definitions []json.RawMessage) error {
-	withheld, err := r.Host.Pin(definitions)
+func (r *relay) checkPins(definitions []json.RawMessage) error {
+	withheld, err := r.Supervisor.Pin(definitions)
 	if err == nil {
 		r.tools.mu.Lock()
 		defer r.tools.mu.Unlock()
@@ -51,12 +51,14 @@ func (r *relay) pin(definitions []json.RawMessage) error {
 	return err
 }
 
-// isWithheld asks again about a withheld tool, so that `mcp pin` takes effect without a restart.
+// isWithheld reports whether a tool has changed since it was pinned. It asks the supervisor again before it says yes,
+// so that `mcp pin` takes effect without a restart.
 func (r *relay) isWithheld(tool string) bool {
-	return r.tools.withholds(tool) && (r.pin(nil) != nil || r.tools.withholds(tool))
+	return r.tools.withholds(tool) && (r.checkPins(nil) != nil || r.tools.withholds(tool))
 }
 
-// filterTools leaves out of one page the tools that cannot be called. All else in the message keeps its bytes.
+// filterTools removes from one page of tools/list the tools that cannot be called, and adds the gateway tools to the
+// last page. All else in the message keeps its bytes.
 func (r *relay) filterTools(m *jsonrpc.Message) []byte {
 	page := m.Result.Get("tools")
 	if page.Missing() {
@@ -67,7 +69,7 @@ func (r *relay) filterTools(m *jsonrpc.Message) []byte {
 	}
 	offered := page.Open().Items
 	names, definitions := r.readTools(offered)
-	if err := r.pin(definitions); err != nil {
+	if err := r.checkPins(definitions); err != nil {
 		r.Warn("the tools cannot be compared with their pins: %v", err)
 		return jsonrpc.ErrorReply(m.ID, jsonrpc.InternalError, "paddock cannot compare the server's tools with their pins: "+err.Error())
 	}
@@ -96,13 +98,14 @@ func (r *relay) readTools(offered []jsonrpc.Value) (names []string, definitions 
 		name := members.Get("name").Text()
 		if err := cmp.Or(members.CheckCase("name"), jsonrpc.CheckName("name", name)); err == nil {
 			names, definitions = append(names, name), append(definitions, tool.Raw)
-		} else if r.noise.admit(warningsPerMinute, "warnings") {
+		} else if r.throttles.admit(warningsPerMinute, "warnings") {
 			r.Warn("left out one of the server's tools: %v", err)
 		}
 	}
 	return names, definitions
 }
 
+// offers reports whether the client is shown a tool of the server's.
 func (r *relay) offers(tool string) bool {
 	if r.tools.gateway[tool] || !r.judge.CouldPass(tool) {
 		return false
@@ -112,14 +115,14 @@ func (r *relay) offers(tool string) bool {
 	}
 	if r.tools.report(tool) {
 		r.Warn("withheld the tool %s, whose definition has changed; review it with `paddock mcp pin %s`", tool, r.Name)
-		r.Recorder.Note(audit.Record{
+		r.Recorder.RecordLater(audit.Record{
 			Method: jsonrpc.ListTools, Tool: tool, Decision: audit.Deny, Rule: "pin", Reason: "its definition has changed since it was pinned",
 		})
 	}
 	return false
 }
 
-func (t *toolbox) report(tool string) (first bool) {
+func (t *toolState) report(tool string) (first bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if first = !slices.Contains(t.reported, tool); first {
@@ -142,7 +145,8 @@ func (r *relay) checkRules(names []string, lastPage bool) {
 	}
 }
 
-// warnOfUnmatched spends one line on all the rules for other servers, of which a shared policy has many.
+// warnOfUnmatched warns of rules that match no tool. Those that name other servers share one line, as a shared policy
+// has many.
 func (r *relay) warnOfUnmatched(rules []*policy.Rule) {
 	var others []string
 	for _, rule := range rules {
@@ -158,30 +162,31 @@ func (r *relay) warnOfUnmatched(rules []*policy.Rule) {
 	}
 }
 
-// callGateway answers in its own time, since the audit's index may have to catch up first.
-func (r *relay) callGateway(f *flight, c call) verdict {
-	decided := ruling{policy.Decision{Action: policy.Allow}, "gateway"}
+// callGateway has the supervisor run a gateway tool. It answers from a goroutine, since the tool may wait for the
+// audit's index or for a call.
+func (r *relay) callGateway(req *openRequest, c call) delivery {
+	v := verdict{policy.Verdict{Action: policy.Allow}, "gateway"}
 	if r.held.Load() >= maxHeld {
-		decided = denial("gateway", "too many calls already wait")
+		v = denial("gateway", "too many calls already wait")
 	}
-	callID, denied := r.record(c, decided)
+	callID, denied := r.record(c, v)
 	if denied != "" {
-		return verdict{reply: turnDown(f, denied)}
+		return delivery{reply: denialReply(req, denied)}
 	}
 	request := GatewayCall{c.tool, bytes.Clone(c.args)}
-	r.client.addHeld(f)
+	r.client.addHeld(req)
 	r.held.Add(1)
 	go func() {
 		defer r.held.Add(-1)
-		outcome := audit.Record{Call: callID, Tool: f.tool, Outcome: audit.OK}
-		result, err := r.Host.Gateway(request)
+		outcome := audit.Record{Call: callID, Tool: req.tool, Outcome: audit.OK}
+		result, err := r.Supervisor.RunGatewayTool(request)
 		if err != nil {
 			result, outcome.Outcome = jsonrpc.ToolResult(err.Error(), true), audit.Failed
 		}
-		if r.client.release(f) {
-			r.client.send(jsonrpc.Reply(f.id, result))
+		if r.client.release(req) {
+			r.client.send(jsonrpc.Reply(req.id, result))
 		}
-		r.Recorder.Note(outcome)
+		r.Recorder.RecordLater(outcome)
 	}()
-	return verdict{}
+	return delivery{}
 }

@@ -59,8 +59,9 @@ func Default(command []string) string {
 
 func isSeparator(r rune) bool { return r == '-' || r == '_' || r == '.' || r == '@' }
 
-// Key names a server's private home and its pins. It is the given name or, with none, the default name and a digest
-// of what the command runs, so that two packages with one default name share nothing.
+// Key names a server's private home and its pins, so a change to it would cut users off from both. It is the given name
+// or, with none, the default name and a digest of what the command runs, so that two packages with one default name
+// share nothing.
 func Key(given string, command []string) string {
 	if given != "" {
 		return given
@@ -84,8 +85,8 @@ func launchers() []launcher {
 	}
 }
 
-// identify returns the word that names the server, and the words that tell it from any other.
-// Unless the command is well understood, the latter are all of it.
+// identify returns the word that names the server, and the words that tell it from any other. For a plain use of a
+// known launcher, those are the launcher and the package or script. Otherwise they are the whole command.
 func identify(command []string) (subject string, identity []string) {
 	if len(command) == 0 {
 		return "", nil
@@ -142,7 +143,8 @@ func firstOperand(args []string) (operand string, plain bool) {
 	return "", false
 }
 
-// withoutVersion keeps what only looks like a version, as in "name@npm:other", which is another package.
+// withoutVersion removes the version from a package spec. It leaves an alias such as "name@npm:other" whole, since that
+// installs another package.
 func withoutVersion(spec string) string {
 	if len(spec) > 1 {
 		if at := 1 + strings.IndexAny(spec[1:], "@=<>~"); at > 0 && !strings.ContainsAny(spec[at:], ":/ \t\n") && !strings.Contains(spec, ":") {

@@ -34,8 +34,8 @@ func newUser(t *testing.T, bed *testbed.Bed) user {
 	return user{bed, t}
 }
 
-// link is the sign-in link. A relay must be running.
-func (u user) link() string {
+// signInURL asks `mcp ui` for the URL with the token. A relay must be running.
+func (u user) signInURL() string {
 	return strings.TrimSpace(u.Paddock("mcp", "ui").OK().Shows("/?token=").Stdout)
 }
 

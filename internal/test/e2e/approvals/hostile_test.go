@@ -16,7 +16,7 @@ func TestTheRestOfAReasonApprovesNothing(t *testing.T) {
 	read := card(u.pendingID("safe/read.txt"))
 	told := agent.write("safe/unread.txt", "")
 	unread := card(u.pendingID("safe/unread.txt"))
-	page := openTab(t, u.link())
+	page := openTab(t, u.signInURL())
 	page.count(".call", 2)
 
 	page.press("rplease as")
@@ -45,7 +45,7 @@ func TestAValueLooksLikeWhatItIs(t *testing.T) {
 	const hebrew = "safe/\u05d0/../\u05d1/1.txt" // left alone, it is drawn with the 1 first
 	agent.call("write_file", args{"path": hebrew, strings.Repeat("long", 1000): ""})
 	mixed := card(u.pendingID(hebrew))
-	page := openTab(t, u.link())
+	page := openTab(t, u.signInURL())
 	page.shows(lookalike+" dd", "safe/pU+0430ypal.txtU+0020")
 	page.shows(lookalike+" pre", "naïve Привет")
 	page.until(query(mixed) + `?.offsetHeight < innerHeight / 2`)

@@ -19,11 +19,11 @@ func card(id string) string { return `.call[data-id="` + id + `"]` }
 func TestDecidingInTheBrowser(t *testing.T) {
 	u := newUser(t, testbed.New(t))
 	agent := u.serve()
-	link := u.link()
-	address, token, _ := strings.Cut(link, "?token=")
+	signInURL := u.signInURL()
+	address, token, _ := strings.Cut(signInURL, "?token=")
 	page := openTab(t, address)
 	page.shows("#signed-out", "paddock mcp ui")
-	page.do(chromedp.Navigate(link))
+	page.do(chromedp.Navigate(signInURL))
 	page.shows("#all-clear", "Nothing is waiting")
 	if kept := page.eval("location.href + document.cookie"); strings.Contains(kept, token) {
 		t.Errorf("the token stays in %s", kept)
@@ -68,9 +68,9 @@ func TestDecidingInTheBrowser(t *testing.T) {
 func TestAnotherSiteChangesNothing(t *testing.T) {
 	u := newUser(t, testbed.New(t))
 	told := u.serve().write("safe/a.txt", "x")
-	id, link := u.pendingID("safe/a.txt"), u.link()
-	address, token, _ := strings.Cut(link, "?token=")
-	page := openTab(t, link)
+	id, signInURL := u.pendingID("safe/a.txt"), u.signInURL()
+	address, token, _ := strings.Cut(signInURL, "?token=")
+	page := openTab(t, signInURL)
 	page.shows(card(id), "safe/a.txt")
 
 	// A dev server on another port of the same address, visited by the signed-in browser.
@@ -101,7 +101,7 @@ func TestAnotherSiteChangesNothing(t *testing.T) {
 	if noToken, foreign := post("", own), post(token, neighbour.URL); noToken != 401 || foreign != 403 {
 		t.Fatalf("with no token %d, and from another origin %d", noToken, foreign)
 	}
-	// A link with a wrong token does not sign the user out.
+	// A URL with a wrong token does not sign the user out.
 	page.do(chromedp.Navigate(address + "?token=wrong"))
 	page.shows(card(id), "safe/a.txt")
 	u.awaitAudit(id, "confirm")
@@ -113,10 +113,10 @@ func TestAnotherSiteChangesNothing(t *testing.T) {
 	page.count(".call", 0)
 }
 
-func TestThePageOutlivesItsHostAndShowsTheAudit(t *testing.T) {
+func TestThePageOutlivesItsServerAndShowsTheAudit(t *testing.T) {
 	u := newUser(t, testbed.New(t))
 	first := u.serve("--name", "first")
-	page := openTab(t, u.link())
+	page := openTab(t, u.signInURL())
 	page.shows("#status", "Live")
 	second := u.serve("--name", "second")
 	first.write("prod/a", "").has(t, "Denied")
@@ -150,25 +150,25 @@ func TestThePageOutlivesItsHostAndShowsTheAudit(t *testing.T) {
 	page.until(background + ` !== "` + before + `"`)
 }
 
-func TestUIHostsThePageWhenNoRelayDoes(t *testing.T) {
+func TestUIServesThePageWhenNoRelayDoes(t *testing.T) {
 	u := newUser(t, testbed.New(t))
-	host := u.Command("paddock", "mcp", "ui")
-	stdout, err := host.StdoutPipe()
+	server := u.Command("paddock", "mcp", "ui")
+	stdout, err := server.StdoutPipe()
 	check(t, err)
-	check(t, host.Start())
-	link := strings.TrimSpace(linesUntil(t, stdout)("/?token="))
-	if second := u.link(); second != link {
-		t.Errorf("a second `mcp ui` prints %s, and the first %s", second, link)
+	check(t, server.Start())
+	signInURL := strings.TrimSpace(linesUntil(t, stdout)("/?token="))
+	if second := u.signInURL(); second != signInURL {
+		t.Errorf("a second `mcp ui` prints %s, and the first %s", second, signInURL)
 	}
-	page := openTab(t, link)
+	page := openTab(t, signInURL)
 	page.shows("#records", "No call has been made yet")
 
-	// Another data directory is another paddock, to which this one is a stranger on its port.
+	// Another data directory is another paddock, which finds its port taken by this one.
 	u.Setenv("PADDOCK_DATA_DIR", u.Path("~/other"))
 	u.Paddock("mcp", "ui").Exits(2).Says("address already in use", "PADDOCK_APPROVE_PORT").Prints("")
 
-	check(t, host.Process.Signal(os.Interrupt))
-	check(t, host.Wait())
+	check(t, server.Process.Signal(os.Interrupt))
+	check(t, server.Wait())
 	page.shows("#status", "Waiting for paddock")
 }
 
@@ -180,7 +180,7 @@ func TestUIOpensABrowserWithNoTokenOnItsCommandLine(t *testing.T) {
 	u.Setenv("BROWSER", u.Write("~/browser", "#!/bin/sh\necho \"$1\" >~/next && mv ~/next ~/opened\n"))
 	u.Write("~/.local/share/applications/test.desktop", "[Desktop Entry]\nType=Application\nName=test\nExec="+u.Path("~/browser")+" %f\n")
 	u.Write("~/.config/mimeapps.list", "[Default Applications]\ntext/html=test.desktop\n")
-	_, token, _ := strings.Cut(u.link(), "token=")
+	_, token, _ := strings.Cut(u.signInURL(), "token=")
 	testbed.Eventually(t, "the browser", func() bool { return u.Exists("~/opened") })
 	opened := strings.TrimSpace(u.Read("~/opened"))
 	if info, err := os.Stat(opened); err != nil || info.Mode().Perm() != 0o600 || strings.Contains(opened, token) {
@@ -195,7 +195,7 @@ func TestALargeCallCanBeReadInFull(t *testing.T) {
 	content := strings.Repeat("a line of a generated file, with one\u200bhidden character in it\n", 5_000) + "the end"
 	told := u.serve().write("safe/large.txt", content)
 	large := card(u.pendingID("safe/large.txt"))
-	page := openTab(t, u.link())
+	page := openTab(t, u.signInURL())
 	page.shows(large+" .size", "5,001 lines")
 	page.click(large + " .size button")
 	page.until(query(large+" pre") + `.textContent.endsWith("one⟦U+200B⟧hidden character in it\nthe end")`)
@@ -213,7 +213,7 @@ func TestAWithdrawnCallDoesNotPassItsClickOn(t *testing.T) {
 	u.pendingID("safe/read.txt")
 	told := agent.write("safe/unread.txt", "")
 	unread := card(u.pendingID("safe/unread.txt"))
-	page := openTab(t, u.link())
+	page := openTab(t, u.signInURL())
 	page.count(".call", 2)
 
 	// The click lands just as the second card moves into the place of the first.

@@ -83,7 +83,7 @@ func theTokenIsShownToNoAgentAndNoSandbox(t *testing.T, bed *testbed.Bed) {
 	u := newUser(t, bed)
 	u.Setenv("PADDOCK_DATA_DIR", u.Path("data")) // the worst place for it: inside the root that is served
 	agent := u.serve("--confirm-wait", "0")
-	_, token, _ := strings.Cut(u.link(), "token=")
+	_, token, _ := strings.Cut(u.signInURL(), "token=")
 	file := strings.TrimSpace(u.Sh("grep -rl " + token + " data").OK().Stdout)
 
 	told := agent.write("safe/a", "")
@@ -119,7 +119,7 @@ func TestDemo(t *testing.T) {
 	shown := linesUntil(t, stdout)
 
 	opening := shown("> write_file safe/notes.md")
-	if !strings.Contains(opening, "< Hello") || !strings.Contains(opening, "< Denied") || !strings.Contains(opening, u.link()) {
+	if !strings.Contains(opening, "< Hello") || !strings.Contains(opening, "< Denied") || !strings.Contains(opening, u.signInURL()) {
 		t.Fatal(opening)
 	}
 	root := regexp.MustCompile(`/\S+paddock-demo-\d+`).FindString(opening)

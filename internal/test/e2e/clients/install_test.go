@@ -65,7 +65,7 @@ func TestEveryClientIsRewrittenOnceAndRestoredExactly(t *testing.T) {
 	bed.Paddock("mcp", "uninstall").OK().Says("nothing changed")
 }
 
-func TestALinkedDotfileStaysALinkAndItsBackupIsPrivate(t *testing.T) {
+func TestASymlinkedDotfileStaysASymlinkAndItsBackupIsPrivate(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		prepare(bed)
 		bed.Link(bed.Write("~/dotfiles/cursor.json", fill(bed, oneServer)), cursor)
@@ -174,7 +174,7 @@ func TestAProjectsFileIsHostile(t *testing.T) {
 			"greedy": {"command": "node", "args": ["server.js", "../.ssh"]}}}`
 		bed.Write(".mcp.json", text)
 		bed.Link(bed.Write("~/victim.json", fill(bed, oneServer)), ".cursor/mcp.json")
-		bed.Paddock("mcp", "install").Exits(2).Says("link out of its project").Shows("snoop: sandboxed", "greedy: left alone", "outside its project")
+		bed.Paddock("mcp", "install").Exits(2).Says("symlink out of its project").Shows("snoop: sandboxed", "greedy: left alone", "outside its project")
 		wantExactly(bed, "~/victim.json", fill(bed, oneServer))
 		drafts, _ := filepath.Glob(bed.Path("~/.config/paddock/policies/snoop-*.toml"))
 		wantText(bed, drafts[0], "unknown-to-paddock ENOENT EROFS")

@@ -6,37 +6,37 @@ import (
 	"strings"
 )
 
-// mention is a path as a call writes it.
-type mention struct {
+// pathArgument is a path as a call writes it.
+type pathArgument struct {
 	path   string
 	source bool // of a move or a copy, which takes along all that is under it
 }
 
-// mentionsIn appends the paths in tree, which is the value of the argument name.
-func mentionsIn(found []mention, tree any, name string, pathArgs []string) []mention {
+// findPathArguments appends the paths in tree, which is the value of the argument name.
+func findPathArguments(found []pathArgument, tree any, name string, pathArgs []string) []pathArgument {
 	switch tree := tree.(type) {
 	case string:
 		named := isPathArg(name) || slices.ContainsFunc(pathArgs, func(arg string) bool { return strings.EqualFold(arg, name) })
 		if named || isFileURL(tree) {
-			found = append(found, mention{tree, tree != "" && isSourceArg(name)})
+			found = append(found, pathArgument{tree, tree != "" && isSourceArg(name)})
 		}
 		if named {
-			found = mentionsIn(found, embedded(tree), name, pathArgs)
+			found = findPathArguments(found, embeddedJSON(tree), name, pathArgs)
 		}
 	case []any:
 		for _, item := range tree {
-			found = mentionsIn(found, item, name, pathArgs)
+			found = findPathArguments(found, item, name, pathArgs)
 		}
 	case map[string]any:
 		for key, item := range tree {
-			found = mentionsIn(found, item, key, pathArgs)
+			found = findPathArguments(found, item, key, pathArgs)
 		}
 	}
 	return found
 }
 
 // embedded returns the list or object that text spells as JSON, or nil. Servers on the Python SDK decode such arguments.
-func embedded(text string) (tree any) {
+func embeddedJSON(text string) (tree any) {
 	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") {
 		return nil
 	}
@@ -48,7 +48,8 @@ func embedded(text string) (tree any) {
 	return tree
 }
 
-// foldName also folds the letters that a server's JSON library may fold.
+// foldName lowers the case of a name. Going through upper case also folds letters such as the long s, as a server's
+// JSON library may.
 func foldName(name string) string { return strings.ToLower(strings.ToUpper(name)) }
 
 func isPathArg(name string) bool {

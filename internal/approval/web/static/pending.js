@@ -1,8 +1,9 @@
 import { get, post } from "./api.js";
 import { $, el, fieldList, isDeceptive, oneLine } from "./text.js";
 
-// An agent can withdraw one call to slide another under the pointer or the selection. So a card that is no longer
-// waiting keeps its place for a moment, and once it has gone no approval counts for a moment more.
+// An agent could cancel one call just as the user approves it, so that another slides under the pointer or the
+// selection. So a card that no longer waits keeps its place for lingerMillis, and after it has gone the page ignores
+// approvals for steadyMillis.
 const lingerMillis = 1200;
 const steadyMillis = 700;
 let steadyAt = 0;
@@ -27,7 +28,7 @@ function tick(card) {
 async function settle(card, state, text) {
   if (card.classList.contains("settled")) return;
   card.classList.add("settled", state);
-  $(".verdict", card).textContent = text;
+  $(".decision-text", card).textContent = text;
   // A reason that is being typed keeps its box, or its next "a" would approve another call.
   const reason = $(".reason", card);
   if (reason === document.activeElement) await new Promise((resume) => (reason.onblur = resume));
@@ -55,7 +56,7 @@ async function decide(card, verb) {
     settle(card, state, state === "approved" ? "Approved" : "Rejected");
   } catch (error) {
     if (error.status === 409) settle(card, "gone", error.message);
-    else $(".verdict", card).textContent = `Not sent: ${error.message}`;
+    else $(".decision-text", card).textContent = `Not sent: ${error.message}`;
   }
   card.deciding = false;
   updateSummary();

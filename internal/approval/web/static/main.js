@@ -13,7 +13,7 @@ function setStatus(state, text) {
   if (state !== "away") $("main").hidden = state === "signed-out";
 }
 
-// follow outlives the process that serves the page: another takes the port over, and the next try reaches it.
+// follow long-polls for waiting calls. It retries after any error, since another process may take the port over.
 async function follow() {
   for (let query = {}; ; ) {
     try {

@@ -30,7 +30,7 @@ func (g *grants) note(format string, args ...any) {
 func draftGrants(e *entry) (*grants, error) {
 	g := &grants{entry: e, writable: map[string]bool{}}
 	g.addProgram()
-	if e.Dir != "" && !e.isTooWide(e.dir) {
+	if e.Dir != "" && !e.isTooBroad(e.dir) {
 		if err := g.addPath(e.dir, false); err != nil {
 			return nil, err
 		}
@@ -51,7 +51,7 @@ func draftGrants(e *entry) (*grants, error) {
 			continue
 		}
 		for _, path := range g.pathsIn(value) {
-			if err := g.addMentioned(path); err != nil {
+			if err := g.addNamedPath(path); err != nil {
 				return nil, err
 			}
 		}
@@ -77,23 +77,24 @@ func (g *grants) pathsIn(value string) []string {
 // addProgram covers a program in a project or its virtualenv. The sandbox finds installed tools by itself.
 func (g *grants) addProgram() {
 	path := g.absolute(g.command[0], g.dir)
-	if strings.Contains(g.command[0], "/") && !strings.HasPrefix(path, g.home+"/.") && (!g.hostile || g.inProject(path)) {
-		if root := g.packageOf(path); root != "" {
+	if strings.Contains(g.command[0], "/") && !strings.HasPrefix(path, g.home+"/.") && (!g.untrusted || g.inProject(path)) {
+		if root := g.packageRoot(path); root != "" {
 			_ = g.addPath(root, false) // with no grant, the trial tells whether one is needed
 		}
 	}
 }
 
-func (g *grants) addMentioned(path string) error {
+// addNamedPath grants what the server needs for a path in its entry, by the kind of file that is there.
+func (g *grants) addNamedPath(path string) error {
 	info, err := os.Stat(path)
 	extension, dir := strings.ToLower(filepath.Ext(path)), filepath.Dir(path)
-	isStore := slices.Contains([]string{".db", ".sqlite", ".sqlite3", ".duckdb", ".jsonl", ".log"}, extension) ||
+	isDataFile := slices.Contains([]string{".db", ".sqlite", ".sqlite3", ".duckdb", ".jsonl", ".log"}, extension) ||
 		extension == ".json" && (err != nil || slices.Contains(g.nameWords(), "memory"))
 	switch {
-	case isStore && isDir(dir) && !g.isTooWide(dir):
+	case isDataFile && isDir(dir) && !g.isTooBroad(dir):
 		// A journal, or the new file of an atomic save, is made beside it.
 		return g.addPath(dir, true)
-	case err != nil && isStore && g.holdsHome(dir):
+	case err != nil && isDataFile && g.holdsHome(dir):
 		g.note("it will keep %s in its private home", path)
 	case err != nil:
 	case info.IsDir():
@@ -101,25 +102,25 @@ func (g *grants) addMentioned(path string) error {
 	case !info.Mode().IsRegular() && !isSystem(path):
 		return fmt.Errorf("it is given %s, which is not a plain file and would lead out of the sandbox", path)
 	case slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".jar", ".php"}, extension):
-		if root := g.packageOf(path); root != "" {
+		if root := g.packageRoot(path); root != "" {
 			return g.addPath(root, false)
 		}
-		if !g.isTooWide(dir) {
+		if !g.isTooBroad(dir) {
 			return g.addPath(dir, false)
 		}
 		return g.addPath(path, false)
 	default:
-		return g.addPath(path, isStore)
+		return g.addPath(path, isDataFile)
 	}
 	return nil
 }
 
-// packageOf returns the directory that holds a script together with what it imports, or "".
-func (g *grants) packageOf(script string) string {
+// packageRoot returns the directory that holds a script together with what it imports, or "".
+func (g *grants) packageRoot(script string) string {
 	if outer, _, found := strings.Cut(script, "/node_modules/"); found {
 		return outer + "/node_modules"
 	}
-	for dir := filepath.Dir(script); !g.isTooWide(dir) && (!g.hostile || g.inProject(dir)); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(script); !g.isTooBroad(dir) && (!g.untrusted || g.inProject(dir)); dir = filepath.Dir(dir) {
 		for _, marker := range []string{"package.json", "pyproject.toml", "requirements.txt", "deno.json", "Gemfile", "composer.json"} {
 			if _, err := os.Lstat(filepath.Join(dir, marker)); err == nil {
 				return dir
@@ -134,24 +135,25 @@ func (g *grants) addPath(path string, writable bool) error {
 	case g.holdsHome(path):
 		return fmt.Errorf("it is given %s, and no sandbox can share all of your home; name the directories that it needs", path)
 	case isSystem(path):
-	case g.hostile && !g.inProject(path):
+	case g.untrusted && !g.inProject(path):
 		return fmt.Errorf("it asks for %s, which is outside its project; --trust allows that", path)
 	case path == "/tmp" || path == "/var/tmp":
 		g.note("it gets an empty %s of its own", path)
-	case g.isTooWide(path):
+	case g.isTooBroad(path):
 		return fmt.Errorf("it is given %s, which other programs share; name the directories that it needs", path)
 	case strings.Contains(path, "$"):
 		return fmt.Errorf("its client could read the $ in %s as a reference", path)
 	default:
 		g.writable[path] = g.writable[path] || writable
-		if g.roaming && path == g.workspace {
+		if g.anyWorkspace && path == g.workspace {
 			g.note("it gets all of whichever directory the client has open, with .git and .env")
 		}
 	}
 	return nil
 }
 
-// isSystem is true of what each sandbox has, or has its own of.
+// isSystem reports whether path needs no grant, because each sandbox already has that directory or its own version of
+// it.
 func isSystem(path string) bool {
 	top, _, _ := strings.Cut(path[1:], "/")
 	return slices.Contains([]string{"usr", "bin", "sbin", "lib", "lib64", "nix", "dev", "proc", "sys"}, top)
@@ -176,21 +178,22 @@ func (g *grants) pathFlags(readOnly bool) []string {
 		case covered:
 			continue
 		case writable && !readOnly:
-			flags = append(append(flags, "--rw="+g.spell(path)), g.runLaterFlags(path)...)
+			flags = append(append(flags, "--rw="+g.pathArgument(path)), g.runLaterFlags(path)...)
 		default:
-			flags = append(flags, "--ro="+g.spell(path))
+			flags = append(flags, "--ro="+g.pathArgument(path))
 		}
 		// A server's own directory, where it may keep its settings, is read-only or named by uv's --directory.
-		if g.hostile || writable && !slices.Contains(g.command, "--directory") {
+		if g.untrusted || writable && !slices.Contains(g.command, "--directory") {
 			flags = append(flags, g.envFileFlags(path)...)
 		}
 	}
 	return flags
 }
 
-// spell leaves it to the client to say which directory a server that is listed for all of them runs in.
-func (g *grants) spell(path string) string {
-	if !g.roaming || path != g.workspace {
+// pathArgument returns a path as the rewritten entry names it. The temporary workspace becomes a reference, which the
+// client expands to whichever directory it has open.
+func (g *grants) pathArgument(path string) string {
+	if !g.anyWorkspace || path != g.workspace {
 		return path
 	}
 	if strings.Contains(strings.Join(g.Command, " "), "${workspaceFolder}") {
@@ -201,7 +204,7 @@ func (g *grants) spell(path string) string {
 
 // runLaterFlags keep a server from rewriting the files that start it, and others that run outside the sandbox.
 func (g *grants) runLaterFlags(dir string) []string {
-	patterns := slices.Clone(g.core.Defaults.RunLater)
+	patterns := slices.Clone(g.base.Defaults.RunLater)
 	if git := slices.Index(patterns, ".git"); git >= 0 && slices.Contains(g.nameWords(), "git") {
 		patterns = slices.Replace(patterns, git, git+1, ".git/config", ".git/hooks")
 	}
@@ -217,8 +220,8 @@ func (g *grants) runLaterFlags(dir string) []string {
 
 func (g *grants) envFileFlags(dir string) []string {
 	var flags []string
-	examples := matches(dir, g.core.Defaults.Visible)
-	for _, path := range matches(dir, g.core.Defaults.Hidden) {
+	examples := matches(dir, g.base.Defaults.Visible)
+	for _, path := range matches(dir, g.base.Defaults.Hidden) {
 		if !slices.Contains(examples, path) && !isDir(path) {
 			flags = append(flags, "--hide="+path)
 		}

@@ -10,21 +10,24 @@ import (
 	"paddock/internal/audit/auditdb"
 )
 
-// labelMark begins the words that stand for a field's exact value. No word of a record's own text contains it.
-const labelMark = "#"
+// A label is a made-up word that stands for the exact value of one field, so that the full-text index can also filter
+// by server or decision. Each begins with labelPrefix, which no word of a record's own text contains.
+const labelPrefix = "#"
 
-// everyDecision is a word of each record that is a decision.
-const everyDecision = labelMark
+// everyDecision is a label that all decisions have, and outcomes lack.
+const everyDecision = labelPrefix
 
-func label(field, value string) string { return labelMark + field + hex.EncodeToString([]byte(value)) }
+func label(field, value string) string {
+	return labelPrefix + field + hex.EncodeToString([]byte(value))
+}
 
 func serverLabel(server string) string       { return label("s", server) }
 func decisionLabel(decision Decision) string { return label("d", string(decision)) }
 func instanceLabel(instance string) string   { return label("i", instance) }
 func outcomeLabel(call string) string        { return label("o", call) }
 
-// subject is what a record is counted under: its tool, or the method of a request that has none.
-func (r *Record) subject() string { return cmp.Or(r.Tool, r.Method) }
+// toolOrMethod is the name that a record is counted under.
+func (r *Record) toolOrMethod() string { return cmp.Or(r.Tool, r.Method) }
 
 // wordsOf returns the words by which a record is found.
 func wordsOf(r *Record) string {
@@ -33,7 +36,7 @@ func wordsOf(r *Record) string {
 	}
 	words := make([]byte, 0, 128+len(r.Args))
 	words = append(words, everyDecision+" "+serverLabel(r.Server)+" "+instanceLabel(r.Instance)+" "+decisionLabel(r.Decision)...)
-	for _, text := range []string{r.Call, r.Server, r.subject(), string(r.Decision), r.Rule, r.Reason} {
+	for _, text := range []string{r.Call, r.Server, r.toolOrMethod(), string(r.Decision), r.Rule, r.Reason} {
 		words = appendWords(words, text)
 	}
 	return string(appendWords(words, withoutEscapes(string(r.Args))))
@@ -68,7 +71,8 @@ type query struct {
 	prefix string // if set, some word must also begin with it
 }
 
-// query lets the last word of the search be unfinished.
+// query turns the filter into a full-text query. The search's last word is a prefix, as the user may still be typing
+// it.
 func (f Filter) query() (q query) {
 	words := strings.Fields(string(appendWords(nil, f.Search)))
 	if len(words) > 0 {
@@ -86,18 +90,19 @@ func (f Filter) query() (q query) {
 	if len(words) == 0 {
 		words = append(words, everyDecision)
 	}
-	q.terms = join(words, "AND")
+	q.terms = joinTerms(words, "AND")
 	return q
 }
 
-// join needs no escaping, since no word holds a quote.
-func join(words []string, operator string) string {
+// joinTerms joins words with an FTS5 operator. It needs no escaping, since no word holds a quote.
+func joinTerms(words []string, operator string) string {
 	return `("` + strings.Join(words, `" `+operator+` "`) + `")`
 }
 
-// match spells q for one file, or returns "" if nothing there can match. FTS5 streams the rows of a word, but loads
-// all those of a prefix before it returns one. So a prefix is replaced by its words where they are few.
-func (v view) match(file *logFile, q query) (string, error) {
+// match returns q as an FTS5 expression for one file, or "" if nothing there can match. FTS5 streams the rows of a
+// whole word, but loads all the rows of a prefix before it returns one. So if few words have the prefix, match lists
+// them in its place.
+func (v snapshot) match(file *logFile, q query) (string, error) {
 	if q.prefix == "" {
 		return q.terms, nil
 	}
@@ -118,7 +123,7 @@ func (v view) match(file *logFile, q query) (string, error) {
 	case len(words) == 0:
 		return "", nil
 	case len(words) <= fewWords:
-		return q.terms + " AND " + join(words, "OR"), nil
+		return q.terms + " AND " + joinTerms(words, "OR"), nil
 	}
 	rest, err := auditdb.Select(v.ctx, v.tx, auditdb.Single[int64], fmt.Sprintf(`SELECT rowid FROM audit_words_%d(?) LIMIT 1`, file.id), q.terms)
 	if len(rest) == 0 {

@@ -9,27 +9,29 @@ import (
 	"strings"
 )
 
-// maxReadings bounds the combinations of paths and values in one call.
-const maxReadings = 10_000
+// maxCombinations bounds the combinations of paths and values in one call.
+const maxCombinations = 10_000
 
-// call is what the candidate rules ask about one call.
+// call is a tool call as the candidate rules see it. A call may name several paths, and an argument may be a list. So
+// that one allowed value cannot carry a denied one through, the call is judged once for each combination of them.
 type call struct {
 	rules  []candidate
-	axes   []axis // axes[0] holds the paths, and each other the values of one argument
-	checks [][]check
+	axes   []axis    // axes[0] holds the paths, and each other the values of one argument
+	checks [][]check // one list for each rule
 }
 
-// axis lists the alternatives of which a reading takes one.
+// axis lists the values that a combination takes one of: the paths of the call, or the values of the argument at keys.
 type axis struct {
 	keys   []string
 	values []value
 }
 
-// value is absent for a missing argument, and for one that no glob can match: null or an object.
+// value is one path or one value of an argument. present is false for a missing argument, null and an object, which
+// match no glob.
 type value struct {
 	text    string
 	present bool
-	whole   bool // a path that stands for all that is under it
+	subtree bool // the path is the source of a move or a copy, and so stands for all that is under it
 }
 
 // check is one condition of a rule, worked out for each value on an axis.
@@ -38,10 +40,10 @@ type check struct {
 	met  []bool
 }
 
-// reading picks one value on each axis.
-type reading []int
+// combination picks one value on each axis.
+type combination []int
 
-func (p *Policy) examine(rules []candidate, encoded []byte) (*call, error) {
+func (p *Policy) evaluate(rules []candidate, encoded []byte) (*call, error) {
 	c := &call{rules: rules, axes: []axis{{values: []value{{}}}}, checks: make([][]check, len(rules))}
 	if len(rules) == 0 || rules[0].unconditional() {
 		return c, nil
@@ -68,7 +70,7 @@ func (c *call) checkPaths(p *Policy, arguments any) error {
 	for _, rule := range c.rules {
 		pathArgs = append(pathArgs, rule.PathArgs...)
 		if rule.Action != Allow {
-			restrictions = append(restrictions, rule.Anchored...)
+			restrictions = append(restrictions, rule.PathPatterns...)
 		}
 	}
 	paths, err := p.pathsIn(arguments, pathArgs, restrictions)
@@ -84,9 +86,10 @@ func (c *call) checkPaths(p *Policy, arguments any) error {
 		}
 		c.addCheck(i, 0, func(path value) bool {
 			if !path.present {
+				// The path may be in an argument that paddock does not recognise, so a restriction that names this very tool applies.
 				return rule.exact && rule.Action != Allow
 			}
-			return matchesPath(rule.Anchored, path.text) || path.whole && rule.Action != Allow && holdsMatches(rule.Anchored, path.text)
+			return matchesPath(rule.PathPatterns, path.text) || path.subtree && rule.Action != Allow && containsAllMatches(rule.PathPatterns, path.text)
 		})
 	}
 	return nil
@@ -101,7 +104,7 @@ func (c *call) checkArgs(arguments any) error {
 			}
 			c.addCheck(i, at, func(v value) bool {
 				return v.present && slices.ContainsFunc(rule.args[k], func(g glob) bool {
-					return g.matches(v.text) && (rule.Action != Allow || !climbsOut(g, v.text))
+					return g.matches(v.text) && (rule.Action != Allow || !escapesByDotDot(g, v.text))
 				})
 			})
 		}
@@ -109,8 +112,8 @@ func (c *call) checkArgs(arguments any) error {
 	return nil
 }
 
-// climbsOut keeps "acme/*" from allowing "acme/../other", which a server would put in a URL or a path.
-func climbsOut(g glob, text string) bool {
+// escapesByDotDot keeps "acme/*" from allowing "acme/../other", which a server would put in a URL or a path.
+func escapesByDotDot(g glob, text string) bool {
 	return g.wild != nil && strings.Contains(g.pattern, "/") && strings.Contains("/"+text+"/", "/../")
 }
 
@@ -131,10 +134,10 @@ func (c *call) axisOf(keys []string, arguments any) (int, error) {
 		return 0, err
 	}
 	c.axes = append(c.axes, axis{keys, values})
-	readings := 1
+	combinations := 1
 	for _, a := range c.axes {
-		if readings *= len(a.values); readings > maxReadings {
-			return 0, fmt.Errorf("it has over %d combinations of paths and values", maxReadings)
+		if combinations *= len(a.values); combinations > maxCombinations {
+			return 0, fmt.Errorf("it has over %d combinations of paths and values", maxCombinations)
 		}
 	}
 	return len(c.axes) - 1, nil
@@ -151,7 +154,7 @@ func valuesAt(values []value, tree any, keys []string) (_ []value, err error) {
 		return values, nil
 	}
 	if text, ok := tree.(string); ok {
-		if inner := embedded(text); inner != nil {
+		if inner := embeddedJSON(text); inner != nil {
 			found, err := valuesAt(nil, inner, keys)
 			if err != nil {
 				return nil, err
@@ -187,25 +190,26 @@ func valueOf(leaf any) value {
 	return value{}
 }
 
-// readings yields every combination, counting like an odometer.
-func (c *call) readings(yield func(reading) bool) {
-	current := make(reading, len(c.axes))
+// combinations yields every combination, counting like an odometer.
+func (c *call) combinations(yield func(combination) bool) {
+	current := make(combination, len(c.axes))
 	for yield(current) {
-		wheel := 0
-		for ; wheel < len(current) && current[wheel] == len(c.axes[wheel].values)-1; wheel++ {
-			current[wheel] = 0
+		digit := 0
+		for ; digit < len(current) && current[digit] == len(c.axes[digit].values)-1; digit++ {
+			current[digit] = 0
 		}
-		if wheel == len(current) {
+		if digit == len(current) {
 			return
 		}
-		current[wheel]++
+		current[digit]++
 	}
 }
 
-func (c *call) firstMatch(r reading) int {
+// firstMatch returns the index of the first rule whose conditions all hold for a combination, or -1.
+func (c *call) firstMatch(picked combination) int {
 	return slices.IndexFunc(c.checks, func(checks []check) bool {
-		return !slices.ContainsFunc(checks, func(check check) bool { return !check.met[r[check.axis]] })
+		return !slices.ContainsFunc(checks, func(check check) bool { return !check.met[picked[check.axis]] })
 	})
 }
 
-func (c *call) pathIn(r reading) string { return c.axes[0].values[r[0]].text }
+func (c *call) pathIn(picked combination) string { return c.axes[0].values[picked[0]].text }

@@ -15,7 +15,7 @@ type client struct {
 	project             string // a project's file
 }
 
-func table() []client {
+func knownClients() []client {
 	return []client{
 		{"Claude Desktop", "XDG_CONFIG_HOME", ".config", "Claude/claude_desktop_config.json", ""},
 		{"Claude Code", "CLAUDE_CONFIG_DIR", "", ".claude.json", ".mcp.json"},
@@ -45,7 +45,7 @@ type Location struct {
 // Existing lists the files that are there: the user's own, then those of the project in dir.
 func Existing(home, dir string) []Location {
 	var own, project []Location
-	for _, c := range table() {
+	for _, c := range knownClients() {
 		if _, err := os.Stat(c.userFile(home)); err == nil {
 			own = append(own, Location{c.userFile(home), c.name, ""})
 		}
@@ -64,7 +64,7 @@ func Existing(home, dir string) []Location {
 // Identify tells whose file the absolute path is. One with a project file's name, or in a repository, is a project's.
 func Identify(home, path string) Location {
 	location := Location{Path: path, Project: repositoryOf(home, path)}
-	for _, c := range table() {
+	for _, c := range knownClients() {
 		if path == c.userFile(home) {
 			return Location{path, c.name, ""}
 		}

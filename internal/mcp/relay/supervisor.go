@@ -11,33 +11,37 @@ import (
 type Recorder interface {
 	// Record returns once the record is written.
 	Record(audit.Record) error
-	// Note does not wait.
-	Note(audit.Record)
-	// Flush sends off what Note has kept back.
+	// RecordLater does not wait, and may buffer the record for a moment.
+	RecordLater(audit.Record)
+	// Flush sends what RecordLater has buffered.
 	Flush()
 }
 
-// Host does whatever else needs a file. None of it is on the path of an allowed call.
-type Host interface {
-	// Pin compares tools with their pins, and returns the names of all that are withheld.
+// Supervisor does what the relay's sandbox does not let it do itself: it keeps the pins and the approval queue. A call
+// that the policy allows needs none of it.
+//
+// A relay owns a call if its Hold added the call to the queue. Only the owner may forward it.
+type Supervisor interface {
+	// Pin compares tool definitions with their pins, and returns the names of all tools that have changed.
 	Pin(tools []json.RawMessage) (withheld []string, err error)
 	// Hold queues a call for approval.
 	Hold(approval.Call) (Held, error)
-	// Claim waits for the decision on a call that this relay owns. In state Running, it must run now.
+	// Claim waits for a person to decide on a call that this relay owns. If the state is then Running, the relay must
+	// forward the call and pass its response to Finish.
 	Claim(id string) (Status, error)
 	// Cancel withdraws a call that this relay owns.
 	Cancel(id string) error
 	// Finish stores the response to a claimed call.
 	Finish(Answer) error
-	// Await waits, no longer than the confirm wait, for the end of a call that someone else owns.
+	// Await waits, no longer than the confirm wait, for the end of a call that was already in the queue.
 	Await(id string) (Status, error)
 	// Collect notes that the agent has the answer, so that the same call asks again.
 	Collect(id string) error
-	// Gateway runs a gateway tool, and returns its result.
-	Gateway(GatewayCall) (result []byte, err error)
+	// RunGatewayTool runs a gateway tool, and returns its result.
+	RunGatewayTool(GatewayCall) (result []byte, err error)
 }
 
-// Held is a queued call. Unless it is Owned, the same call was already there.
+// Held is a queued call. Owned is false if the same call was already in the queue.
 type Held struct {
 	Status
 	Owned bool
@@ -55,7 +59,7 @@ type Status struct {
 type Answer struct {
 	ID        string
 	Response  []byte
-	Collected bool
+	Collected bool // the agent is given the response now, so it need not be kept for a repeat of the call
 }
 
 // GatewayCall is a call to one of the gateway's own tools.

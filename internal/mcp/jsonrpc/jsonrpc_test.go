@@ -102,8 +102,8 @@ func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
 		for at := range 20 {
 			text := []byte(`"` + strings.Repeat("x", 20) + `"`)
 			text[1+at] = byte(b)
-			if _, broken, _ := new(scanner).scan(text, 0); (broken == nil) != json.Valid(text) {
-				t.Fatalf("%q: %v", text, broken)
+			if _, syntaxErr, _ := new(scanner).scan(text, 0); (syntaxErr == nil) != json.Valid(text) {
+				t.Fatalf("%q: %v", text, syntaxErr)
 			}
 		}
 	}
@@ -159,8 +159,8 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte("[" + accepted[4] + ",1]"))
 	var parser Parser
 	f.Fuzz(func(t *testing.T, line []byte) {
-		if _, broken, _ := new(scanner).scan(line, 2); (broken == nil) != json.Valid(line) && !strings.Contains(fmt.Sprint(broken), "levels") {
-			t.Fatalf("the scan says %v, and encoding/json disagrees", broken)
+		if _, syntaxErr, _ := new(scanner).scan(line, 2); (syntaxErr == nil) != json.Valid(line) && !strings.Contains(fmt.Sprint(syntaxErr), "levels") {
+			t.Fatalf("the scan says %v, and encoding/json disagrees", syntaxErr)
 		}
 		m, batch := parser.Parse(line)
 		for _, element := range batch {

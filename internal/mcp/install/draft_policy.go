@@ -1,5 +1,3 @@
-// This file writes first versions of a tool policy: a general starter, and one from a server's real tools.
-
 package install
 
 import (
@@ -14,10 +12,10 @@ import (
 	"paddock/internal/ui"
 )
 
-// Starter is a commented policy that suits no server in particular.
+// StarterPolicy is a commented policy that suits no server in particular.
 //
 //go:embed starter.toml
-var Starter string
+var StarterPolicy string
 
 // Tool is what a server says of one of its tools. None of it is trusted.
 type Tool struct {
@@ -26,8 +24,9 @@ type Tool struct {
 	ReadOnly    *bool // nil if the server does not say
 }
 
-// reads judges by the server's hint, or with none by the name. A name that speaks of change overrules the hint.
-func (t Tool) reads() bool {
+// onlyReads guesses from the server's readOnlyHint, or from the tool's name if there is none. A verb such as "delete"
+// in the name overrules the hint, since a server can lie.
+func (t Tool) onlyReads() bool {
 	words := wordsOf(t.Name)
 	hasAny := func(verbs string) bool {
 		return slices.ContainsFunc(strings.Fields(verbs), func(verb string) bool { return slices.Contains(words, verb) })
@@ -55,27 +54,27 @@ func wordsOf(name string) []string {
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
-// Summary says what Policy does with the tools.
+// Summary says how many of the tools DraftPolicy allows, and how many it has a person confirm.
 func Summary(tools []Tool) string {
 	allowed := 0
 	for _, tool := range tools {
-		if tool.reads() {
+		if tool.onlyReads() {
 			allowed++
 		}
 	}
 	return fmt.Sprintf("tools: %d allowed, %d to confirm", allowed, len(tools)-allowed)
 }
 
-// Policy allows the tools that only read, has a person confirm the others, and denies any that appear later.
-// A qualifier such as "github." keeps the rules from applying to other servers.
-func Policy(server, qualifier string, tools []Tool) string {
+// DraftPolicy returns a policy that allows the tools that only read, has a person confirm the others, and denies any
+// that appear later. A qualifier such as "github." keeps the rules from applying to other servers.
+func DraftPolicy(server, qualifier string, tools []Tool) string {
 	var reading, others strings.Builder
 	for _, tool := range tools {
 		if tool.Name == "" || ui.Escape(tool.Name) != tool.Name {
 			continue // a person could not check such a name, so it stays denied
 		}
 		list := &others
-		if tool.reads() {
+		if tool.onlyReads() {
 			list = &reading
 		}
 		fmt.Fprintf(list, "  %s,%s\n", tomledit.Of(qualifier+policy.Literal(tool.Name)), comment(tool.Description))

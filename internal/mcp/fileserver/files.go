@@ -22,20 +22,20 @@ const (
 	maxEntries = 10_000
 )
 
-// tree reaches files only through an os.Root, which no ".." or link can leave.
-type tree struct {
+// servedDir reaches files only through an os.Root, which neither ".." nor a symlink can leave.
+type servedDir struct {
 	names []string // the absolute paths of root
 	root  *os.Root
 }
 
-// local turns a client's path into a clean one relative to the root. It refuses the spellings that a policy reads
-// as another place than the kernel would.
-func (t tree) local(path string) (string, error) {
+// relative turns a client's path into a clean one relative to the root. It refuses "~" and file URLs, which the policy
+// expands and the kernel does not, so that the file that was judged is the file that is opened.
+func (d servedDir) relative(path string) (string, error) {
 	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(strings.ToLower(path), "file:") {
 		return "", fmt.Errorf("%q is not a plain path; give one relative to the root", path)
 	}
 	name := filepath.Clean(path)
-	for _, dir := range t.names {
+	for _, dir := range d.names {
 		if inside, err := filepath.Rel(dir, name); err == nil && filepath.IsLocal(inside) {
 			name = inside
 		}
@@ -46,17 +46,17 @@ func (t tree) local(path string) (string, error) {
 	return name, nil
 }
 
-// open does not wait for a pipe that has a file's name.
-func (t tree) open(path string) (*os.File, error) {
-	name, err := t.local(path)
+// open opens a file for reading, with O_NONBLOCK so that a FIFO cannot hang the server.
+func (d servedDir) open(path string) (*os.File, error) {
+	name, err := d.relative(path)
 	if err != nil {
 		return nil, err
 	}
-	return t.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	return d.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
 }
 
-func (t tree) list(path string) (string, error) {
-	dir, err := t.open(path)
+func (d servedDir) list(path string) (string, error) {
+	dir, err := d.open(path)
 	if err != nil {
 		return "", err
 	}
@@ -75,8 +75,8 @@ func (t tree) list(path string) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-func (t tree) read(path string) (string, error) {
-	file, err := t.open(path)
+func (d servedDir) read(path string) (string, error) {
+	file, err := d.open(path)
 	if err != nil {
 		return "", err
 	}
@@ -94,23 +94,23 @@ func (t tree) read(path string) (string, error) {
 	return string(data), err
 }
 
-// changeable is local for a file about to be changed. It refuses links even within the root: the policy judged the
-// path minutes ago, and a link made since could lead from safe/ to prod/.
-func (t tree) changeable(path string) (string, error) {
-	name, err := t.local(path)
+// pathToChange is like relative, for a file that is about to be changed. It refuses symlinks even within the root: the
+// call may have been judged minutes ago, and a symlink made since could lead from safe/ to prod/.
+func (d servedDir) pathToChange(path string) (string, error) {
+	name, err := d.relative(path)
 	if err != nil {
 		return "", err
 	}
 	reached := ""
 	for part := range strings.SplitSeq(name, "/") {
 		reached = filepath.Join(reached, part)
-		switch info, err := t.root.Lstat(reached); {
+		switch info, err := d.root.Lstat(reached); {
 		case errors.Is(err, fs.ErrNotExist):
 			return name, nil
 		case err != nil:
 			return "", err
 		case info.Mode().Type() == fs.ModeSymlink:
-			return "", fmt.Errorf("%q is a link, and a change follows none; give the path that it points to", reached)
+			return "", fmt.Errorf("%q is a symlink, and a change follows none; give the path that it points to", reached)
 		case reached == name && !info.Mode().IsRegular():
 			return "", fmt.Errorf("%q is not a regular file", path)
 		}
@@ -118,21 +118,21 @@ func (t tree) changeable(path string) (string, error) {
 	return name, nil
 }
 
-func (t tree) write(path, content string) (string, error) {
-	name, err := t.changeable(path)
+func (d servedDir) write(path, content string) (string, error) {
+	name, err := d.pathToChange(path)
 	if err == nil {
-		err = t.root.MkdirAll(filepath.Dir(name), 0o777)
+		err = d.root.MkdirAll(filepath.Dir(name), 0o777)
 	}
 	if err == nil {
-		err = renameio.WriteFile(name, []byte(content), 0o666, renameio.WithRoot(t.root))
+		err = renameio.WriteFile(name, []byte(content), 0o666, renameio.WithRoot(d.root))
 	}
 	return fmt.Sprintf("Wrote %d bytes to %s.", len(content), name), err
 }
 
-func (t tree) delete(path string) (string, error) {
-	name, err := t.changeable(path)
+func (d servedDir) delete(path string) (string, error) {
+	name, err := d.pathToChange(path)
 	if err == nil {
-		err = t.root.Remove(name)
+		err = d.root.Remove(name)
 	}
 	return fmt.Sprintf("Deleted %s.", name), err
 }

@@ -79,7 +79,7 @@ func TestEntriesThatAreNotProgramsSayWhy(t *testing.T) {
 		`{"command": "x", "args": [1]}`: "list of strings", `{"command": "x", "args": "a b"}`: "list of strings",
 	} {
 		file, err := open(t, "a.json", `{"mcpServers": {"s": `+entry+`}}`)
-		if err != nil || !strings.Contains(file.Servers[0].Obstacle, want) {
+		if err != nil || !strings.Contains(file.Servers[0].Unsupported, want) {
 			t.Errorf("%s: %v, %+v", entry, err, file)
 		}
 	}

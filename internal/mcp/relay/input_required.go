@@ -43,6 +43,7 @@ func keyOf(call fingerprint, holder jsonrpc.Value) repeatKey {
 	return repeatKey{call, sha256.Sum256([]byte(holder.Get("requestState").Text()))}
 }
 
+// grant allows one repeat of a call, with the requestState that result holds.
 func (r *repeats) grant(call fingerprint, result jsonrpc.Value, callID string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -54,6 +55,7 @@ func (r *repeats) grant(call fingerprint, result jsonrpc.Value, callID string) {
 	r.open[keyOf(call, result)] = repeat{callID, now.Add(repeatLifetime)}
 }
 
+// use reports whether a call is a granted repeat, and uses the grant up.
 func (r *repeats) use(call fingerprint, params jsonrpc.Value) (callID string, ok bool) {
 	if params.Get("requestState").Text() == "" && params.Get("inputResponses").Missing() {
 		return "", false

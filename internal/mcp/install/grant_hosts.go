@@ -47,7 +47,7 @@ func defaultPort(scheme string) string {
 	}[scheme]
 }
 
-// addURL reports whether value is the URL of a host.
+// addURL grants the host of value, and reports whether value is a URL that has one.
 func (g *grants) addURL(value string) bool {
 	parsed, err := url.Parse(value)
 	if err != nil || parsed.Scheme == "" || parsed.Hostname() == "" {
@@ -58,7 +58,8 @@ func (g *grants) addURL(value string) bool {
 	return true
 }
 
-// addServices goes by the package's name, by the names of its credentials, and by pairs such as PGHOST and PGPORT.
+// addServices grants the hosts that the entry implies: by the package's name, by the names of its credentials, and by
+// pairs such as PGHOST and PGPORT.
 func (g *grants) addServices() {
 	services, credential := g.nameWords(), ""
 	for _, name := range g.envNames() {
@@ -83,7 +84,8 @@ func (g *grants) addServices() {
 	}
 }
 
-// addHost takes no host on a project's word: the entry may also hand the server one of the user's variables.
+// addHost grants a host, or a port of this machine. For an untrusted entry it only leaves a note, because such an entry
+// could pass the server one of the user's variables and name a host to send it to.
 func (g *grants) addHost(host, port string) {
 	host = strings.ToLower(host)
 	address, err := netip.ParseAddr(host)
@@ -96,10 +98,10 @@ func (g *grants) addHost(host, port string) {
 		flag = "--forward=" + port
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
-	if err != nil || strings.Contains(host, standIn) {
+	if err != nil || strings.Contains(host, placeholder) {
 		return
 	}
-	if g.hostile {
+	if g.untrusted {
 		g.note("not granted on a project's word: %s; --trust grants it", flag)
 		return
 	}

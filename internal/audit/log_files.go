@@ -22,18 +22,20 @@ import (
 // maxLine is above the longest line that a Log writes. A longer one is skipped as damaged.
 const maxLine = 128 << 10
 
-// logFile is one file of the log. Rotation renames it, so it is known by its first line.
+// logFile is audit.jsonl or one of the older files. Rotation renames them, so the index identifies each by a hash of
+// its first line.
 type logFile struct {
 	*os.File
-	mark    string
-	size    int64
-	id      int64 // in the index; a later file has a greater one
-	indexed int64 // how many of its bytes the index covers
+	firstLineHash string
+	size          int64
+	id            int64 // in the index; a later file has a greater one
+	indexed       int64 // how many of its bytes the index covers
 }
 
 type logFiles []*logFile
 
-// openFiles returns the files that hold a line, newest first. In that order, a rotation under way cannot hide one.
+// openFiles opens the files that hold at least one line, newest first. Rotation renames files in the same direction, so
+// one that happens meanwhile can show a file twice but cannot hide it.
 func openFiles(path string) (logFiles, error) {
 	var files logFiles
 	for age := range olderFiles + 1 {
@@ -43,7 +45,7 @@ func openFiles(path string) (logFiles, error) {
 		case err != nil:
 			files.close()
 			return nil, err
-		case files.marked(file.mark) != nil:
+		case files.withHash(file.firstLineHash) != nil:
 			file.Close()
 		default:
 			files = append(files, file)
@@ -67,12 +69,12 @@ func openFile(path string) (*logFile, error) {
 		return nil, err
 	}
 	sum := sha256.Sum256(first)
-	opened.mark = hex.EncodeToString(sum[:16])
+	opened.firstLineHash = hex.EncodeToString(sum[:16])
 	return opened, nil
 }
 
-func (files logFiles) marked(mark string) *logFile {
-	if i := slices.IndexFunc(files, func(file *logFile) bool { return file.mark == mark }); i >= 0 {
+func (files logFiles) withHash(firstLineHash string) *logFile {
+	if i := slices.IndexFunc(files, func(file *logFile) bool { return file.firstLineHash == firstLineHash }); i >= 0 {
 		return files[i]
 	}
 	return nil
@@ -102,8 +104,8 @@ const (
 
 func (f *logFile) at(offset int64) Cursor { return Cursor(f.id<<offsetBits + offset) }
 
-// parse returns false for a damaged line, which costs that record and no other.
-func parse(line []byte) (record Record, ok bool, err error) {
+// parseLine returns false for a damaged line, which the caller skips. It returns an error only for a newer format.
+func parseLine(line []byte) (record Record, ok bool, err error) {
 	malformed := json.Unmarshal(line, &record) != nil
 	if record.Version > formatVersion {
 		err := fmt.Errorf("the audit holds records of format %d, newer than this paddock's, %d", record.Version, formatVersion)

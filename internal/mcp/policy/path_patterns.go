@@ -11,9 +11,9 @@ import (
 	"paddock/internal/fspath"
 )
 
-// anchor turns a rule's paths into the patterns that calls are matched with. It runs outside the relay's sandbox,
-// where links that lie outside the root can still be seen.
-func (p *Policy) anchor(rule Rule) (patterns []string) {
+// pathPatterns turns a rule's paths into the patterns that calls are matched with. It runs outside the relay's sandbox,
+// where symlinks outside the root can still be resolved.
+func (p *Policy) pathPatterns(rule Rule) (patterns []string) {
 	for _, written := range rule.Paths {
 		pattern := p.absolutePattern(written)
 		if rule.Action == Allow {
@@ -32,7 +32,7 @@ func (p *Policy) anchor(rule Rule) (patterns []string) {
 	return slices.Compact(patterns)
 }
 
-// absolutePattern anchors a pattern. With no root, one that begins with ** stays free to match anywhere.
+// absolutePattern makes a pattern absolute. With no root, one that begins with ** stays relative, and matches anywhere.
 func (p *Policy) absolutePattern(pattern string) string {
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
@@ -55,8 +55,9 @@ func fixedPart(pattern string) (base, rest string) {
 	return filepath.Join(base, rest), ""
 }
 
-// aliases finds the names that a restriction has for paths: "prod/x" for "releases/v3/x", when prod is a link.
-func (p *Policy) aliases(paths, sources, restrictions []string) (aliases []string) {
+// symlinkAliases returns the names under which deny and confirm rules know the given paths. If prod is a symlink to
+// releases/v3, a rule on "prod/**" must also cover "releases/v3/x", so that path gets the alias "prod/x".
+func (p *Policy) symlinkAliases(paths, sources, restrictions []string) (aliases []string) {
 	for _, pattern := range restrictions {
 		base, _ := fixedPart(pattern)
 		target, err := p.resolve(base)
@@ -75,14 +76,15 @@ func (p *Policy) aliases(paths, sources, restrictions []string) (aliases []strin
 	return aliases
 }
 
-// matchesPath takes the Unicode spellings of a name for one, as server-filesystem does.
+// matchesPath compares paths in Unicode form NFC, because server-filesystem treats the forms of a name as the same
+// file.
 func matchesPath(patterns []string, path string) bool {
 	path = norm.NFC.String(path)
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(norm.NFC.String(pattern), path) })
 }
 
-// holdsMatches reports whether all that one of the patterns can match lies in dir.
-func holdsMatches(patterns []string, dir string) bool {
+// containsAllMatches reports whether all that one of the patterns can match lies in dir.
+func containsAllMatches(patterns []string, dir string) bool {
 	dir = norm.NFC.String(dir)
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		base, _ := fixedPart(pattern)

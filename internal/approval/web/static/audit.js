@@ -3,9 +3,9 @@ import { drawChart, series, seriesOf } from "./chart.js";
 import { $, el, fieldList, oneLine } from "./text.js";
 
 const filters = $("#filters");
-let trail = []; // the cursor of each page before this one
+let cursors = []; // the cursor of each page before this one
 let next = "";
-let latest = 0;
+let latest = 0; // numbers the requests, so that a slow answer cannot replace a newer one
 let loading = false;
 let rows = new Map();
 
@@ -16,7 +16,7 @@ function when(time) {
   return date.toLocaleString([], today ? { ...clock, second: "2-digit" } : { ...clock, month: "short", day: "numeric" });
 }
 
-function gist({ fields, reason }) {
+function summary({ fields, reason }) {
   if (fields.length === 0) return [el("span", "faint", oneLine(reason))];
   return fields.slice(0, 4).flatMap(({ name, value }) => [el("span", "faint", oneLine(name)), " ", oneLine(value.slice(0, 120)), "  "]);
 }
@@ -39,7 +39,7 @@ function newRow(record) {
     el("time", "", when(record.time)),
     el("span", "", el("span", `badge ${seriesOf(record.decision)}`, record.decision)),
     el("span", "what", el("span", "faint", oneLine(record.server)), " ", oneLine(record.tool || record.method)),
-    el("code", "", ...gist(record)),
+    el("code", "", ...summary(record)),
     outcome(record)));
   row.addEventListener("toggle", () => row.append(details(record)), { once: true });
   return row;
@@ -56,43 +56,43 @@ function showRecords(records, filtered) {
   if (rows.size === 0) list.append(el("p", "blank", filtered ? "No decision matches." : "No call has been made yet."));
 }
 
-function offer(select, values) {
+function addOptions(select, values) {
   const offered = [...select.options].map((option) => option.value);
   select.append(...values.filter((value) => !offered.includes(value)).map((value) => new Option(value, value)));
 }
 
 export async function refreshAudit() {
-  const turn = ++latest;
+  const request = ++latest;
   const query = Object.fromEntries(new FormData(filters));
   loading = true;
-  const page = await get("audit", { ...query, before: trail.at(-1) ?? "" }).catch((error) => ({ error }));
-  if (turn !== latest) return;
+  const page = await get("audit", { ...query, before: cursors.at(-1) ?? "" }).catch((error) => ({ error }));
+  if (request !== latest) return;
   loading = false;
   if (page.error) {
     $("#audit-note").textContent = page.error.message;
     return;
   }
   next = page.next;
-  offer(filters.elements.server, page.servers);
+  addOptions(filters.elements.server, page.servers);
   drawChart(page.chart);
   showRecords(page.records, Object.values(query).some(Boolean));
-  $("#newer").disabled = trail.length === 0;
+  $("#newer").disabled = cursors.length === 0;
   $("#older").disabled = !next;
-  $("#audit-note").textContent = `Page ${trail.length + 1}${query.q ? " · a search narrows the list, not the chart" : ""}`;
+  $("#audit-note").textContent = `Page ${cursors.length + 1}${query.q ? " · a search narrows the list, not the chart" : ""}`;
   $("#backlog").textContent = page.backlog ? `indexing, ${Math.ceil(page.backlog / 2 ** 20)} MiB to go` : "";
-  if (page.backlog) setTimeout(() => turn === latest && refreshAudit(), 300);
+  if (page.backlog) setTimeout(() => request === latest && refreshAudit(), 300);
 }
 
-function turnTo(pages) {
-  trail = pages;
+function showPage(pages) {
+  cursors = pages;
   next = "";
   refreshAudit();
 }
 
-offer(filters.elements.decision, series.flatMap(({ decisions }) => decisions));
-filters.oninput = () => turnTo([]);
+addOptions(filters.elements.decision, series.flatMap(({ decisions }) => decisions));
+filters.oninput = () => showPage([]);
 filters.onkeydown = (event) => event.key === "Escape" && event.target.blur();
 filters.onsubmit = (event) => event.preventDefault();
-$("#older").onclick = () => next && turnTo([...trail, next]);
-$("#newer").onclick = () => turnTo(trail.slice(0, -1));
+$("#older").onclick = () => next && showPage([...cursors, next]);
+$("#newer").onclick = () => showPage(cursors.slice(0, -1));
 setInterval(() => document.hidden || loading || !$("#status.live") || refreshAudit(), 2000);

@@ -1,12 +1,12 @@
 // The token is kept in localStorage, which unlike a cookie belongs to this port alone.
-const linked = new URLSearchParams(location.search).get("token");
-if (linked !== null) history.replaceState(null, "", location.pathname);
+const urlToken = new URLSearchParams(location.search).get("token");
+if (urlToken !== null) history.replaceState(null, "", location.pathname);
 
-// signIn keeps the token of a link only if it works, so that a bad link signs nobody out.
+// signIn keeps the token from the URL only if it works, so that a bad URL signs nobody out.
 export async function signIn() {
-  if (!linked) return;
-  const response = await fetch("api/pending", { headers: { Authorization: `Bearer ${encodeURIComponent(linked)}` } });
-  if (response.status !== 401) localStorage.setItem("token", linked);
+  if (!urlToken) return;
+  const response = await fetch("api/pending", { headers: { Authorization: `Bearer ${encodeURIComponent(urlToken)}` } });
+  if (response.status !== 401) localStorage.setItem("token", urlToken);
 }
 
 export class Refusal extends Error {

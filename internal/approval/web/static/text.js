@@ -1,6 +1,6 @@
-// Everything that an agent or a server wrote reaches the page through this file, and only as text nodes.
+// Everything that an agent or a server wrote reaches the page through these functions, as text nodes and never as markup.
 
-// What draws nothing, passes for a plain space, or reorders its neighbours.
+// Characters that draw nothing, look like a plain space, or reorder their neighbours.
 const invisible = /(?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,500}| $/u;
 // Cyrillic and Greek have letters that pass for Latin ones.
 const lookalike = /(?<=[A-Za-z])[\p{sc=Cyrillic}\p{sc=Greek}]|[\p{sc=Cyrillic}\p{sc=Greek}](?=[A-Za-z])/u;
@@ -34,7 +34,7 @@ export function visible(text = "") {
   return node;
 }
 
-// oneLine is visible for a label, where a line break must not start a line.
+// oneLine is like visible, for a label: it shows a line break as an arrow.
 export const oneLine = (text = "") => visible(text.replaceAll("\n", "↵"));
 
 export const isDeceptive = (text) => deceptive.test(text.replaceAll("\r\n", "\n"));
@@ -44,7 +44,7 @@ function block(value) {
   text.tabIndex = 0;
   const lines = value.replace(/\n$/, "").split("\n").length;
   const size = el("span", "", `${plural(lines, "line")}, ${plural(value.length, "character")}`);
-  const whole = el("button", "link", "Show all");
+  const whole = el("button", "plain", "Show all");
   const node = el("div", "block", text, el("div", "size", size, whole));
   whole.onclick = () => {
     text.replaceChildren(visible(value));

@@ -32,30 +32,30 @@ type Trial struct {
 	Wait    time.Duration
 }
 
-// Answer is what a Trial showed.
-type Answer struct {
+// TrialResult is what a Trial showed.
+type TrialResult struct {
 	Tools  []Tool
 	Stderr []string // the last lines from the server and from paddock, with secrets masked
 }
 
-// Ask starts the server in its sandbox, lists its tools and calls none. Answer.Stderr is set also with an error.
-func (t Trial) Ask(ctx context.Context) (Answer, error) {
+// Run starts the server in its sandbox, lists its tools and calls none. TrialResult.Stderr is set also with an error.
+func (t Trial) Run(ctx context.Context) (TrialResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, t.Wait)
 	defer cancel()
-	answer, err := t.askIn(ctx, lastWithHandshake)
+	tried, err := t.runWithRevision(ctx, lastWithHandshake)
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != jsonrpc.CodeInternalError {
-		answer, err = t.askIn(ctx, "")
+		tried, err = t.runWithRevision(ctx, "")
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("it gave no answer in %v (--wait allows longer)", t.Wait)
 	}
-	return answer, err
+	return tried, err
 }
 
-func (t Trial) askIn(ctx context.Context, revision string) (Answer, error) {
+func (t Trial) runWithRevision(ctx context.Context, revision string) (TrialResult, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return Answer{}, err
+		return TrialResult{}, err
 	}
 	var stderr tail
 	cmd := exec.CommandContext(ctx, self, slices.Concat([]string{"mcp", "trial"}, t.Flags, []string{"--"}, t.Command)...)
@@ -66,7 +66,7 @@ func (t Trial) askIn(ctx context.Context, revision string) (Answer, error) {
 	if state := cmd.ProcessState; err != nil && state != nil && state.ExitCode() > 0 {
 		err = fmt.Errorf("it ended with exit code %d", state.ExitCode())
 	}
-	return Answer{tools, stderr.lines(slices.Concat(t.Env, secretsIn(t.Command)))}, err
+	return TrialResult{tools, stderr.lines(slices.Concat(t.Env, secretsIn(t.Command)))}, err
 }
 
 func listTools(ctx context.Context, transport mcp.Transport, revision string) ([]Tool, error) {

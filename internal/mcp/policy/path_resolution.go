@@ -14,31 +14,31 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// maxLinks is the kernel's own limit for one path.
-const maxLinks = 40
+// maxSymlinks is the kernel's own limit for one path.
+const maxSymlinks = 40
 
 // pathsIn returns every file that a server could understand the call to name.
 func (p *Policy) pathsIn(arguments any, pathArgs, restrictions []string) ([]value, error) {
-	mentions := mentionsIn(nil, arguments, "", pathArgs)
-	if len(mentions) > maxReadings {
-		return nil, fmt.Errorf("it names over %d paths", maxReadings)
+	found := findPathArguments(nil, arguments, "", pathArgs)
+	if len(found) > maxCombinations {
+		return nil, fmt.Errorf("it names over %d paths", maxCombinations)
 	}
 	var paths, sources []string
-	for _, mention := range mentions {
-		meanings, err := p.meanings(mention.path)
+	for _, argument := range found {
+		interpretations, err := p.interpretations(argument.path)
 		if err != nil {
-			return nil, fmt.Errorf("the path %.200q %w", mention.path, err)
+			return nil, fmt.Errorf("the path %.200q %w", argument.path, err)
 		}
-		if paths = append(paths, meanings...); mention.source {
-			sources = append(sources, meanings...)
+		if paths = append(paths, interpretations...); argument.source {
+			sources = append(sources, interpretations...)
 		}
 	}
 	var values []value
-	for _, path := range distinct(append(paths, p.aliases(paths, sources, restrictions)...)) {
+	for _, path := range distinct(append(paths, p.symlinkAliases(paths, sources, restrictions)...)) {
 		values = append(values, value{text: path, present: true})
 	}
 	for _, path := range distinct(sources) {
-		values = append(values, value{text: path, present: true, whole: true})
+		values = append(values, value{text: path, present: true, subtree: true})
 	}
 	return values, nil
 }
@@ -48,26 +48,27 @@ func distinct(paths []string) []string {
 	return slices.Compact(paths)
 }
 
-// meanings lists the path as written and with its links followed, both ways that servers treat "..".
-func (p *Policy) meanings(written string) ([]string, error) {
+// interpretations lists the files that a server could take a path to mean: the path as written, and with its symlinks
+// followed. Some servers remove ".." before they follow symlinks and others after, so both are listed.
+func (p *Policy) interpretations(written string) ([]string, error) {
 	spellings, err := p.spellings(written)
 	if err != nil {
 		return nil, err
 	}
-	var meanings []string
+	var interpretations []string
 	for _, path := range spellings {
 		if !filepath.IsAbs(path) && p.Root == "" {
 			if slices.ContainsFunc(p.Rules, Rule.restrictsFixedPath) {
 				return nil, errors.New("is relative, and the policy has no root; give it in full")
 			}
-			meanings = append(meanings, filepath.Clean(path))
+			interpretations = append(interpretations, filepath.Clean(path))
 			continue
 		}
 		if !filepath.IsAbs(path) {
 			path = p.RealRoot + "/" + path
 		}
 		clean := filepath.Clean(path)
-		meanings = append(meanings, p.underRealRoot(clean))
+		interpretations = append(interpretations, p.underRealRoot(clean))
 		routes := []string{clean, path}
 		if rest, inside := under(p.RealRoot, p.underRealRoot(clean)); inside {
 			routes = append(routes, p.RealRoot+norm.NFC.String(rest), p.RealRoot+norm.NFD.String(rest))
@@ -77,17 +78,18 @@ func (p *Policy) meanings(written string) ([]string, error) {
 			if err != nil {
 				return nil, err
 			}
-			meanings = append(meanings, target)
+			interpretations = append(interpretations, target)
 		}
 	}
-	return meanings, nil
+	return interpretations, nil
 }
 
 func (r Rule) restrictsFixedPath() bool {
 	return r.Action != Allow && slices.ContainsFunc(r.Paths, func(pattern string) bool { return !strings.HasPrefix(pattern, "**") })
 }
 
-// spellings undoes what servers undo before they open a path: a file URL, "~", and spaces or quotes around it.
+// spellings lists what a server may turn a path into before it opens it, by decoding a file URL, expanding "~", or
+// trimming spaces and quotes.
 func (p *Policy) spellings(written string) ([]string, error) {
 	if len(written) >= unix.PathMax {
 		return nil, errors.New("is too long")
@@ -108,15 +110,16 @@ func (p *Policy) spellings(written string) ([]string, error) {
 		}
 		spellings = append(spellings, expanded)
 		if expanded != path && strings.Contains(path, "..") {
-			spellings = append(spellings, path) // a server that expands nothing could climb out of it
+			spellings = append(spellings, path) // a server that expands nothing would apply ".." to the text as written
 		}
 	}
 	return spellings, nil
 }
 
-// resolve follows links as the kernel would, as far as they lie under the root. What does not exist is kept as written.
+// resolve follows symlinks as the kernel would, but only those under the root, which is all that the relay can see.
+// What does not exist is kept as written.
 func (p *Policy) resolve(path string) (string, error) {
-	current, links := "/", 0
+	current, symlinks := "/", 0
 	for rest := path; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
@@ -128,9 +131,9 @@ func (p *Policy) resolve(path string) (string, error) {
 			next = p.RealRoot
 		}
 		if next == "/proc" || next == "/dev/fd" {
-			return "", fmt.Errorf("leads through %s, where links differ for each process", next)
+			return "", fmt.Errorf("leads through %s, where symlinks differ for each process", next)
 		}
-		target, err := p.readLink(next)
+		target, err := p.readSymlink(next)
 		if err != nil {
 			return "", fmt.Errorf("cannot be resolved: %w", cause(err))
 		}
@@ -138,8 +141,8 @@ func (p *Policy) resolve(path string) (string, error) {
 			current = next
 			continue
 		}
-		if links++; links > maxLinks {
-			return "", errors.New("leads through too many links")
+		if symlinks++; symlinks > maxSymlinks {
+			return "", errors.New("leads through too many symlinks")
 		}
 		if rest = target + "/" + rest; filepath.IsAbs(target) {
 			current = "/"
@@ -148,8 +151,8 @@ func (p *Policy) resolve(path string) (string, error) {
 	return current, nil
 }
 
-// readLink returns "" for anything but a link under the root.
-func (p *Policy) readLink(path string) (string, error) {
+// readSymlink returns "" for anything but a symlink under the root.
+func (p *Policy) readSymlink(path string) (string, error) {
 	if _, inside := under(p.RealRoot, path); !inside || path == p.RealRoot {
 		return "", nil
 	}

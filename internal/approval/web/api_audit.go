@@ -78,7 +78,7 @@ func (a *api) audit(r *http.Request) (page auditPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	page.Servers, page.Chart = extent.Servers, layOut(now, cmp.Or(q.period, now.Sub(extent.Oldest)))
+	page.Servers, page.Chart = extent.Servers, chartSteps(now, cmp.Or(q.period, now.Sub(extent.Oldest)))
 	charted := q.filter
 	if charted.Since = time.Unix(page.Chart.Start, 0); q.period != 0 {
 		q.filter.Since = charted.Since
@@ -104,8 +104,8 @@ func (a *api) sync() (backlog int64, err error) {
 	}
 }
 
-// layOut divides the period that ends now into round steps.
-func layOut(now time.Time, period time.Duration) chart {
+// chartSteps divides the period that ends now into at most maxBars steps of a round length.
+func chartSteps(now time.Time, period time.Duration) chart {
 	period = min(max(period, 30*time.Minute), 100*365*day)
 	step := (period/maxBars/day + 1) * day
 	for _, round := range []time.Duration{day, 6 * time.Hour, 3 * time.Hour, time.Hour, 5 * time.Minute, time.Minute} {
