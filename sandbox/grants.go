@@ -39,7 +39,7 @@ func (p *planner) addGrants() error {
 			p.hides[target.Path] = hiddenMount(target, rule.Origin)
 		case tightenedBySameLayer:
 		case rule.Origin.Builtin() && fspath.Within(target.Path, p.Policy.Project):
-			p.addSymlinks(target.Links, rule.Origin) // it is there already, and the project's own
+			p.addSymlinks(target.Symlinks, rule.Origin) // it is there already, and the project's own
 		default:
 			if !rule.Origin.Builtin() {
 				delete(p.hides, target.Path)
@@ -54,7 +54,7 @@ func (p *planner) addGrants() error {
 // checkGrant refuses what no flag may open. It also refuses a path through a symlink that an earlier sandbox can have
 // planted, which would let that sandbox choose what this one gets.
 func (p *planner) checkGrant(rule profiles.PathRule, target fspath.Resolved) error {
-	for _, link := range target.Links {
+	for _, link := range target.Symlinks {
 		for _, dir := range p.hostile {
 			// Even a symlink that stays in its own directory could pick .env or .git, so only paddock's own read-only paths may.
 			harmless := rule.Access == profiles.ReadOnly && rule.Origin.Builtin() && fspath.Within(target.Path, dir)

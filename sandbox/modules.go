@@ -73,7 +73,7 @@ func (p *planner) showAll(kind Kind, paths []string, origin profiles.Origin) {
 		switch {
 		case err != nil || target.Touches(p.hostile) || p.Policy.TooBroad(target.Path):
 		case kind == ReadOnly && p.At(target.Path).ShowsRealFiles():
-			p.addSymlinks(target.Links, origin)
+			p.addSymlinks(target.Symlinks, origin)
 		default:
 			p.show(kind, target, origin)
 		}
@@ -85,7 +85,7 @@ func (p *planner) addSocket(inside, outside string, origin profiles.Origin) erro
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(target.Links, func(link fspath.Link) bool { return fspath.WithinAny(link.Path, p.hostile) }) {
+	if slices.ContainsFunc(target.Symlinks, func(link fspath.Symlink) bool { return fspath.WithinAny(link.Path, p.hostile) }) {
 		return ui.Hint(fmt.Errorf("%s leads through a link in a place that sandboxed code can write", outside),
 			"if you mean %s, put that path in the variable", ui.Quote(target.Path))
 	}

@@ -118,7 +118,7 @@ func (p *planner) notice(format string, args ...any) {
 	p.Notices = append(p.Notices, fmt.Sprintf(format, args...))
 }
 
-func (p *planner) addSymlinks(links []fspath.Link, origin profiles.Origin) {
+func (p *planner) addSymlinks(links []fspath.Symlink, origin profiles.Origin) {
 	for _, link := range links {
 		p.add(Mount{Kind: Symlink, Path: link.Path, Source: link.Target, Origin: origin})
 	}
@@ -126,7 +126,7 @@ func (p *planner) addSymlinks(links []fspath.Link, origin profiles.Origin) {
 
 // show mounts a resolved path at its real place, and recreates the symlinks that lead there.
 func (p *planner) show(kind Kind, target fspath.Resolved, origin profiles.Origin) {
-	p.addSymlinks(target.Links, origin)
+	p.addSymlinks(target.Symlinks, origin)
 	if existing, taken := p.mounts[target.Path]; taken && origin.Builtin() && existing.Kind != Symlink {
 		return
 	}
@@ -159,7 +159,7 @@ func (p *planner) addBase() error {
 
 	home, _ := p.resolver.Resolve(p.Policy.Dirs.Home)
 	p.home = home.Path
-	p.addSymlinks(home.Links, core)
+	p.addSymlinks(home.Symlinks, core)
 	switch name := p.Policy.Home; {
 	case name.Value != "" && p.home == "/":
 		return ui.Hint(fmt.Errorf("--home needs a home directory, and HOME is /"), "set HOME to a directory of its own")
@@ -175,7 +175,7 @@ func (p *planner) addBase() error {
 		p.hostile = append(p.hostile, root)
 		// $PWD keeps the symlinks by which the user came. Paths from their shell and their editor still use them.
 		if here, err := p.resolver.Resolve(p.Policy.Environ["PWD"]); err == nil && here.Path == p.Policy.Workdir {
-			p.addSymlinks(here.Links, core)
+			p.addSymlinks(here.Symlinks, core)
 		}
 	}
 	return nil

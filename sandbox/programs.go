@@ -56,9 +56,9 @@ func (p *planner) addProgram(name string, origin profiles.Origin, interpreters i
 	if err != nil || program.Touches(p.hostile) || p.isPrivate(program.Path) {
 		return
 	}
-	p.addSymlinks(program.Links, origin)
+	p.addSymlinks(program.Symlinks, origin)
 	dirs := p.installDirs(program.Path)
-	for _, link := range program.Links {
+	for _, link := range program.Symlinks {
 		// A virtual environment's python is a symlink to the one that it was made from.
 		if prefix := filepath.Dir(filepath.Dir(link.Path)); isFile(filepath.Join(prefix, "pyvenv.cfg")) {
 			dirs = append(dirs, p.installDirs(link.Path)...)

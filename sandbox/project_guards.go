@@ -143,7 +143,7 @@ func (p *planner) guardReferred(root, name string) (unguarded []string) {
 	name = filepath.Join(root, name)
 	p.guardByDefault(ReadOnly, name)
 	target, err := p.resolver.Resolve(name)
-	for _, symlink := range target.Links {
+	for _, symlink := range target.Symlinks {
 		unguarded = append(unguarded, symlink.Path)
 	}
 	if err != nil {

@@ -19,7 +19,7 @@ func (p *planner) addVersionManagers() error {
 		if !filepath.IsAbs(dir) || err != nil || target.Touches(p.hostile) || p.At(target.Path).Kind != ReadOnly {
 			continue
 		}
-		p.addSymlinks(target.Links, origin)
+		p.addSymlinks(target.Symlinks, origin)
 		if filepath.Base(dir) != "shims" || p.isPrivate(target.Path) {
 			continue
 		}

@@ -34,19 +34,19 @@ func Abs(path, base, home string) string {
 	return filepath.Join(base, path)
 }
 
-// Link is a symbolic link. No component of Path but the last is a link.
-type Link struct{ Path, Target string }
+// Symlink is a symbolic link. No component of Path but the last is a link.
+type Symlink struct{ Path, Target string }
 
 // Resolved is a path with no link in it, and the links that led there.
 type Resolved struct {
-	Path  string
-	Links []Link
-	Info  fs.FileInfo
+	Path     string
+	Symlinks []Symlink
+	Info     fs.FileInfo
 }
 
 // Touches reports whether the path, or a link on the way to it, is within one of dirs.
 func (r Resolved) Touches(dirs []string) bool {
-	return WithinAny(r.Path, dirs) || slices.ContainsFunc(r.Links, func(l Link) bool { return WithinAny(l.Path, dirs) })
+	return WithinAny(r.Path, dirs) || slices.ContainsFunc(r.Symlinks, func(l Symlink) bool { return WithinAny(l.Path, dirs) })
 }
 
 // Resolver remembers what it has seen, so it serves one moment. The zero value is ready to use.
@@ -71,7 +71,7 @@ func (r *Resolver) lstat(path string) (fs.FileInfo, error) {
 
 // Resolve follows every link in an absolute path. On an error, Path is where the path would be if it existed.
 func (r *Resolver) Resolve(path string) (Resolved, error) {
-	const mostLinks = 40 // the kernel's own limit
+	const maxSymlinks = 40 // the kernel's own limit
 	result := Resolved{Path: "/"}
 	for rest := path; rest != ""; {
 		var name string
@@ -89,14 +89,14 @@ func (r *Resolver) Resolve(path string) (Resolved, error) {
 		if err == nil {
 			target, err = os.Readlink(next)
 		}
-		if len(result.Links) == mostLinks {
+		if len(result.Symlinks) == maxSymlinks {
 			err = &fs.PathError{Op: "resolve", Path: path, Err: unix.ELOOP}
 		}
 		if err != nil {
 			result.Path = filepath.Join(next, rest)
 			return result, err
 		}
-		result.Links = append(result.Links, Link{next, target})
+		result.Symlinks = append(result.Symlinks, Symlink{next, target})
 		if filepath.IsAbs(target) {
 			result.Path = "/"
 		}

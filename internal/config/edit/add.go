@@ -109,7 +109,7 @@ func checkGrant(site *profiles.Site, path string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return ui.Hint(fmt.Errorf("%s does not exist", path), "create it first, or correct the path")
 	}
-	for _, link := range target.Links {
+	for _, link := range target.Symlinks {
 		if fspath.Within(link.Path, site.Project) {
 			return ui.Hint(fmt.Errorf("%s is a link, in a place that sandboxed code can write", link.Path),
 				"if you mean %s, name that path", ui.Quote(target.Path))

@@ -60,7 +60,7 @@ func prepareServer(config Config, dryRun bool) (*run.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, symlink := range file.Links {
+	for _, symlink := range file.Symlinks {
 		if at := server.Plan.At(symlink.Path); at.Kind == sandbox.Writable && at.ShowsRealFiles() {
 			return nil, ui.Hint(fmt.Errorf("the server could aim the link %s at a policy of its own", symlink.Path),
 				"name the policy itself: --policy %s", ui.Quote(file.Path))
