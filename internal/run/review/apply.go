@@ -15,7 +15,7 @@ import (
 // ConflictError lists the paths that both the run and the user changed.
 type ConflictError struct {
 	Paths  []string
-	Partly bool // some of the other changes are in the project
+	Partly bool // some of the other changes have already been applied
 }
 
 func (e *ConflictError) Error() string {
@@ -26,16 +26,19 @@ func (e *ConflictError) Error() string {
 	return fmt.Sprintf("%s changed in the project since the run began, so %s", count(len(e.Paths), "path"), outcome)
 }
 
-// applier walks the changes twice: once to find conflicts, and once to write. The second walk judges each path
-// again, and passes over what is already in place, so that it can also finish one that was cut short.
+// applier walks the changes twice: once to find conflicts, and once to write. The second walk checks each path again
+// and skips what is already in place, so it can also finish an apply that was interrupted.
+//
+// In its methods, n is a change, to is its path in the project, now is the stamp that this path has at present, staged
+// is its path in the upper layer, and name is its path relative to the project.
 type applier struct {
 	*Stage
-	writing   bool
-	resumed   bool
+	writing   bool // this is the second walk
+	resumed   bool // an earlier apply was interrupted
 	conflicts []string
-	project   int               // the root, while writing
-	placed    map[uint64]string // by staged inode, where a file with several names already is
-	copied    bool
+	project   int               // a file descriptor for the project's root
+	placed    map[uint64]string // for each staged inode with several hard links, a path at which it is already applied
+	copied    bool              // some file was copied, and not hard-linked
 }
 
 // Apply makes the staged changes in the project, and removes the stage. A path that the user changed meanwhile is a
@@ -52,7 +55,7 @@ func (s *Stage) Apply(keepMine bool) (kept []string, err error) {
 	}
 	a := &applier{Stage: s, writing: true, resumed: resumed, placed: map[uint64]string{}}
 	if err := a.walk(); err != nil {
-		return nil, ui.Hint(fmt.Errorf("cannot apply %w", err), "the work is still staged: mend that, and run `paddock review apply` again to finish")
+		return nil, ui.Hint(fmt.Errorf("cannot apply %w", err), "the work is still staged: fix that, and run `paddock review apply` again to finish")
 	}
 	if len(a.conflicts) > 0 && !keepMine {
 		return nil, &ConflictError{a.conflicts, true}
@@ -67,25 +70,25 @@ func (s *Stage) conflicts() ([]string, error) {
 }
 
 func (a *applier) walk() (err error) {
-	root := place{unix.AT_FDCWD, a.root}
-	if a.project, err = root.handle(unix.O_DIRECTORY); err != nil {
-		return failedAt(a.root, err)
+	root := dirEntry{unix.AT_FDCWD, a.root}
+	if a.project, err = root.openPath(unix.O_DIRECTORY); err != nil {
+		return withPath(a.root, err)
 	}
 	defer unix.Close(a.project)
-	if err := a.visit(a.tree, root, place{unix.AT_FDCWD, a.path(upperDir)}, "."); err != nil || !a.copied {
+	if err := a.visit(a.tree, root, dirEntry{unix.AT_FDCWD, a.path(upperDir)}, "."); err != nil || !a.copied {
 		return err
 	}
-	// The copies must be on the disk before the stage goes.
+	// The copies must reach the disk before the stage is removed, or a power cut could lose both.
 	dir, err := root.open(unix.O_DIRECTORY)
 	if err != nil {
 		unix.Sync()
 		return nil
 	}
 	defer dir.Close()
-	return failedAt(a.root, unix.Syncfs(int(dir.Fd())))
+	return withPath(a.root, unix.Syncfs(int(dir.Fd())))
 }
 
-func (a *applier) visit(n *node, to, staged place, name string) error {
+func (a *applier) visit(n *node, to, staged dirEntry, name string) error {
 	now, err := to.stat()
 	switch {
 	case err != nil:
@@ -96,40 +99,41 @@ func (a *applier) visit(n *node, to, staged place, name string) error {
 	default:
 		err = a.replace(n, to, now, staged, name)
 	}
-	return failedAt(name, err)
+	return withPath(name, err)
 }
 
 func (a *applier) conflict(name string) { a.conflicts = append(a.conflicts, name) }
 
-// replace handles a path that is to hold no directory, and does not hold the one that it had.
-func (a *applier) replace(n *node, to place, now stamp, staged place, name string) error {
-	untouched := n.Old.still(now) && !n.Stale || n.Old.isDir() && !now.exists()
+// replace applies a change whose result is a file, a symlink or a deletion. It is not for a directory that is still in
+// the project: removeDirectory handles that.
+func (a *applier) replace(n *node, to dirEntry, now stamp, staged dirEntry, name string) error {
+	untouched := n.Old.unchanged(now) && !n.UserChanged || n.Old.isDir() && !now.exists()
 	switch {
 	case !now.exists() && !n.New.exists():
 	case untouched && !a.writing:
 	case untouched && !n.New.exists():
 		return unix.Unlinkat(to.dir, to.name, 0)
-	case untouched && n.Same && !n.New.Linked && keep(n, to):
+	case untouched && n.Same && !n.New.HardLinked && keepInPlace(n, to):
 	case untouched:
 		return a.put(n, to, now.exists(), staged, name)
 	case a.resumed && now.Mode == n.New.Mode && now.Size == n.New.Size && now.Modified == n.New.Modified:
 		a.notePlaced(n, name)
-	case n.changed() && !alike(to, now, staged, n.New):
+	case n.changed() && !sameContent(to, now, staged, n.New):
 		a.conflict(name)
 	}
 	return nil
 }
 
-// keep reports whether a file that the run only opened or touched can stay. To replace it would part it from its
-// other names, and from the programs that have it open.
-func keep(n *node, to place) bool {
-	return n.Old.Modified == n.New.Modified || !n.Old.Linked && to.setModified(n.New.Modified) == nil
+// keepInPlace reports whether a file that the run only opened or touched can stay, and updates its mtime if so.
+// Replacing it would cut it off from its other hard links, and from programs that have it open.
+func keepInPlace(n *node, to dirEntry) bool {
+	return n.Old.Modified == n.New.Modified || !n.Old.HardLinked && to.setModified(n.New.Modified) == nil
 }
 
-func (a *applier) makeDirectory(n *node, to place, now stamp, staged place, name string) error {
+func (a *applier) makeDirectory(n *node, to dirEntry, now stamp, staged dirEntry, name string) error {
 	fresh := !now.isDir()
-	// Between the removal of a file and the directory that replaces it, there is nothing.
-	untouched := !n.Old.isDir() && (n.Old.still(now) && !n.Stale || a.resumed && !now.exists())
+	// An interrupted apply may have removed the old file and not yet created the directory that replaces it.
+	untouched := !n.Old.isDir() && (n.Old.unchanged(now) && !n.UserChanged || a.resumed && !now.exists())
 	if fresh && !untouched {
 		if n.differs() {
 			a.conflict(name)
@@ -149,11 +153,11 @@ func (a *applier) makeDirectory(n *node, to place, now stamp, staged place, name
 		}
 	}
 	perm := n.New.perm()
-	switch unlocked := a.resumed && now.perm() == n.Old.perm()|0o700; {
-	case fresh, now.perm() == perm, unlocked, a.resumed && !n.Old.isDir():
+	switch madeAccessible := a.resumed && now.perm() == n.Old.perm()|0o700; {
+	case fresh, now.perm() == perm, madeAccessible, a.resumed && !n.Old.isDir():
 	case !n.Old.isDir() || !n.changed():
-		perm = now.perm() // the user's own choice, which the run did not contest
-	case now.perm() != n.Old.perm() || n.Stale:
+		perm = now.perm() // the user set this mode, and the run did not change it
+	case now.perm() != n.Old.perm() || n.UserChanged:
 		perm = now.perm()
 		a.conflict(name)
 	}
@@ -163,7 +167,7 @@ func (a *applier) makeDirectory(n *node, to place, now stamp, staged place, name
 	return to.setModified(n.New.Modified)
 }
 
-func (a *applier) removeDirectory(n *node, to place, now stamp, staged place, name string) error {
+func (a *applier) removeDirectory(n *node, to dirEntry, now stamp, staged dirEntry, name string) error {
 	before := len(a.conflicts)
 	if err := a.visitEntries(n, to, now, staged, name, now.perm()); err != nil || !a.writing || len(a.conflicts) > before {
 		return err
@@ -174,8 +178,8 @@ func (a *applier) removeDirectory(n *node, to place, now stamp, staged place, na
 	return a.put(n, to, false, staged, name)
 }
 
-// visitEntries leaves the directory with mode perm, if it is writing.
-func (a *applier) visitEntries(n *node, to place, now stamp, staged place, name string, perm uint32) (err error) {
+// visitEntries visits the changes inside a directory. On the writing walk it leaves the directory with mode perm.
+func (a *applier) visitEntries(n *node, to dirEntry, now stamp, staged dirEntry, name string, perm uint32) (err error) {
 	bits := uint32(0o700)
 	if !a.writing {
 		bits, perm = 0o500, now.perm()
@@ -191,29 +195,29 @@ func (a *applier) visitEntries(n *node, to place, now stamp, staged place, name 
 	}
 	defer leaveUpper(n.New.perm()) //nolint:errcheck // it only closes
 	if a.writing && a.resumed {
-		if err := unix.Unlinkat(dir, a.run.Spare, 0); err != nil && !errors.Is(err, unix.ENOENT) {
+		if err := unix.Unlinkat(dir, a.run.TempName, 0); err != nil && !errors.Is(err, unix.ENOENT) {
 			return err
 		}
 	}
 	for _, child := range n.Children {
 		entry := string(child.Name)
-		if err := a.visit(child, place{dir, entry}, place{upper, entry}, path.Join(name, entry)); err != nil {
+		if err := a.visit(child, dirEntry{dir, entry}, dirEntry{upper, entry}, path.Join(name, entry)); err != nil {
 			return err
 		}
 	}
 	if n.New.isDir() {
 		return nil
 	}
-	return a.findStrangers(n, dir, name)
+	return a.findUserAdditions(n, dir, name)
 }
 
-// findStrangers reports what the user has put in a directory that the run removed.
-func (a *applier) findStrangers(n *node, dir int, name string) error {
-	known := map[string]bool{a.run.Spare: true}
+// findUserAdditions records a conflict for each file that the user has added to a directory that the run removed.
+func (a *applier) findUserAdditions(n *node, dir int, name string) error {
+	known := map[string]bool{a.run.TempName: true}
 	for _, child := range n.Children {
 		known[string(child.Name)] = true
 	}
-	entries, err := list(dir)
+	entries, err := readNames(dir)
 	for _, entry := range entries {
 		if !known[entry] {
 			a.conflict(path.Join(name, entry))

@@ -15,10 +15,10 @@ import (
 	"paddock/internal/ui"
 )
 
-// largestText bounds a file that is read into memory.
-const largestText = 4 << 20
+// maxTextBytes bounds a file that is read into memory.
+const maxTextBytes = 4 << 20
 
-// Diff writes how the text of each file differs. Of those that are folded, it shows only the ones with a warning.
+// Diff writes a unified diff of each changed file. In a folded directory it shows only the files that have a warning.
 func (s *Stage) Diff(w io.Writer, r *Report) {
 	folded := 0
 	for _, c := range r.Changes {
@@ -60,7 +60,7 @@ func (s *Stage) diffFile(w io.Writer, c Change) {
 }
 
 func readText(dir, name string) ([]byte, error) {
-	root, err := place{unix.AT_FDCWD, dir}.handle(unix.O_DIRECTORY)
+	root, err := dirEntry{unix.AT_FDCWD, dir}.openPath(unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
@@ -74,10 +74,10 @@ func readText(dir, name string) ([]byte, error) {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return nil, errors.New("it is no longer a file")
 	}
-	text, err := io.ReadAll(io.LimitReader(file, largestText+1))
+	text, err := io.ReadAll(io.LimitReader(file, maxTextBytes+1))
 	switch {
-	case len(text) > largestText:
-		return nil, fmt.Errorf("it is over %d MiB", largestText>>20)
+	case len(text) > maxTextBytes:
+		return nil, fmt.Errorf("it is over %d MiB", maxTextBytes>>20)
 	// One NUL in a comment must not be enough to hide a script.
 	case bytes.Count(text, []byte{0}) > len(text)/1000+2:
 		return nil, errors.New("it is binary")

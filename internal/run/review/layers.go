@@ -17,7 +17,7 @@ import (
 // overlayAttribute starts the names of the attributes that an unprivileged overlay keeps for itself.
 const overlayAttribute = "user.overlay."
 
-func unfit(dir string, cause error) error {
+func errCannotStage(dir string, cause error) error {
 	return ui.Hint(fmt.Errorf("cannot stage writes in %s: %w", dir, cause),
 		"point XDG_STATE_HOME at a local disk (ext4, XFS or Btrfs) outside the project")
 }
@@ -39,10 +39,12 @@ func checkUpper(dir string) error {
 	return nil
 }
 
-// makeLayers also leaves, in the layer around each inner one, the directories into which that is moved afterwards.
+// makeLayers creates the upper and work directories of every overlay. A writable path inside a read-only part of the
+// project needs an overlay of its own, an inner layer. After the run joinLayers moves that into the layer around it, so
+// its parent directories are created there now.
 func (s *Stage) makeLayers() error {
 	if err := checkUpper(s.dir); err != nil {
-		return unfit(s.dir, err)
+		return errCannotStage(s.dir, err)
 	}
 	modes := map[string]string{s.path(upperDir): s.root} // each directory has the mode of one in the project
 	made := []string{s.path(upperDir)}
@@ -76,7 +78,7 @@ func (s *Stage) makeLayers() error {
 		}
 	}
 	for i := len(made) - 1; i >= 0; i-- {
-		original, err := place{unix.AT_FDCWD, modes[made[i]]}.stat()
+		original, err := dirEntry{unix.AT_FDCWD, modes[made[i]]}.stat()
 		if err == nil {
 			err = unix.Chmod(made[i], original.perm())
 		}
@@ -87,9 +89,10 @@ func (s *Stage) makeLayers() error {
 	return nil
 }
 
-// copyIfFile makes the layer of a file that is granted alone, on which no overlay can be mounted.
+// copyIfFile makes the layer for a single file that is granted as writable. An overlay can be mounted only on a
+// directory, so the layer is a copy of the file. For a directory, copyIfFile returns the zero stamp.
 func copyIfFile(path, layer string) (stamp, error) {
-	original, staged := place{unix.AT_FDCWD, path}, place{unix.AT_FDCWD, layer}
+	original, staged := dirEntry{unix.AT_FDCWD, path}, dirEntry{unix.AT_FDCWD, layer}
 	found, err := original.stat()
 	switch {
 	case err != nil || found.isDir():
@@ -103,26 +106,26 @@ func copyIfFile(path, layer string) (stamp, error) {
 	return staged.stat()
 }
 
-// joinLayers moves each inner layer to its place in the project's, so that there is one tree to read.
+// joinLayers moves each inner layer to its place in the project's layer, so that there is one tree to scan.
 func (s *scanner) joinLayers() error {
 	for i, inner := range s.run.Inner {
-		from := place{unix.AT_FDCWD, s.path(upperDir + strconv.Itoa(i))}
-		if layer, err := s.unlock(from); err != nil {
+		from := dirEntry{unix.AT_FDCWD, s.path(upperDir + strconv.Itoa(i))}
+		if layer, err := s.makeReadable(from); err != nil {
 			return err
 		} else if !layer.exists() || layer == s.run.Copies[i] {
 			continue // moved before a crash, or a copy that the run left alone
 		}
-		to := place{unix.AT_FDCWD, s.path(upperDir)}
+		to := dirEntry{unix.AT_FDCWD, s.path(upperDir)}
 		for name := range strings.SplitSeq(string(inner), "/") {
-			if _, err := s.unlock(to); err != nil {
+			if _, err := s.makeReadable(to); err != nil {
 				return err
 			}
-			dir, err := to.handle(unix.O_DIRECTORY)
+			dir, err := to.openPath(unix.O_DIRECTORY)
 			if err != nil {
 				return err
 			}
 			defer unix.Close(dir)
-			to = place{dir, name}
+			to = dirEntry{dir, name}
 		}
 		if err := unix.Renameat(from.dir, from.name, to.dir, to.name); err != nil {
 			return err
@@ -131,9 +134,9 @@ func (s *scanner) joinLayers() error {
 	return nil
 }
 
-// unlock makes a staged file readable, and returns its stamp with the mode that the command gave it.
-// That mode is first written down, so that a crash cannot lose it.
-func (s *scanner) unlock(staged place) (stamp, error) {
+// makeReadable gives the owner access to a staged file that the command left without it, and returns the file's stamp
+// with the mode that the command set. That mode is written to the journal first, so that a crash cannot lose it.
+func (s *scanner) makeReadable(staged dirEntry) (stamp, error) {
 	found, err := staged.stat()
 	var bits uint32
 	if found.isDir() {
@@ -147,7 +150,7 @@ func (s *scanner) unlock(staged place) (stamp, error) {
 			err = staged.chmod(found.perm() | bits)
 		}
 	}
-	if mode, unlocked := s.modes[found.Inode]; unlocked {
+	if mode, madeAccessible := s.modes[found.Inode]; madeAccessible {
 		found.Mode = mode
 	}
 	return found, err
@@ -167,10 +170,11 @@ func (s *scanner) openJournal() (err error) {
 	}
 }
 
-// isOpaque reports whether a staged directory replaces the project's, in place of adding to it.
+// isOpaque reports whether overlayfs marked a staged directory as opaque: it replaces the project's directory, and is
+// not merged with it.
 func isOpaque(dir int) (bool, error) {
 	var value [1]byte
-	_, err := unix.Getxattr(pathOf(dir), overlayAttribute+"opaque", value[:])
+	_, err := unix.Getxattr(procPath(dir), overlayAttribute+"opaque", value[:])
 	if errors.Is(err, unix.ENODATA) {
 		return false, nil
 	}
@@ -178,8 +182,8 @@ func isOpaque(dir int) (bool, error) {
 }
 
 // stripOverlay removes the overlay's own attributes from a staged file.
-func stripOverlay(staged place) error {
-	path := pathOf(staged.dir) + "/" + staged.name
+func stripOverlay(staged dirEntry) error {
+	path := procPath(staged.dir) + "/" + staged.name
 	var names [4096]byte
 	n, err := unix.Llistxattr(path, names[:])
 	if err != nil {

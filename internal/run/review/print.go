@@ -10,9 +10,8 @@ import (
 	"paddock/internal/ui"
 )
 
-// Print writes the report: warnings first, then the changes with bulk folded, then conflicts.
-// Each part has at most that many lines.
-func (r *Report) Print(w io.Writer, most int) {
+// Print writes the report: warnings first, then the changes, then conflicts. Each part lists at most maxLines entries.
+func (r *Report) Print(w io.Writer, maxLines int) {
 	for _, part := range []struct {
 		title string
 		lines []string
@@ -24,11 +23,11 @@ func (r *Report) Print(w io.Writer, most int) {
 		if len(part.lines) > 0 {
 			ui.Line(w, "%s", part.title)
 		}
-		for _, line := range part.lines[:min(most, len(part.lines))] {
+		for _, line := range part.lines[:min(maxLines, len(part.lines))] {
 			ui.Line(w, "  %s", line)
 		}
-		if len(part.lines) > most {
-			ui.Line(w, "  and %d more; `paddock review show` lists them", len(part.lines)-most)
+		if len(part.lines) > maxLines {
+			ui.Line(w, "  and %d more; `paddock review show` lists them", len(part.lines)-maxLines)
 		}
 	}
 	if r.Interrupted {
@@ -45,7 +44,7 @@ func totals(changes []Change) string {
 		counts[c.Action]++
 	}
 	var parts []string
-	for _, action := range []Action{Added, Changed, Deleted} {
+	for _, action := range []Action{actionAdded, actionChanged, actionDeleted} {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
 		}
@@ -98,7 +97,7 @@ func (r *Report) changeLines() []string {
 }
 
 func foldedLine(changes []Change) string {
-	action, programs := Changed, 0
+	action, programs := actionChanged, 0
 	if first := changes[0]; first.Path == first.FoldedIn {
 		action = first.Action
 	}
@@ -114,7 +113,7 @@ func foldedLine(changes []Change) string {
 	return fmt.Sprintf("%-7s  %s/ (%s)", action, ui.Quote(changes[0].FoldedIn), counts)
 }
 
-// label is quoted, so that a name cannot pass for paddock's own words.
+// label returns the path, quoted so that a hostile file name cannot pass for paddock's own words.
 func (c Change) label() string {
 	switch name := ui.Quote(c.Path); {
 	case c.Type == "directory":
@@ -128,9 +127,9 @@ func (c Change) label() string {
 
 func (c Change) detail() string {
 	switch n := c.node; {
-	case c.Action == Changed && n.Old.kind() != n.New.kind():
+	case c.Action == actionChanged && n.Old.kind() != n.New.kind():
 		return fmt.Sprintf(" (a %s, was a %s)", c.Type, typeName(n.Old))
-	case c.Action == Changed && c.Mode != c.OldMode:
+	case c.Action == actionChanged && c.Mode != c.OldMode:
 		return fmt.Sprintf(" (mode %s, was %s)", c.Mode, c.OldMode)
 	case c.Type == "pipe" || c.Type == "socket":
 		return " (a " + c.Type + ")"

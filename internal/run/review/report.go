@@ -15,9 +15,9 @@ type Action string
 
 // The actions.
 const (
-	Added   Action = "added"
-	Changed Action = "changed"
-	Deleted Action = "deleted"
+	actionAdded   Action = "added"
+	actionChanged Action = "changed"
+	actionDeleted Action = "deleted"
 )
 
 // Change is one path that differs.
@@ -46,44 +46,44 @@ type Report struct {
 	Conflicts   []string  `json:"conflicts"`
 }
 
-// Report lists the changes, and those that the user's own now stand against.
+// Report lists the staged changes, and the paths at which they conflict with the user's own edits.
 func (s *Stage) Report() (*Report, error) {
 	conflicts, err := s.conflicts()
 	if err != nil {
 		return nil, err
 	}
 	r := &Report{s.root, s.run.Command, s.run.Started, s.interrupted(), []Change{}, append([]string{}, conflicts...)}
-	r.add(newJudge(s), s.tree, ".", surroundings{})
+	r.add(newClassifier(s), s.tree, ".", pathContext{})
 	return r, nil
 }
 
-func (r *Report) add(j *judge, n *node, name string, around surroundings) {
-	around = j.descend(around, n, name)
+func (r *Report) add(c *classifier, n *node, name string, ctx pathContext) {
+	ctx = c.descend(ctx, n, name)
 	if n.changed() {
 		change := describe(n, name)
-		change.FoldedIn = around.fold
-		change.Warning, change.urgency = j.warning(n, name, around)
+		change.FoldedIn = ctx.fold
+		change.Warning, change.urgency = c.warning(n, name, ctx)
 		r.Changes = append(r.Changes, change)
 	}
 	for _, child := range n.Children {
-		r.add(j, child, path.Join(name, string(child.Name)), around)
+		r.add(c, child, path.Join(name, string(child.Name)), ctx)
 	}
 }
 
 func describe(n *node, name string) Change {
-	c := Change{Path: name, Action: Changed, Type: typeName(n.New), Target: string(n.Target), node: n}
+	c := Change{Path: name, Action: actionChanged, Type: typeName(n.New), Target: string(n.Target), node: n}
 	if !utf8.ValidString(name) {
 		c.RawPath = []byte(name)
 	}
 	if n.New.exists() {
 		c.Mode = fmt.Sprintf("%04o", n.New.perm())
 	} else {
-		c.Action, c.Type = Deleted, typeName(n.Old)
+		c.Action, c.Type = actionDeleted, typeName(n.Old)
 	}
 	if n.Old.exists() {
 		c.OldMode = fmt.Sprintf("%04o", n.Old.perm())
 	} else {
-		c.Action = Added
+		c.Action = actionAdded
 	}
 	return c
 }

@@ -1,5 +1,3 @@
-// Package review keeps what a run wrote to a project in an overlay's upper layer, reports it, and applies it.
-// Both the layer and the project are hostile: nothing here follows a link in either.
 package review
 
 import (
@@ -23,43 +21,43 @@ const formatVersion = 1
 
 // The files of a stage.
 const (
-	runFile      = "run.json" // written last and removed first: a stage without it is debris
-	changesFile  = "changes.json"
-	modesFile    = "modes"
-	applyingFile = "applying"
-	upperDir     = "upper"
-	workDir      = "work"
+	runFile      = "run.json"     // a runInfo; written last and removed first, so a stage without it is incomplete
+	changesFile  = "changes.json" // the tree of nodes, written by Seal
+	modesFile    = "modes"        // the modes that makeReadable replaced
+	applyingFile = "applying"     // exists once an apply has begun to write
+	upperDir     = "upper"        // overlayfs's upperdir; an inner layer has a number after the name
+	workDir      = "work"         // overlayfs's workdir, numbered likewise
 )
 
 // ErrNothing means that a project has no staged work.
 var ErrNothing = errors.New("nothing is staged")
 
-// run is what is known before the command starts.
-type run struct {
-	Version int           `json:"version"`
-	Project string        `json:"project"`
-	Command []string      `json:"command"`
-	Started time.Time     `json:"started"`
-	Later   project.Later `json:"later"`
-	Inner   [][]byte      `json:"inner,omitempty"`  // paths with a layer of their own, outer ones first
-	Copies  map[int]stamp `json:"copies,omitempty"` // the layers of those that are files, as they were made
-	Spare   string        `json:"spare"`            // a file name that the command cannot have used
+// runInfo is what is known before the command starts.
+type runInfo struct {
+	Version  int           `json:"version"`
+	Project  string        `json:"project"`
+	Command  []string      `json:"command"`
+	Started  time.Time     `json:"started"`
+	Later    project.Later `json:"later"`
+	Inner    [][]byte      `json:"inner,omitempty"`  // paths with a layer of their own, outer ones first
+	Copies   map[int]stamp `json:"copies,omitempty"` // for each Inner that is a file, the stamp of its copy before the run
+	TempName string        `json:"spare"`            // a random name for temporary files, which the command cannot have used
 }
 
 // Stage is one project's staged work. From Begin or Open until Close, no other process can use it.
 type Stage struct {
 	root, dir string
-	run       run
+	run       runInfo
 	lock      *os.File
 	tree      *node
 }
 
-// New names the stage of the project at a real path. It changes nothing.
+// New returns the stage of the project at root, a path with no symlinks. It creates nothing on disk.
 func New(stateDir, root string) *Stage {
 	return &Stage{root: root, dir: filepath.Join(fspath.Real(stateDir), "reviews", project.Key(root))}
 }
 
-// Astray is staged work that a user who finds none may be looking for.
+// Astray is work that is staged for another directory, and that a user who finds none here may be looking for.
 type Astray struct {
 	Project, Dir string
 	Gone         bool // the project was moved or deleted
@@ -98,7 +96,7 @@ func (s *Stage) path(name string) string { return filepath.Join(s.dir, name) }
 // Begin readies the stage for a run. It refuses while earlier work is staged.
 func (s *Stage) Begin(command []string, later project.Later) error {
 	if fspath.Within(s.dir, s.root) {
-		return unfit(s.dir, errors.New("it is inside the project"))
+		return errCannotStage(s.dir, errors.New("it is inside the project"))
 	}
 	earlier := &Stage{root: s.root, dir: s.dir}
 	if err := earlier.Open(); err == nil {
@@ -109,17 +107,17 @@ func (s *Stage) Begin(command []string, later project.Later) error {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(s.dir), 0o700); err != nil {
-		return unfit(s.dir, err)
+		return errCannotStage(s.dir, err)
 	}
 	if err := os.Mkdir(s.dir, 0o700); errors.Is(err, fs.ErrExist) {
-		return busy()
+		return errBusy()
 	} else if err != nil {
-		return unfit(s.dir, err)
+		return errCannotStage(s.dir, err)
 	}
 	if err := s.acquire(); err != nil {
-		return busy()
+		return errBusy()
 	}
-	s.run = run{formatVersion, s.root, command, time.Now(), later, s.run.Inner, map[int]stamp{}, ".paddock-" + rand.Text()}
+	s.run = runInfo{formatVersion, s.root, command, time.Now(), later, s.run.Inner, map[int]stamp{}, ".paddock-" + rand.Text()}
 	err := s.makeLayers()
 	if err == nil {
 		err = s.write(runFile, s.run)
@@ -131,7 +129,7 @@ func (s *Stage) Begin(command []string, later project.Later) error {
 	return err
 }
 
-// Open takes up the work that is staged, or returns ErrNothing.
+// Open locks and loads the staged work, or returns ErrNothing.
 func (s *Stage) Open() error {
 	if err := s.acquire(); err != nil {
 		return err
@@ -144,7 +142,7 @@ func (s *Stage) Open() error {
 			"use that paddock, or drop the work with `paddock review discard`")
 	} else if err == nil {
 		if err = s.read(changesFile, &s.tree); errors.Is(err, fs.ErrNotExist) {
-			err = s.Seal() // the run's paddock was killed
+			err = s.Seal() // paddock was killed before it could seal the stage
 		}
 	}
 	if err != nil {
@@ -184,17 +182,19 @@ func (s *Stage) Close() {
 	}
 }
 
+// acquire locks the stage, without waiting. It then checks that the locked directory is still the one at s.dir, since
+// the previous holder may have removed it in between.
 func (s *Stage) acquire() error {
 	lock, err := os.Open(s.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrNothing
 	} else if err != nil {
-		return unfit(s.dir, err)
+		return errCannotStage(s.dir, err)
 	}
 	err = safefile.TryLock(lock)
 	held, _ := lock.Stat()
 	if current, _ := os.Stat(s.dir); errors.Is(err, safefile.ErrLocked) || !os.SameFile(held, current) {
-		err = busy()
+		err = errBusy()
 	}
 	if err != nil {
 		lock.Close()
@@ -204,7 +204,7 @@ func (s *Stage) acquire() error {
 	return nil
 }
 
-func busy() error {
+func errBusy() error {
 	return ui.Hint(errors.New("another paddock is using this project's staged work"), "let it finish, or answer its question")
 }
 

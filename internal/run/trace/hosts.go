@@ -16,14 +16,15 @@ import (
 	"paddock/profiles"
 )
 
+// noteConnect looks at a connect(2), whose struct sockaddr is at address in the caller's memory.
 func (t *Tracer) noteConnect(caller process, address, size uint64) {
 	raw := make([]byte, unix.SizeofSockaddrUnix)
-	caller.memory(address, raw[:max(1, min(size, unix.SizeofSockaddrUnix))])
+	caller.readMemory(address, raw[:max(1, min(size, unix.SizeofSockaddrUnix))])
 	var ip netip.Addr
 	switch binary.NativeEndian.Uint16(raw) {
 	case unix.AF_UNIX:
 		if path := caller.absolute(unix.ByteSliceToString(raw[2:]), unix.AT_FDCWD); path != "" {
-			t.paths.judge(attempt{path: path, use: reads, caller: caller})
+			t.paths.observe(attempt{path: path, use: reads, caller: caller})
 		}
 		return
 	case unix.AF_INET:
@@ -36,7 +37,8 @@ func (t *Tracer) noteConnect(caller process, address, size uint64) {
 	t.mu.Lock()
 	t.lastCaller = caller.name()
 	t.mu.Unlock()
-	// An address that nothing listens on never reaches the proxy, so only this side sees it.
+	// The kernel itself refuses a connection to an address where paddock does not listen, so the proxy cannot report
+	// it.
 	target := netip.AddrPortFrom(ip, binary.BigEndian.Uint16(raw[2:]))
 	switch port := target.Port(); {
 	case ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || ip == netip.IPv6Loopback():
@@ -44,13 +46,13 @@ func (t *Tracer) noteConnect(caller process, address, size uint64) {
 		if port != dnsPort && !slices.Contains(hostinfo.ListeningPorts(t.initPID), port) && slices.Contains(hostinfo.ListeningPorts(os.Getpid()), port) {
 			t.Refused(netproxy.Refusal{Host: "localhost", Port: port, Fix: fmt.Sprintf("--forward %d", port)})
 		}
-	case !ip.IsLoopback() && !ip.IsUnspecified() && port != 0 && !t.reachable(target):
+	case !ip.IsLoopback() && !ip.IsUnspecified() && port != 0 && !t.hasAddressRule(target):
 		host := strings.TrimSuffix(target.String(), fmt.Sprintf(":%d", target.Port()))
 		t.Refused(netproxy.Refusal{Host: host, Port: target.Port(), Fix: "--domain " + target.String()})
 	}
 }
 
-func (t *Tracer) reachable(target netip.AddrPort) bool {
+func (t *Tracer) hasAddressRule(target netip.AddrPort) bool {
 	network := t.plan.Policy.Network
 	return network.Mode.Value == profiles.NetFull || slices.ContainsFunc(network.Allow, func(rule profiles.Entry[netproxy.Rule]) bool {
 		spelled := rule.Value.String()
@@ -58,13 +60,14 @@ func (t *Tracer) reachable(target netip.AddrPort) bool {
 	})
 }
 
-// Refused notes what the proxy refused. It is put down to the program that connected last.
+// Refused records a refusal by the proxy. The proxy does not know which program asked, so the one that connected last
+// is named.
 func (t *Tracer) Refused(refusal netproxy.Refusal) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	refusal.Reason = ""
 	if t.hosts[refusal] == nil {
-		if len(t.hosts) == mostFindings {
+		if len(t.hosts) == maxFindings {
 			t.truncated = true
 			return
 		}

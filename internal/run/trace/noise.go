@@ -8,14 +8,15 @@ import (
 	"paddock/internal/fspath"
 )
 
-// isPlumbing reports whether a path is the sandbox's own, where the host has nothing to compare.
-func isPlumbing(path string) bool {
+// isSandboxOwn reports whether a path is one that every sandbox has its own version of, so that comparing it with the
+// outside means nothing.
+func isSandboxOwn(path string) bool {
 	return fspath.WithinAny(path, []string{"/proc", "/sys", "/run/paddock", "/dev/fd", "/dev/pts", "/dev/shm"}) ||
 		strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/tty") || path == "/dev/null"
 }
 
-// probes begin the paths that C libraries, shells and runtimes try at every start, and do well without.
-var probes = []string{
+// startupProbes are prefixes of the paths that C libraries, shells and runtimes try at every start, and do not need.
+var startupProbes = []string{
 	"/etc/ld.so.", "/etc/ld-musl", "/etc/locale", "/etc/gai.conf", "/etc/host.conf", "/etc/selinux", "/etc/timezone",
 	"/etc/machine-id", "/etc/terminfo", "/etc/profile", "/etc/bash", "/etc/zsh", "/etc/python", "/etc/perl",
 	"/etc/gnutls", "/etc/gcrypt", "/etc/gss", "/etc/krb5", "/etc/ldap", "/etc/pkcs11", "/etc/gitconfig",
@@ -28,20 +29,20 @@ var upwardSearches = []string{
 }
 
 // isNoise reports whether a refusal is one that nearly every program meets.
-func (j *pathJudge) isNoise(spelled string, finding Path) bool {
-	if slices.ContainsFunc(probes, func(probe string) bool {
+func (r *pathRecorder) isNoise(spelled string, finding Path) bool {
+	if slices.ContainsFunc(startupProbes, func(probe string) bool {
 		return strings.HasPrefix(spelled, probe) || strings.HasPrefix(finding.Path, probe)
 	}) {
-		return finding.Want != Write
+		return finding.Want != wantWrite
 	}
-	if finding.Want == Write {
+	if finding.Want == wantWrite {
 		return strings.Contains(spelled, "/__pycache__")
 	}
-	if finding.Dir && finding.Want == Look && (slices.Contains(j.searchDirs, spelled) || j.plan.Policy.TooBroad(finding.Path)) {
+	if finding.Dir && finding.Want == wantLook && (slices.Contains(r.searchDirs, spelled) || r.plan.Policy.TooBroad(finding.Path)) {
 		return true
 	}
 	for path := spelled; path != "/"; path = filepath.Dir(path) {
-		if slices.Contains(upwardSearches, filepath.Base(path)) && fspath.Within(j.plan.Policy.Project, filepath.Dir(path)) {
+		if slices.Contains(upwardSearches, filepath.Base(path)) && fspath.Within(r.plan.Policy.Project, filepath.Dir(path)) {
 			return true
 		}
 	}

@@ -26,85 +26,83 @@ type attempt struct {
 func (a attempt) want() Want {
 	switch a.use {
 	case looks:
-		return Look
+		return wantLook
 	case reads:
-		return Read
+		return wantRead
 	}
-	return Write
+	return wantWrite
 }
 
-// pathJudge compares what the sandbox shows with what the host has.
-type pathJudge struct {
+// pathRecorder records the paths that a command tried to use and could have used outside the sandbox, but not inside.
+type pathRecorder struct {
 	plan       *sandbox.Plan
-	secrets    secretPlaces
-	root       int // the sandbox's root
-	searchDirs []string
+	secrets    secretPaths
+	root       int      // a file descriptor for the sandbox's root
+	searchDirs []string // the directories of PATH
 
 	secret, other map[string]*Path
-	searched      map[string]bool   // findings that may be one miss of a search
+	searched      map[string]bool   // findings that may be only one miss in a search of PATH or for a library
 	found         map[string]bool   // names that a search found in the end
-	missed        map[string]string // libraries that a search did not find at first, and for whom
+	missed        map[string]string // libraries that a search did not find at first, and the program that searched
 	truncated     bool
 }
 
-func newPathJudge(plan *sandbox.Plan) *pathJudge {
-	return &pathJudge{
-		plan: plan, secrets: newSecretPlaces(plan.Policy), searchDirs: filepath.SplitList(plan.Env["PATH"].Value),
+func newPathRecorder(plan *sandbox.Plan) *pathRecorder {
+	return &pathRecorder{
+		plan: plan, secrets: newSecretPaths(plan.Policy), searchDirs: filepath.SplitList(plan.Env["PATH"].Value),
 		secret: map[string]*Path{}, other: map[string]*Path{}, searched: map[string]bool{}, found: map[string]bool{},
 		missed: map[string]string{},
 	}
 }
 
-// inside reports whether the sandbox has something at path. With plain, no link may be on the way.
-func (j *pathJudge) inside(path string, plain bool) error {
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT}
-	if plain {
-		how.Resolve |= unix.RESOLVE_NO_SYMLINKS
-	}
-	fd, err := unix.Openat2(j.root, path, &how)
+// statInside returns nil if path exists in the sandbox. resolve has further RESOLVE_ flags for openat2(2).
+func (r *pathRecorder) statInside(path string, resolve uint64) error {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | resolve}
+	fd, err := unix.Openat2(r.root, path, &how)
 	if err == nil {
 		unix.Close(fd)
 	}
 	return err
 }
 
-func (j *pathJudge) judge(a attempt) {
+// observe records an attempt, if the sandbox refuses it and it is not noise.
+func (r *pathRecorder) observe(a attempt) {
 	spelled := filepath.Clean(a.path)
-	if isPlumbing(spelled) {
+	if isSandboxOwn(spelled) {
 		return
 	}
-	// Nearly every call is for a place that the run has, by a way with no link.
-	at := j.plan.At(spelled)
-	granted := at.ShowsRealFiles() && (at.Kind != sandbox.ReadOnly || a.want() != Write)
-	if err := j.inside(a.path, true); granted && err != unix.ELOOP { //nolint:errorlint // a bare errno
+	// Nearly every call is for a granted path with no symlink in it, and needs no comparison.
+	at := r.plan.At(spelled)
+	granted := at.ShowsRealFiles() && (at.Kind != sandbox.ReadOnly || a.want() != wantWrite)
+	if err := r.statInside(a.path, unix.RESOLVE_NO_SYMLINKS); granted && err != unix.ELOOP { //nolint:errorlint // a bare errno
 		if err == nil {
-			j.noteFound(spelled)
-		} else if isLibrary(spelled) && len(j.missed) < mostFindings && j.missed[filepath.Base(spelled)] == "" {
-			j.missed[filepath.Base(spelled)] = a.caller.name()
+			r.noteFound(spelled)
+		} else if isLibrary(spelled) && len(r.missed) < maxFindings && r.missed[filepath.Base(spelled)] == "" {
+			r.missed[filepath.Base(spelled)] = a.caller.name()
 		}
 		return
 	}
-	finding, refused := j.compare(a)
+	finding, refused := r.compare(a)
 	if !refused {
-		if j.inside(a.path, false) == nil {
-			j.noteFound(spelled)
+		if r.statInside(a.path, 0) == nil {
+			r.noteFound(spelled)
 		}
 		return
 	}
-	list := j.other
-	if !finding.ReadOnly && (j.secrets.hold(finding.Path) || j.secrets.hold(spelled)) {
-		list = j.secret
-	} else if j.isNoise(spelled, finding) {
+	list := r.other
+	if !finding.ReadOnly && (r.secrets.isSecret(finding.Path) || r.secrets.isSecret(spelled)) {
+		list = r.secret
+	} else if r.isNoise(spelled, finding) {
 		return
 	}
 	known := list[finding.Path]
-	if known == nil && len(list) == mostFindings {
-		j.truncated = true
+	if known == nil && len(list) == maxFindings {
+		r.truncated = true
 		return
 	}
 	if known == nil {
 		known = &finding
-		list[finding.Path], j.searched[finding.Path] = known, j.isSearch(spelled)
+		list[finding.Path], r.searched[finding.Path] = known, r.isSearch(spelled)
 	}
 	if finding.Want.exceeds(known.Want) {
 		known.Want = finding.Want
@@ -113,48 +111,49 @@ func (j *pathJudge) judge(a attempt) {
 	addProgram(&known.Programs, a.caller.name)
 }
 
-// compare says whether the attempt meets something else inside than it would outside, and names the place.
-func (j *pathJudge) compare(a attempt) (finding Path, refused bool) {
+// compare reports whether the attempt has a different result inside than it would have outside, and returns the path
+// that would have to be granted.
+func (r *pathRecorder) compare(a attempt) (finding Path, refused bool) {
 	target, exists := resolve(a)
 	finding = Path{Path: target.Path, Want: a.want(), Unlinks: exists && a.noFollow && (a.use == changes || a.use == writes)}
 	if spelled := filepath.Clean(a.path); exists && spelled != target.Path {
 		finding.As = spelled
 	}
-	at, existsInside := j.plan.At(target.Path), j.inside(a.path, false) == nil
+	at, existsInside := r.plan.At(target.Path), r.statInside(a.path, 0) == nil
 	switch {
 	case exists && a.use == creates && existsInside, !exists && a.use != creates && a.use != writes:
 		return finding, false // it fails outside too
-	case at.ShowsRealFiles() && finding.Want == Write && at.Kind == sandbox.ReadOnly:
+	case at.ShowsRealFiles() && finding.Want == wantWrite && at.Kind == sandbox.ReadOnly:
 		finding.ReadOnly = true
 	case at.ShowsRealFiles():
-		// The place is there, but a link on the way to it may not be.
+		// The target is visible inside, but a symlink that leads to it may not be.
 		if !exists || existsInside {
 			return finding, false
 		}
 	case at.Kind == sandbox.Hidden:
-		// It is there, and empty. A look at it is what any listing does.
-		if existsInside && finding.Want == Look {
+		// A hidden path exists inside, but is empty. Any directory listing calls stat on it, so that is no finding.
+		if existsInside && finding.Want == wantLook {
 			return finding, false
 		}
-	case at.Kind == sandbox.Generated && exists && finding.Want == Read && j.secrets.hold(target.Path):
-		// It has the settings less their credentials, which is all that their own tool came for.
+	case at.Kind == sandbox.Generated && exists && finding.Want == wantRead && r.secrets.isSecret(target.Path):
+		// The sandbox has a copy of this settings file without its credentials. A package manager needs no more.
 		return finding, !isPackageManager(a.caller.name()) && holdsCredential(target.Path)
-	case at.Kind == sandbox.Generated, at.Kind == sandbox.Writable && !exists, existsInside && finding.Want != Write:
+	case at.Kind == sandbox.Generated, at.Kind == sandbox.Writable && !exists, existsInside && finding.Want != wantWrite:
 		return finding, false
 	}
-	for !exists { // a new file needs the nearest directory that there is
+	for !exists { // to create a file, the command needs the nearest directory that exists
 		finding.Path = filepath.Dir(finding.Path)
 		info, err := os.Stat(finding.Path)
 		target.Info, exists = info, err == nil
 	}
 	finding.Dir = target.Info.IsDir()
 	if target.Info.Mode().Type() == fs.ModeSocket {
-		finding.Want = Connect
+		finding.Want = wantConnect
 	}
 	// A run has places of its own to write in, such as /tmp, its home and its caches.
-	ownPlace := at.Kind == sandbox.Scratch && (j.plan.Policy.TooBroad(finding.Path) || finding.Want == Write && at.Path == "/tmp") ||
-		at.Kind == sandbox.Writable && !at.ShowsRealFiles() && (finding.Want == Write || !j.secrets.hold(finding.Path))
-	return finding, !ownPlace
+	isScratch := at.Kind == sandbox.Scratch && (r.plan.Policy.TooBroad(finding.Path) || finding.Want == wantWrite && at.Path == "/tmp") ||
+		at.Kind == sandbox.Writable && !at.ShowsRealFiles() && (finding.Want == wantWrite || !r.secrets.isSecret(finding.Path))
+	return finding, !isScratch
 }
 
 func resolve(a attempt) (target fspath.Resolved, exists bool) {
@@ -171,8 +170,8 @@ func resolve(a attempt) (target fspath.Resolved, exists bool) {
 }
 
 // isSearch reports whether a path is one of several that a loader or a shell tries for the same name.
-func (j *pathJudge) isSearch(path string) bool {
-	return isLibrary(path) || slices.Contains(j.searchDirs, filepath.Dir(path))
+func (r *pathRecorder) isSearch(path string) bool {
+	return isLibrary(path) || slices.Contains(r.searchDirs, filepath.Dir(path))
 }
 
 func isLibrary(path string) bool {
@@ -180,23 +179,23 @@ func isLibrary(path string) bool {
 }
 
 // noteLoaderCache reports the loader's cache, which is otherwise noise, if it lists a library that was never found.
-func (j *pathJudge) noteLoaderCache() {
+func (r *pathRecorder) noteLoaderCache() {
 	const path = "/etc/ld.so.cache"
 	cache, _ := os.ReadFile(path)
-	for name, program := range j.missed {
-		if !j.found[name] && j.plan.At(path).Kind == "" && bytes.Contains(cache, []byte("/"+name+"\x00")) {
-			j.other[path] = &Path{Path: path, Want: Read, Programs: []string{program}}
+	for name, program := range r.missed {
+		if !r.found[name] && r.plan.At(path).Kind == "" && bytes.Contains(cache, []byte("/"+name+"\x00")) {
+			r.other[path] = &Path{Path: path, Want: wantRead, Programs: []string{program}}
 		}
 	}
 }
 
-func (j *pathJudge) noteFound(path string) {
-	if j.isSearch(path) && len(j.found) < mostFindings {
-		j.found[filepath.Base(path)] = true
+func (r *pathRecorder) noteFound(path string) {
+	if r.isSearch(path) && len(r.found) < maxFindings {
+		r.found[filepath.Base(path)] = true
 	}
 }
 
-func (j *pathJudge) findings() (secret, other []Path) {
+func (r *pathRecorder) findings() (secret, other []Path) {
 	sorted := func(list map[string]*Path) []Path {
 		paths := []Path{}
 		for _, path := range slices.Sorted(maps.Keys(list)) {
@@ -205,24 +204,24 @@ func (j *pathJudge) findings() (secret, other []Path) {
 		return paths
 	}
 	// A directory that a program only looked at, on its way to a file in it, says nothing more.
-	for _, list := range []map[string]*Path{j.secret, j.other} {
+	for _, list := range []map[string]*Path{r.secret, r.other} {
 		for path := range list {
 			for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
-				for _, list := range []map[string]*Path{j.secret, j.other} {
-					if above := list[dir]; above != nil && above.Want == Look {
+				for _, list := range []map[string]*Path{r.secret, r.other} {
+					if above := list[dir]; above != nil && above.Want == wantLook {
 						delete(list, dir)
 					}
 				}
 			}
 		}
 	}
-	maps.DeleteFunc(j.other, func(path string, finding *Path) bool {
+	maps.DeleteFunc(r.other, func(path string, finding *Path) bool {
 		name := path
 		if finding.As != "" {
 			name = finding.As
 		}
-		return j.searched[path] && j.found[filepath.Base(name)]
+		return r.searched[path] && r.found[filepath.Base(name)]
 	})
-	j.noteLoaderCache()
-	return sorted(j.secret), sorted(j.other)
+	r.noteLoaderCache()
+	return sorted(r.secret), sorted(r.other)
 }

@@ -13,12 +13,13 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// process is a thread inside that waits in a system call, by its id outside.
+// process is a sandboxed thread that is blocked in a system call. Its value is the thread's id outside the sandbox.
 type process int
 
-// memory reads as much of buffer as is mapped. The result is valid until the next use of buffer.
-func (p process) memory(address uint64, buffer []byte) []byte {
-	// The kernel gives up on a whole range at its first fault, so the first one ends where a page can.
+// readMemory fills buffer from the process's memory, as far as that is mapped, and returns the filled part.
+func (p process) readMemory(address uint64, buffer []byte) []byte {
+	// process_vm_readv may drop a whole range that runs into unmapped memory, so the first range ends at a page
+	// boundary.
 	const smallestPage = 4096
 	first := min(len(buffer), smallestPage-int(address%smallestPage))
 	local := []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}
@@ -27,23 +28,24 @@ func (p process) memory(address uint64, buffer []byte) []byte {
 	return buffer[:max(n, 0)]
 }
 
-func (p process) text(address uint64) string {
-	const usual = 256
+// readString reads a NUL-terminated path, or returns "" if it cannot.
+func (p process) readString(address uint64) string {
+	const usual = 256 // most paths are shorter
 	for _, size := range []int{usual, unix.PathMax} {
-		if text, _, ended := bytes.Cut(p.memory(address, make([]byte, size)), []byte{0}); ended {
+		if text, _, ended := bytes.Cut(p.readMemory(address, make([]byte, size)), []byte{0}); ended {
 			return string(text)
 		}
 	}
 	return ""
 }
 
-func (p process) word(address uint64) uint64 {
+func (p process) readUint64(address uint64) uint64 {
 	buffer := make([]byte, 8)
-	p.memory(address, buffer)
+	p.readMemory(address, buffer)
 	return binary.NativeEndian.Uint64(buffer)
 }
 
-// absolute returns a path as the sandbox sees it, or "" if the call is about a descriptor.
+// absolute returns a path as the sandbox sees it, or "" if the call names only a file descriptor.
 func (p process) absolute(path string, dir int32) string {
 	if path == "" || path[0] == '/' {
 		return path

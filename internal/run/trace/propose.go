@@ -12,18 +12,19 @@ import (
 	"paddock/profiles"
 )
 
-// Proposal is the smallest grants that serve a record, and what they leave out.
+// Proposal holds the smallest grants that would allow what a record lists, and what was left out of them.
 type Proposal struct {
 	Grants   []profiles.FlagValue
 	Withheld []Withheld
 }
 
-// Withheld is something that was wanted, and that only the user may grant.
+// Withheld is something that the command wanted and that paddock will not propose. The user can still grant it by hand.
 type Withheld struct{ What, Why string }
 
-// Propose trusts nothing in the record, which may be old or anyone's: each path is judged again as it is now.
+// Propose works out the grants for a record. The record may be old or forged, so each path is checked again as it is
+// now.
 func Propose(record *Record, policy *profiles.Policy) Proposal {
-	p := proposer{policy: policy, secrets: newSecretPlaces(policy), home: fspath.Real(policy.Dirs.Home), granted: map[string]Want{}, wanted: map[string]bool{}}
+	p := proposer{policy: policy, secrets: newSecretPaths(policy), home: fspath.Real(policy.Dirs.Home), granted: map[string]Want{}, wanted: map[string]bool{}}
 	for _, secret := range record.Secrets {
 		p.withhold(Tilde(secret.Path, p.home), "a secret")
 	}
@@ -31,7 +32,7 @@ func Propose(record *Record, policy *profiles.Policy) Proposal {
 	for i, path := range paths {
 		p.wanted[path.Path] = true
 		if path.Unlinks { // a file that is granted alone can be written, but not removed or replaced
-			paths[i] = Path{Path: filepath.Dir(path.Path), Want: Write}
+			paths[i] = Path{Path: filepath.Dir(path.Path), Want: wantWrite}
 		}
 	}
 	slices.SortFunc(paths, func(a, b Path) int { return strings.Compare(a.Path, b.Path) })
@@ -51,7 +52,7 @@ func Propose(record *Record, policy *profiles.Policy) Proposal {
 type proposer struct {
 	Proposal
 	policy  *profiles.Policy
-	secrets secretPlaces
+	secrets secretPaths
 	home    string
 	granted map[string]Want
 	wanted  map[string]bool
@@ -65,15 +66,16 @@ func (p *proposer) proposePath(wanted Path) {
 		p.withhold(Tilde(wanted.Path, p.home), "it is no longer there")
 		return
 	}
-	want, flag := Read, "ro"
-	if wanted.Want == Write {
-		want, flag = Write, "rw"
+	want, flag := wantRead, "ro"
+	if wanted.Want == wantWrite {
+		want, flag = wantWrite, "rw"
 	}
-	if why := p.objection(target, want); why != "" {
+	if why := p.reasonToWithhold(target, want); why != "" {
 		p.withhold(Tilde(target.Path, p.home), why)
 		return
 	}
-	// The program needs the links on its way too. One in the project is there already, and could be aimed anew.
+	// The program also needs the symlinks that it went through, so the grant uses its spelling. The exception is a
+	// symlink in the project: that is visible already, and a command could repoint it to move the grant.
 	name := target.Path
 	if via, err := new(fspath.Resolver).Resolve(wanted.As); err == nil && via.Path == name && !via.Touches([]string{p.policy.Project}) {
 		name = filepath.Clean(wanted.As)
@@ -92,13 +94,13 @@ func (p *proposer) proposePath(wanted Path) {
 	p.Grants = append(p.Grants, profiles.FlagValue{Name: flag, Value: name})
 }
 
-// objection says why a path is never proposed, or nothing.
-func (p *proposer) objection(target fspath.Resolved, want Want) string {
+// reasonToWithhold says why a path must not be proposed, or returns "".
+func (p *proposer) reasonToWithhold(target fspath.Resolved, want Want) string {
 	path, kind := target.Path, target.Info.Mode().Type()
-	// Every run reads the project, but for what is hidden there: src/token.js is no secret.
+	// A run can already read all of the project except its hidden files, so a name such as src/token.js is no secret.
 	outside := !fspath.Within(path, p.policy.Project)
 	switch {
-	case p.secrets.hide(path), outside && (p.secrets.hold(path) || kind.IsRegular() && holdsCredential(path)):
+	case p.secrets.alwaysHidden(path), outside && (p.secrets.isSecret(path) || kind.IsRegular() && holdsCredential(path)):
 		return "a secret"
 	case kind != fs.ModeDir && !kind.IsRegular():
 		return "a socket or a device, which leads out of the sandbox"
@@ -106,10 +108,10 @@ func (p *proposer) objection(target fspath.Resolved, want Want) string {
 		return "too broad"
 	case p.hiddenByUser(path):
 		return "your own configuration hides it"
-	case want == Write && p.runsLater(path):
+	case want == wantWrite && p.runsLater(path):
 		return "what is written there would run outside the sandbox"
 	case kind == fs.ModeDir && outside:
-		return p.objectionInside(path, want)
+		return p.reasonToWithholdDir(path, want)
 	}
 	return ""
 }
@@ -120,27 +122,27 @@ func (p *proposer) hiddenByUser(path string) bool {
 	})
 }
 
-// objectionInside judges what a grant of a directory would bring with it. It looks at every name, and into the files
-// that the command wanted and the small ones nearest the top.
-func (p *proposer) objectionInside(dir string, want Want) string {
-	const mostEntries, mostRead, small = 200_000, 2000, 64 << 10
+// reasonToWithholdDir checks what else a grant of dir would expose. It checks the name of every entry. It reads the
+// files that the command wanted, and the small ones nearest the top.
+func (p *proposer) reasonToWithholdDir(dir string, want Want) string {
+	const maxEntries, maxFilesRead, small = 200_000, 2000, 64 << 10
 	seen := 0
 	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
 		entries, _ := os.ReadDir(queue[0]) // what cannot be listed here cannot be listed inside
 		for _, entry := range entries {
-			if seen++; seen > mostEntries {
+			if seen++; seen > maxEntries {
 				return "it is too large to search for secrets"
 			}
 			path := filepath.Join(queue[0], entry.Name())
 			read := p.wanted[path]
-			if !read && seen <= mostRead {
+			if !read && seen <= maxFilesRead {
 				info, err := entry.Info()
 				read = err == nil && info.Size() <= small
 			}
 			switch {
-			case p.secrets.hold(path) || read && entry.Type().IsRegular() && holdsCredential(path):
+			case p.secrets.isSecret(path) || read && entry.Type().IsRegular() && holdsCredential(path):
 				return "it holds a secret, " + Tilde(path, p.home)
-			case want == Write && p.namesRunLater(path):
+			case want == wantWrite && p.namesRunLater(path):
 				return "it holds " + Tilde(path, p.home) + ", which runs outside the sandbox"
 			case entry.IsDir() && entry.Name() != "node_modules":
 				queue = append(queue, path)

@@ -1,7 +1,3 @@
-// Package trace finds out what a sandboxed command was refused, and proposes the grants that would serve it.
-//
-// The command's filter notifies the supervisor of each call that names a path. The supervisor only looks, and lets
-// the call go on to meet the same mounts as in any run. So a command can mislead the trace, but gains nothing by it.
 package trace
 
 import (
@@ -20,9 +16,9 @@ import (
 
 const (
 	formatVersion = 1
-	// mostFindings bounds each list of a record. Secrets are counted apart, so that noise cannot crowd them out.
-	mostFindings  = 5000
-	largestRecord = 64 << 20
+	// maxFindings bounds each list of a record. Secrets are counted apart, so that noise cannot crowd them out.
+	maxFindings    = 5000
+	maxRecordBytes = 64 << 20
 )
 
 // Record is what one run was refused.
@@ -44,10 +40,10 @@ type Want string
 
 // The things that a program can want.
 const (
-	Look    Want = "look" // whether it exists
-	Read    Want = "read"
-	Write   Want = "write"
-	Connect Want = "connect"
+	wantLook    Want = "look" // whether it exists
+	wantRead    Want = "read"
+	wantWrite   Want = "write"
+	wantConnect Want = "connect"
 )
 
 func (w Want) exceeds(other Want) bool {
@@ -58,7 +54,7 @@ func (w Want) exceeds(other Want) bool {
 // Path is a real path that exists outside, and was hidden or read-only inside.
 type Path struct {
 	Path string `json:"path"`
-	// As is how the program spelled it, if that was through a link.
+	// As is how the program spelled it, if that was through a symlink.
 	As       string   `json:"as,omitempty"`
 	Want     Want     `json:"want"`
 	ReadOnly bool     `json:"read_only,omitempty"` // it was visible
@@ -97,7 +93,7 @@ func (r *Record) Save(path string) error {
 // Load reads a record.
 func Load(path string) (*Record, error) {
 	const again = "make one with: paddock run --trace -- COMMAND"
-	data, err := safefile.Read(path, largestRecord)
+	data, err := safefile.Read(path, maxRecordBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ui.Hint(fmt.Errorf("there is no trace at %s", path), again)
 	} else if err != nil {

@@ -13,16 +13,16 @@ import (
 	"paddock/internal/ui"
 )
 
-// A report is for reading; the record has everything.
+// These limits keep a report readable. The saved record has everything.
 const (
-	mostGroups   = 20
-	mostInAGroup = 8
+	maxGroups   = 20
+	maxPerGroup = 8
 )
 
 // Empty reports whether nothing was refused.
 func (r *Record) Empty() bool { return len(r.Secrets)+len(r.Paths)+len(r.Hosts)+len(r.Calls) == 0 }
 
-// Tilde spells a path under home with "~".
+// Tilde shortens a path under home to begin with "~".
 func Tilde(path, home string) string {
 	if home != "/" && fspath.Within(path, home) {
 		return "~" + path[len(home):]
@@ -42,7 +42,7 @@ func (r *Record) Report(out io.Writer, home string) {
 	by := func(programs []string) string { return "by " + strings.Join(programs, ", ") }
 
 	section(len(r.Secrets), "warning: the command tried to reach secrets, and was refused:")
-	each(w, "  ", r.Secrets, mostGroups, func(p Path) { ui.Line(w, "  %s\t%s\t%s", Tilde(p.Path, home), p.Want, by(p.Programs)) })
+	printUpTo(w, "  ", r.Secrets, maxGroups, func(p Path) { ui.Line(w, "  %s\t%s\t%s", Tilde(p.Path, home), p.Want, by(p.Programs)) })
 	for _, part := range []struct {
 		title    string
 		readOnly bool
@@ -54,26 +54,26 @@ func (r *Record) Report(out io.Writer, home string) {
 			}
 		}
 		section(len(groups), part.title)
-		each(w, "  ", slices.Sorted(maps.Keys(groups)), mostGroups, func(dir string) {
+		printUpTo(w, "  ", slices.Sorted(maps.Keys(groups)), maxGroups, func(dir string) {
 			ui.Line(w, "  %s/", strings.TrimSuffix(Tilde(dir, home), "/"))
-			each(w, "    ", groups[dir], mostInAGroup, func(p Path) { ui.Line(w, "    %s\t%s\t%s", p.name(), p.Want, by(p.Programs)) })
+			printUpTo(w, "    ", groups[dir], maxPerGroup, func(p Path) { ui.Line(w, "    %s\t%s\t%s", p.name(), p.Want, by(p.Programs)) })
 		})
 	}
 	section(len(r.Hosts), "hosts:")
-	each(w, "  ", r.Hosts, mostGroups, func(h Host) { ui.Line(w, "  %s\t%s\t%s", h.name(), h.Fix, by(h.Programs)) })
+	printUpTo(w, "  ", r.Hosts, maxGroups, func(h Host) { ui.Line(w, "  %s\t%s\t%s", h.name(), h.Fix, by(h.Programs)) })
 	section(len(r.Calls), "system calls:")
-	each(w, "  ", r.Calls, mostGroups, func(c Call) { ui.Line(w, "  %s\t%s\t%s", c.Call, c.Fix, by(c.Programs)) })
+	printUpTo(w, "  ", r.Calls, maxGroups, func(c Call) { ui.Line(w, "  %s\t%s\t%s", c.Call, c.Fix, by(c.Programs)) })
 	if r.Truncated {
-		ui.Line(w, "paddock: more was refused than the %d of each kind that a trace holds", mostFindings)
+		ui.Line(w, "paddock: more was refused than the %d of each kind that a trace holds", maxFindings)
 	}
 }
 
-func each[T any](w io.Writer, indent string, items []T, most int, print func(T)) {
-	for _, item := range items[:min(most, len(items))] {
+func printUpTo[T any](w io.Writer, indent string, items []T, limit int, print func(T)) {
+	for _, item := range items[:min(limit, len(items))] {
 		print(item)
 	}
-	if len(items) > most {
-		ui.Line(w, "%sand %d more", indent, len(items)-most)
+	if len(items) > limit {
+		ui.Line(w, "%sand %d more", indent, len(items)-limit)
 	}
 }
 

@@ -25,7 +25,7 @@ type Tracer struct {
 	plan     *sandbox.Plan
 	notifier *seccomp.Notifier
 	calls    map[string][]pathArgument
-	paths    *pathJudge
+	paths    *pathRecorder
 	refused  map[string]*Call
 	initPID  int
 
@@ -38,12 +38,12 @@ type Tracer struct {
 // New prepares to trace a run of plan.
 func New(plan *sandbox.Plan) *Tracer {
 	return &Tracer{
-		plan: plan, calls: pathCalls(), paths: newPathJudge(plan),
+		plan: plan, calls: pathCalls(), paths: newPathRecorder(plan),
 		refused: map[string]*Call{}, hosts: map[netproxy.Refusal]*Host{},
 	}
 }
 
-// Filter returns the run's filter, with the path calls watched.
+// Filter returns the run's seccomp filter, extended to notify the Tracer of path calls and of connect.
 func (t *Tracer) Filter(options seccomp.Options) (filter []unix.SockFilter, err error) {
 	if t.notifier, err = seccomp.NewNotifier(options, append(slices.Sorted(maps.Keys(t.calls)), "connect")); err != nil {
 		return nil, err
@@ -84,7 +84,8 @@ func (t *Tracer) Serve(listener, done *os.File, initPID int) error {
 	defer unix.Close(root)
 	t.paths.root, t.initPID = root, initPID
 	fd := int(listener.Fd())
-	// From Linux 6.6 both sides then stay on one processor, which makes each call several times cheaper.
+	// From Linux 6.6 this flag keeps the caller and paddock on one CPU, which makes each notification several times
+	// cheaper.
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	events := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(done.Fd()), Events: unix.POLLIN}}
 	for {
@@ -99,7 +100,7 @@ func (t *Tracer) Serve(listener, done *os.File, initPID int) error {
 			answer := t.answer(call)
 			errno = ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&answer))
 		}
-		if errno != 0 && errno != unix.ENOENT { // ENOENT: a signal took the caller out of its call
+		if errno != 0 && errno != unix.ENOENT { // ENOENT: a signal interrupted the caller's system call
 			return errno
 		}
 	}
@@ -114,15 +115,15 @@ func ignoreGone(err error) error {
 
 func (t *Tracer) answer(call notification) response {
 	caller := process(call.pid)
-	judgement := t.notifier.Judge(call.architecture, call.number, call.args)
-	if judgement.Errno != 0 {
-		t.noteCall(judgement, caller)
-		return response{id: call.id, errno: -int32(judgement.Errno)}
+	outcome := t.notifier.Judge(call.architecture, call.number, call.args)
+	if outcome.Errno != 0 {
+		t.noteCall(outcome, caller)
+		return response{id: call.id, errno: -int32(outcome.Errno)}
 	}
-	if judgement.Call == "connect" {
+	if outcome.Call == "connect" {
 		t.noteConnect(caller, call.args[1], call.args[2])
 	}
-	for _, argument := range t.calls[judgement.Call] {
+	for _, argument := range t.calls[outcome.Call] {
 		dir, use := int32(unix.AT_FDCWD), argument.use
 		if argument.at {
 			dir = int32(call.args[argument.index-1])
@@ -130,33 +131,33 @@ func (t *Tracer) answer(call notification) response {
 		switch next := call.args[argument.index+1]; use {
 		case opens:
 			use = useOfOpen(next)
-		case opens2:
-			use = useOfOpen(caller.word(next))
+		case opensHow:
+			use = useOfOpen(caller.readUint64(next))
 		}
-		if path := caller.absolute(caller.text(call.args[argument.index]), dir); path != "" {
-			t.paths.judge(attempt{path, use, argument.noFollow, caller})
+		if path := caller.absolute(caller.readString(call.args[argument.index]), dir); path != "" {
+			t.paths.observe(attempt{path, use, argument.noFollow, caller})
 		}
 	}
 	return response{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 }
 
-func (t *Tracer) noteCall(judgement seccomp.Judgement, caller process) {
+func (t *Tracer) noteCall(outcome seccomp.Judgement, caller process) {
 	// glibc and Node try these first, and do as well without.
-	if judgement.Call == "clone3" || strings.HasPrefix(judgement.Call, "io_uring") {
+	if outcome.Call == "clone3" || strings.HasPrefix(outcome.Call, "io_uring") {
 		return
 	}
-	if t.refused[judgement.Call] == nil {
-		if len(t.refused) == mostFindings {
+	if t.refused[outcome.Call] == nil {
+		if len(t.refused) == maxFindings {
 			return
 		}
-		t.refused[judgement.Call] = &Call{Call: judgement.Call, Fix: judgement.AllowedBy}
+		t.refused[outcome.Call] = &Call{Call: outcome.Call, Fix: outcome.AllowedBy}
 	}
-	addProgram(&t.refused[judgement.Call].Programs, caller.name)
+	addProgram(&t.refused[outcome.Call].Programs, caller.name)
 }
 
 func addProgram(programs *[]string, name func() string) {
-	const most = 4
-	if len(*programs) < most {
+	const limit = 4
+	if len(*programs) < limit {
 		if name := name(); !slices.Contains(*programs, name) {
 			*programs = append(*programs, name)
 		}

@@ -12,15 +12,15 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// secretPlaces knows where keys, credentials, tokens and browser profiles are kept.
-type secretPlaces struct {
+// secretPaths knows where keys, credentials, tokens and browser profiles are kept.
+type secretPaths struct {
 	dirs     []string
 	project  string
 	defaults project.Defaults
 }
 
-func newSecretPlaces(policy *profiles.Policy) secretPlaces {
-	places := secretPlaces{dirs: slices.Clone(policy.Secrets), project: policy.Project, defaults: policy.Defaults}
+func newSecretPaths(policy *profiles.Policy) secretPaths {
+	places := secretPaths{dirs: slices.Clone(policy.Secrets), project: policy.Project, defaults: policy.Defaults}
 	for _, path := range policy.Dirs.Own() {
 		places.dirs = append(places.dirs, path, fspath.Real(path))
 	}
@@ -47,22 +47,22 @@ var secretDirs = []string{
 	"secrets", ".secrets", "credentials", ".credentials",
 }
 
-// hide reports whether a path is a secret that a run is kept from even in a directory that it has.
-func (s secretPlaces) hide(path string) bool {
+// alwaysHidden reports whether a path is a secret that paddock hides even inside a granted directory.
+func (s secretPaths) alwaysHidden(path string) bool {
 	name := filepath.Base(path)
 	return fspath.WithinAny(path, s.dirs) && !strings.HasPrefix(path, "/etc/ssh/ssh_config") ||
 		matchesAny(s.defaults.Hidden, name) && !matchesAny(s.defaults.Visible, name)
 }
 
-// hold reports whether a path is a secret by its place or its name.
-func (s secretPlaces) hold(path string) bool {
-	// The name of a directory that the project is in says nothing of its neighbours.
+// isSecret reports whether a path is a secret, going by its name and the directories that it is in.
+func (s secretPaths) isSecret(path string) bool {
+	// Directories above the project are skipped: a project in ~/secrets does not make everything next to it a secret.
 	for dir := path; dir != filepath.Dir(dir) && !fspath.Within(s.project, dir); dir = filepath.Dir(dir) {
 		if slices.Contains(secretDirs, strings.ToLower(filepath.Base(dir))) {
 			return true
 		}
 	}
-	return s.hide(path) || matchesAny(secretNames, strings.ToLower(filepath.Base(path)))
+	return s.alwaysHidden(path) || matchesAny(secretNames, strings.ToLower(filepath.Base(path)))
 }
 
 // holdsCredential reports whether a small file has a key or a token in it.

@@ -2,20 +2,22 @@ package trace
 
 import "golang.org/x/sys/unix"
 
-// use is what a call does with one of its path arguments.
+// use is what a system call does with one of its path arguments.
 type use int
 
 const (
-	looks   use = iota
-	opens       // the next argument has the flags
-	opens2      // the next argument points to a struct open_how
-	reads       // runs it, or enters it
-	changes     // what exists
-	creates     // what does not exist
-	writes      // either
+	looks    use = iota // checks that it exists, or reads its metadata
+	opens               // opens it; the next argument has the flags
+	opensHow            // opens it; the next argument points to a struct open_how
+	reads               // reads it, executes it or changes into it
+	changes             // modifies or removes a file that must exist
+	creates             // creates a file that must not exist
+	writes              // creates it or modifies it
 )
 
-// pathArgument is the place of a path among a call's arguments. With at, the one before it is a directory's descriptor.
+// pathArgument describes one path among a system call's arguments. If at is set, the argument before it is the file
+// descriptor of a directory, as in openat. If noFollow is set, the call does not follow a symlink at the end of the
+// path.
 type pathArgument struct {
 	index    int
 	at       bool
@@ -30,7 +32,7 @@ func pathCalls() map[string][]pathArgument {
 	entry := func(index int, at bool, use use) pathArgument { return pathArgument{index, at, use, true} }
 	renameAt := []pathArgument{entry(1, true, changes), entry(3, true, writes)}
 	return map[string][]pathArgument{
-		"open": plain(opens), "openat": at(opens), "openat2": at(opens2), "creat": plain(writes),
+		"open": plain(opens), "openat": at(opens), "openat2": at(opensHow), "creat": plain(writes),
 		"stat": plain(looks), "lstat": plain(looks), "newfstatat": at(looks), "fstatat": at(looks), "statx": at(looks),
 		"access": plain(looks), "faccessat": at(looks), "faccessat2": at(looks),
 		"execve": plain(reads), "execveat": at(reads), "chdir": plain(reads),
@@ -43,7 +45,7 @@ func pathCalls() map[string][]pathArgument {
 	}
 }
 
-// useOfOpen turns the flags of open(2) into a plainer use.
+// useOfOpen classifies an open(2) by its flags.
 func useOfOpen(flags uint64) use {
 	switch {
 	case flags&unix.O_PATH != 0:

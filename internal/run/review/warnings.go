@@ -19,7 +19,7 @@ import (
 type urgency int
 
 const (
-	runsUnasked urgency = iota
+	runsUnasked urgency = iota // the gravest
 	leavesProject
 	runsLater
 	newScript
@@ -27,78 +27,79 @@ const (
 	inDependency
 )
 
-// bulkNames are directories that tools fill.
-var bulkNames = []string{"node_modules", ".git", ".venv", "venv", "site-packages", "__pycache__", "vendor", "target", ".gradle", ".next", ".tox"}
+// toolDirs are directories that tools fill with many files. A report folds each into one line.
+var toolDirs = []string{"node_modules", ".git", ".venv", "venv", "site-packages", "__pycache__", "vendor", "target", ".gradle", ".next", ".tox"}
 
-// mostUnfolded is how many paths a directory that is new, or gone, may hold and still be listed in full.
-const mostUnfolded = 20
+// maxUnfolded is how many paths a new or deleted directory may hold and still be listed in full.
+const maxUnfolded = 20
 
-// judge decides what is folded and what deserves a warning.
-type judge struct {
+// classifier decides which changes are folded into one line for their directory, and which get a warning.
+type classifier struct {
 	*Stage
 	patterns []pattern
 	nodes    map[string]*node // by absolute path
-	sizes    map[*node]int
+	sizes    map[*node]int    // how many paths are under each directory
 }
 
-// pattern is what is left to match of one that names files which run later.
+// pattern is the part of a glob that is still to be matched. The globs name files that run later, outside the sandbox.
 type pattern struct {
 	parts   []string
 	urgency urgency
 }
 
-// surroundings is what the directories above a path, and its own name, say about it.
-type surroundings struct {
-	fold    string
-	bulk    bool
-	open    []pattern // matched so far
-	later   bool
-	urgency urgency
+// pathContext is what a path's own name and the directories above it imply about it.
+type pathContext struct {
+	fold      string    // the directory into whose one line this path is folded, if any
+	inToolDir bool      // under one of toolDirs other than .git
+	open      []pattern // patterns whose leading parts have matched
+	later     bool      // the path matches a pattern of files that run later
+	urgency   urgency
 }
 
-func newJudge(s *Stage) *judge {
-	j := &judge{Stage: s, nodes: map[string]*node{}, sizes: map[*node]int{}}
+func newClassifier(s *Stage) *classifier {
+	c := &classifier{Stage: s, nodes: map[string]*node{}, sizes: map[*node]int{}}
 	for level, texts := range [][]string{runsUnasked: s.run.Later.Quarantined, runsLater: s.run.Later.Reported} {
 		for _, text := range texts {
-			j.patterns = append(j.patterns, pattern{strings.Split(text, "/"), urgency(level)})
+			c.patterns = append(c.patterns, pattern{strings.Split(text, "/"), urgency(level)})
 		}
 	}
 	for _, name := range s.run.Later.Exact {
 		// Only the root is called ".", which ties the pattern to it.
-		j.patterns = append(j.patterns, pattern{strings.Split("./"+name, "/"), runsUnasked})
+		c.patterns = append(c.patterns, pattern{strings.Split("./"+name, "/"), runsUnasked})
 	}
-	j.index(s.tree, s.root)
-	return j
+	c.index(s.tree, s.root)
+	return c
 }
 
-func (j *judge) index(n *node, absolute string) (size int) {
-	j.nodes[absolute] = n
+func (c *classifier) index(n *node, absolute string) (size int) {
+	c.nodes[absolute] = n
 	for _, child := range n.Children {
-		size += 1 + j.index(child, absolute+"/"+string(child.Name))
+		size += 1 + c.index(child, absolute+"/"+string(child.Name))
 	}
 	if size > 0 {
-		j.sizes[n] = size
+		c.sizes[n] = size
 	}
 	return size
 }
 
-func (j *judge) descend(above surroundings, n *node, name string) surroundings {
+// descend returns the context of n, given that of its parent.
+func (c *classifier) descend(above pathContext, n *node, name string) pathContext {
 	base, here := string(n.Name), above
 	here.open = nil
-	isBulk := len(n.Children) > 0 && slices.Contains(bulkNames, base)
-	here.bulk = above.bulk || isBulk && base != ".git"
-	if here.fold == "" && (isBulk || n.Old.isDir() != n.New.isDir() && j.sizes[n] > mostUnfolded) {
+	isToolDir := len(n.Children) > 0 && slices.Contains(toolDirs, base)
+	here.inToolDir = above.inToolDir || isToolDir && base != ".git"
+	if here.fold == "" && (isToolDir || n.Old.isDir() != n.New.isDir() && c.sizes[n] > maxUnfolded) {
 		here.fold = name
 	}
-	for _, patterns := range [][]pattern{above.open, j.patterns} {
+	for _, patterns := range [][]pattern{above.open, c.patterns} {
 		for _, p := range patterns {
 			switch {
 			case !matches(p.parts[0], base):
-			case len(p.parts) > 1 && !n.New.isLink(): // a link stands for whatever lies behind it
+			case len(p.parts) > 1 && !n.New.isSymlink(): // a symlink on the way could supply the rest of the pattern
 				here.open = append(here.open, pattern{p.parts[1:], p.urgency})
-			case base == ".git" && n.New.isDir(): // a repository is judged by what is in it
+			case base == ".git" && n.New.isDir(): // a repository gets its warnings from the files in it
 			case strings.HasSuffix(base, ".sample"): // git runs none of these
-			case base == "HEAD" && !j.isBareRepository(path.Dir(name)):
+			case base == "HEAD" && !c.isBareRepository(path.Dir(name)):
 			case !here.later || p.urgency < here.urgency:
 				here.later, here.urgency = true, p.urgency
 			}
@@ -116,13 +117,13 @@ func matches(pattern, name string) bool {
 }
 
 // isBareRepository reports whether git will take a directory that has a HEAD for a repository, and obey its config.
-func (j *judge) isBareRepository(dir string) bool {
+func (c *classifier) isBareRepository(dir string) bool {
 	if path.Base(dir) == ".git" || strings.Contains("/"+dir, "/.git/") {
-		return false // other patterns judge what is in there
+		return false // other patterns cover the files in there
 	}
 	return slices.ContainsFunc([]string{"objects", "commondir"}, func(name string) bool {
-		absolute := path.Join(j.root, dir, name)
-		if n, touched := j.nodes[absolute]; touched {
+		absolute := path.Join(c.root, dir, name)
+		if n, touched := c.nodes[absolute]; touched {
 			return n.New.exists()
 		}
 		_, err := os.Lstat(absolute)
@@ -131,30 +132,30 @@ func (j *judge) isBareRepository(dir string) bool {
 }
 
 // warning says how a change takes effect later, outside the sandbox, if it does.
-func (j *judge) warning(n *node, name string, around surroundings) (string, urgency) {
+func (c *classifier) warning(n *node, name string, ctx pathContext) (string, urgency) {
 	if !n.New.exists() || n.New.isDir() {
 		return "", 0
 	}
 	base, dir := path.Base(name), path.Base(path.Dir(name))
 	switch {
-	case n.New.isLink() && j.leaves(name):
+	case n.New.isSymlink() && c.leavesRoot(name):
 		return "a link that leaves the project", leavesProject
 	case n.New.isFile() && n.New.Mode&(unix.S_ISUID|unix.S_ISGID) != 0:
 		return "runs with your rights, whoever starts it (setuid or setgid)", leavesProject
-	case around.later && around.urgency == runsUnasked:
+	case ctx.later && ctx.urgency == runsUnasked:
 		return "an editor, agent or git acts on it unasked", runsUnasked
-	case around.later && around.bulk:
+	case ctx.later && ctx.inToolDir:
 		return "takes effect if its directory is opened as a project", inDependency
-	case around.later:
+	case ctx.later:
 		return "takes effect later, outside the sandbox", runsLater
 	case dir == "site-packages" && (path.Ext(base) == ".pth" || base == "sitecustomize.py"):
 		return "Python reads it at each start", newScript
-	case dir == ".bin" && around.bulk && fspath.Executable("/usr/bin/"+base):
+	case dir == ".bin" && ctx.inToolDir && fspath.Executable("/usr/bin/"+base):
 		return "takes the place of /usr/bin/" + base + " in package scripts", newScript
-	case around.bulk, strings.HasSuffix(path.Dir(name), ".git/hooks") && path.Ext(base) == ".sample":
+	case ctx.inToolDir, strings.HasSuffix(path.Dir(name), ".git/hooks") && path.Ext(base) == ".sample":
 		return "", 0
 	case base == "package.json":
-		if scripts := j.newScripts(n, name); scripts != "" {
+		if scripts := c.newScripts(n, name); scripts != "" {
 			return scripts, newScript
 		}
 	}
@@ -169,9 +170,9 @@ func (j *judge) warning(n *node, name string, around surroundings) (string, urge
 
 func isProgram(s stamp) bool { return s.isFile() && s.Mode&0o111 != 0 }
 
-func (j *judge) newScripts(n *node, name string) string {
-	before, _ := readScripts(j.root, name)
-	after, readable := readScripts(j.path(upperDir), name)
+func (c *classifier) newScripts(n *node, name string) string {
+	before, _ := readScripts(c.root, name)
+	after, readable := readScripts(c.path(upperDir), name)
 	if !readable || !n.New.isFile() {
 		return "its scripts cannot be read"
 	}
@@ -184,9 +185,9 @@ func (j *judge) newScripts(n *node, name string) string {
 	if len(found) == 0 {
 		return ""
 	}
-	const mostScripts = 8
-	if len(found) > mostScripts {
-		found = append(found[:mostScripts], fmt.Sprintf("%d more", len(found)-mostScripts))
+	const maxScripts = 8
+	if len(found) > maxScripts {
+		found = append(found[:maxScripts], fmt.Sprintf("%d more", len(found)-maxScripts))
 	}
 	return "new or changed scripts: " + strings.Join(found, ", ")
 }
@@ -210,36 +211,37 @@ func readScripts(dir, name string) (scripts map[string]string, readable bool) {
 	return scripts, readable
 }
 
-// leaves follows a link as it would be followed once the changes are applied.
-func (j *judge) leaves(name string) bool {
-	const mostLinks = 40 // the kernel's own limit
-	at, links := j.root, 0
+// leavesRoot reports whether the symlink at name will lead out of the project once the changes are applied.
+func (c *classifier) leavesRoot(name string) bool {
+	const maxSymlinks = 40 // the kernel's own limit
+	at, symlinks := c.root, 0
 	for rest := name; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
 		next := path.Join(at, part)
-		if !fspath.Within(next, j.root) && !fspath.Within(j.root, next) {
+		if !fspath.Within(next, c.root) && !fspath.Within(c.root, next) {
 			return true
 		}
-		target := j.targetAt(next)
+		target := c.targetAt(next)
 		if target == "" {
 			at = next
 			continue
 		}
-		if links++; links > mostLinks {
+		if symlinks++; symlinks > maxSymlinks {
 			return false
 		}
 		if rest = target + "/" + rest; path.IsAbs(target) {
 			at = "/"
 		}
 	}
-	return !fspath.Within(at, j.root)
+	return !fspath.Within(at, c.root)
 }
 
-// targetAt returns where the link at a path will point, or "" if there will be none.
-func (j *judge) targetAt(absolute string) string {
-	for up := absolute; fspath.Within(up, j.root); up = path.Dir(up) {
-		if n, touched := j.nodes[up]; touched && up == absolute {
+// targetAt returns the target that the symlink at a path will have once the changes are applied, or "" if no symlink
+// will be there.
+func (c *classifier) targetAt(absolute string) string {
+	for up := absolute; fspath.Within(up, c.root); up = path.Dir(up) {
+		if n, touched := c.nodes[up]; touched && up == absolute {
 			return string(n.Target)
 		} else if touched && !n.Old.isDir() {
 			return ""
