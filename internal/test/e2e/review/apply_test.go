@@ -77,6 +77,16 @@ func TestCompatibleChangesAreNoConflict(t *testing.T) {
 	})
 }
 
+func TestApplyWritesInADirectoryThatTheUserHasClosedSince(t *testing.T) {
+	each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Write("shut/file", "old\n")
+		bed.Sandboxed("echo new > shut/file", "--review").OK()
+		bed.Sh("chmod 0 shut").OK()
+		bed.Paddock("review", "apply").OK()
+		bed.Sh("stat -c %a shut && chmod 700 shut && cat shut/file").OK().Prints("0\nnew\n")
+	})
+}
+
 func TestApplyThatWasKilledCanBeRunAgain(t *testing.T) {
 	const prepare = `for d in 1 2 3 4 5 6; do mkdir $d $d/gone; (cd $d; seq 100 | xargs touch; cd gone; seq 50 | xargs touch); done`
 	const script = `for d in 1 2 3 4 5 6; do (cd $d; rm -r gone; touch 0; for f in $(seq 200); do echo $f > $f; done

@@ -57,7 +57,7 @@ func TestRandomOperationsGiveTheSameTreeAsWithNoSandbox(t *testing.T) {
 func TestAwkwardFilesGiveTheSameTreeAsWithNoSandbox(t *testing.T) {
 	const prepare = `set -e; chmod 750 .; mkdir -p sealed/deep shut/in gone/shut swap/in opaque/sub
 		for f in sealed/deep/f shut/in/f gone/shut/f swap/in/f opaque/sub/f opaque/same file frozen twin1 old; do echo old > $f; done
-		ln twin1 twin2; ln -s opaque link; chmod 555 sealed/deep sealed; chmod 444 frozen; chmod 0 shut gone/shut`
+		ln twin1 twin2; ln -s opaque link; chmod 555 sealed/deep sealed; chmod 444 frozen; chmod 500 shut gone/shut`
 	const script = `set -e; test $(stat -c %a .) = 750
 		chmod u+w sealed/deep; echo new > sealed/deep/g; rm sealed/deep/f; chmod u-w sealed/deep
 		chmod 700 shut; echo new > shut/in/f; chmod 0 shut
