@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// gitSettings returns who the user is and how they like to commit. The rest of a gitconfig names programs and holds tokens.
+// gitSettings returns a gitconfig with only the user's name, email and harmless preferences. The other keys can hold
+// tokens, or name programs that the sandbox does not have.
 func (s *System) gitSettings() (Registry, error) {
 	program, installed := s.search.Find("git")
 	if !installed {

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// goSettings are the variables, less their GO, and the keys of `go env -w` that go in.
+// goSettings is the allowlist for Go's environment variables and for the file that `go env -w` writes.
 func goSettings() []string {
 	names := []string{"proxy", "sumdb", "noproxy", "nosumdb", "private", "insecure", "vcs", "flags", "toolchain", "experiment"}
-	return append(withPrefix("go", names...), "cgo-", "goos", "goarch")
+	return append(withAndWithoutPrefix("go", names...), "cgo-", "goos", "goarch")
 }
 
 func (s *System) goEnvFile() string {
@@ -21,11 +21,11 @@ func (s *System) goEnvFile() string {
 	return file
 }
 
-// goHosts learns the module proxy and the checksum database.
+// goHosts asks go for the hosts of its module proxies and its checksum database.
 func (s *System) goHosts() ([]string, error) {
 	settings := []string{s.env["GOPROXY"], s.env["GOSUMDB"], s.env["GOENV"]}
-	known, err := s.learned("go", settings, func(program string) (registryFacts, error) {
-		// With no config directory, go starts no telemetry files; GOENV still names the user's settings.
+	known, err := s.cachedFacts("go", settings, func(program string) (registryFacts, error) {
+		// With no config directory, go writes no telemetry files. GOENV still points it to the user's settings.
 		file := s.goEnvFile()
 		out, err := s.askTool(program, []string{"env", "-json", "GOPROXY", "GOSUMDB"},
 			"GOTOOLCHAIN=local", "GOENV="+file, "XDG_CONFIG_HOME="+os.DevNull)

@@ -20,7 +20,7 @@ type npmSetting struct{ key, value string }
 func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 	registry := Registry{Files: map[string]string{}, Env: map[string]string{}}
 	var fromEnv []npmSetting
-	var stamped []string
+	var cacheKeys []string
 	for _, variable := range s.env.Pairs() {
 		name, value, _ := strings.Cut(variable, "=")
 		key, isNpm := strings.CutPrefix(strings.ToLower(name), npmVariablePrefix)
@@ -30,14 +30,14 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 		setting := npmSetting{strings.ReplaceAll(key, "_", "-"), value}
 		fromEnv = append(fromEnv, setting)
 		if strings.HasSuffix(key, "registry") || strings.HasSuffix(key, "config") || key == "prefix" {
-			stamped = append(stamped, variable)
+			cacheKeys = append(cacheKeys, variable)
 		}
 		if safe, keep := setting.forSandbox(passed); keep {
 			registry.Env[name] = safe
 		}
 	}
-	slices.Sort(stamped)
-	known, err := s.learned("npm", stamped, s.askNpm)
+	slices.Sort(cacheKeys)
+	known, err := s.cachedFacts("npm", cacheKeys, s.askNpm)
 	if err != nil {
 		return Registry{}, err
 	}
@@ -61,18 +61,19 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 		}
 	}
 	registry.Hosts = slices.Clone(known.Hosts)
-	registry.adoptNpm(append(settings, fromEnv...), s.dirs.Home)
+	registry.addNpmSettings(append(settings, fromEnv...), s.dirs.Home)
 	registry.Withheld = npmWithheld(settings, registry.Hosts, passed)
 	return registry, nil
 }
 
+// npmWithheld lists the logins for hosts that the sandbox does not get, so that paddock can explain a failed download.
 func npmWithheld(settings []npmSetting, hosts []string, passed func(string) bool) (withheld []Credential) {
 	for _, setting := range settings {
 		host, _, _ := strings.Cut(strings.TrimPrefix(setting.key, "//"), "/")
 		isLogin := strings.Contains(setting.key, ":_") && slices.Contains(hosts, host)
 		if _, keep := setting.forSandbox(passed); isLogin && !keep {
 			credential := Credential{Host: host}
-			if variable, isReference := referenceIn(setting.value); isReference {
+			if variable, isReference := variableReference(setting.value); isReference {
 				credential.Variable = variable
 			}
 			withheld = append(withheld, credential)
@@ -106,8 +107,8 @@ func (s *System) askNpm(program string) (registryFacts, error) {
 	return known, nil
 }
 
-// completePnpm names the store, which pnpm would otherwise put in the project because no hard link crosses a mount.
-// With no npm to ask, it asks pnpm for the registry.
+// completePnpm sets pnpm's store directory. By default pnpm would put the store in the project, because a hard link
+// cannot cross from one mount to another. If npm is not installed, completePnpm also asks pnpm for the registry.
 func (s *System) completePnpm(registry *Registry) error {
 	dir := filepath.Join(s.dirs.Home, ".local/share/pnpm/store")
 	registry.Files[filepath.Join(s.dirs.Home, ".config/pnpm/rc")] += "store-dir=" + dir + "\n"
@@ -115,7 +116,7 @@ func (s *System) completePnpm(registry *Registry) error {
 	if _, found := s.search.Find("npm"); found {
 		return nil
 	}
-	known, err := s.learned("pnpm", []string{s.env["npm_config_registry"]}, func(program string) (registryFacts, error) {
+	known, err := s.cachedFacts("pnpm", []string{s.env["npm_config_registry"]}, func(program string) (registryFacts, error) {
 		out, err := s.askTool(program, []string{"config", "get", "registry"})
 		return registryFacts{Hosts: hostsOf(strings.TrimSpace(string(out))), Files: []string{filepath.Join(s.dirs.Home, ".npmrc")}}, err
 	})
@@ -123,10 +124,11 @@ func (s *System) completePnpm(registry *Registry) error {
 	return err
 }
 
-// yarnDefault asks yarn for its registry. It is apart from yarn's settings because asking may make corepack install yarn.
+// yarnDefault asks yarn for its registry. It is separate from reading yarn's settings, because running yarn can make
+// corepack download it.
 func (s *System) yarnDefault() (Registry, error) {
 	settings := []string{s.env["YARN_REGISTRY"], s.env["YARN_NPM_REGISTRY_SERVER"]}
-	known, err := s.learned("yarn", settings, func(program string) (known registryFacts, err error) {
+	known, err := s.cachedFacts("yarn", settings, func(program string) (known registryFacts, err error) {
 		known.Files = []string{filepath.Join(s.dirs.Home, ".yarnrc"), filepath.Join(s.dirs.Home, ".yarnrc.yml")}
 		for _, key := range []string{"npmRegistryServer", "registry"} { // the second is yarn 1's
 			out, err := s.askTool(program, []string{"config", "get", key}, "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", "NO_COLOR=1")
@@ -143,8 +145,8 @@ func isNpmRegistryKey(key string) bool {
 	return key == "registry" || strings.HasSuffix(key, ":registry")
 }
 
-// adoptNpm takes from the settings, of which later ones win, what paddock itself must act on.
-func (r *Registry) adoptNpm(settings []npmSetting, home string) {
+// addNpmSettings records the registries, the CA file and the proxies that npm's settings name. Later settings win.
+func (r *Registry) addNpmSettings(settings []npmSetting, home string) {
 	final := map[string]string{}
 	for _, setting := range settings {
 		final[setting.key] = strings.Trim(setting.value, `"'`)
@@ -170,7 +172,7 @@ func (r *Registry) adoptNpm(settings []npmSetting, home string) {
 	r.Hosts = slices.Compact(r.Hosts)
 }
 
-// parseNpmrc drops comments, in which old tokens linger.
+// parseNpmrc returns the settings of an npmrc without its comments, where people leave old tokens.
 func parseNpmrc(text string) []npmSetting {
 	var settings []npmSetting
 	for _, line := range strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
@@ -197,21 +199,21 @@ func npmrcForSandbox(settings []npmSetting, passed func(string) bool) string {
 	return text.String()
 }
 
-// npmHostOnly are settings that are credentials, or that name proxies and places that the sandbox does not have.
-var npmHostOnly = []string{
+// npmDropped are settings that are credentials, or that name proxies and places that the sandbox does not have.
+var npmDropped = []string{
 	"key", "cert", "otp", "email", "username", "proxy", "https-proxy", "noproxy",
 	"cache", "tmp", "logs-dir", "store-dir", "userconfig", "local-prefix",
 }
 
-// forSandbox returns the value less credentials. A reference to a variable is kept if the variable is passed.
+// forSandbox returns the value without credentials. A reference to a variable is kept if the variable is passed.
 func (s npmSetting) forSandbox(passed func(string) bool) (value string, keep bool) {
 	key := strings.ToLower(strings.Trim(s.key, `"'`))
-	if variable, isReference := referenceIn(s.value); isReference {
+	if variable, isReference := variableReference(s.value); isReference {
 		return s.value, passed(variable)
 	}
 	// Keys that start with "_" or "//" are the credentials, in general and of one registry.
 	if strings.HasPrefix(key, "_") || strings.HasPrefix(key, "-") || strings.HasPrefix(key, "//") ||
-		slices.Contains(npmHostOnly, key) || !isNpmRegistryKey(key) && secrets.IsSecretName(key) {
+		slices.Contains(npmDropped, key) || !isNpmRegistryKey(key) && secrets.IsSecretName(key) {
 		return "", false
 	}
 	value = withoutUserinfo(s.value)

@@ -11,22 +11,23 @@ import (
 	"paddock/internal/ui"
 )
 
-// Registry is where one of the user's package managers downloads from, and its settings less credentials.
+// Registry is where one of the user's package managers downloads from, and its settings without the credentials.
 type Registry struct {
 	Hosts    []string          // HOST or HOST:PORT
 	Files    map[string]string // settings files by path, as the sandbox is to see them
-	Env      map[string]string // settings that come as variables
+	Env      map[string]string // settings that are environment variables
 	Reads    []string          // files that the settings name, such as a CA bundle
-	Upstream []string          // NAME=VALUE: a proxy that only the tool's settings know
-	Withheld []Credential      // for one of Hosts, and left out
+	Upstream []string          // the proxy in the tool's settings, as HTTPS_PROXY=URL and the like
+	Withheld []Credential      // logins to Hosts that the sandbox does not get
 }
 
 // Credential is a login to a registry. It holds no secret.
 type Credential struct {
 	Host     string
-	Variable string // that the settings take it from, or ""
+	Variable string // the environment variable that the settings read it from, or ""
 }
 
+// registryFacts is the cached answer of one tool.
 type registryFacts struct {
 	Stamp string   `toml:"stamp"`
 	Hosts []string `toml:"hosts"`
@@ -61,12 +62,12 @@ func (s *System) Registry(tool string, passed func(variable string) bool) (Regis
 
 // readSettings reads a tool's files and variables, and runs nothing.
 func (s *System) readSettings(tool string, passed func(variable string) bool) (Registry, error) {
-	dialect, known := s.dialectOf(tool)
+	rules, known := s.settingsRulesFor(tool)
 	if !known {
 		return Registry{}, fmt.Errorf("no way to ask %q for its registry", tool)
 	}
-	f := filter{dialect, Registry{Files: map[string]string{}, Env: map[string]string{}}, s.dirs.Home, passed}
-	for _, file := range dialect.files {
+	f := filter{rules, Registry{Files: map[string]string{}, Env: map[string]string{}}, s.dirs.Home, passed}
+	for _, file := range rules.files {
 		var texts, found []string
 		for _, source := range file.sources {
 			if text, err := safefile.ReadText(source); err == nil {
@@ -78,37 +79,39 @@ func (s *System) readSettings(tool string, passed func(variable string) bool) (R
 		}
 		safe, err := file.format(&f, texts)
 		if err != nil {
-			// The parser's own words may quote a token.
+			// The parser's error is left out, because it may quote a token.
 			return Registry{}, ui.Hint(fmt.Errorf("cannot read %s's settings: a syntax error in %s", tool, strings.Join(found, " or ")),
 				"run %s outside paddock to see where", tool)
 		}
 		f.Files[filepath.Join(s.dirs.Home, file.inside)] = safe
 	}
-	f.variables(s.env)
+	f.filterVariables(s.env)
 	return f.Registry, nil
 }
 
-// askTool is ask for a tool that may be wrapped. Another tool's launcher can lead to its shim, which would ask again.
+// askTool is ask for a tool that `paddock wrap` may have wrapped. A version manager's launcher can end up starting
+// paddock's shim, which would ask the tool again without end. PADDOCK_BYPASS makes the shim run the real tool.
 func (s *System) askTool(program string, args []string, env ...string) ([]byte, error) {
 	return s.ask(program, args, append(env, "PADDOCK_BYPASS=1")...)
 }
 
-// learned returns what is known of a tool, and calls learn when the tool, its files or its settings have changed.
-func (s *System) learned(tool string, settings []string, learn func(program string) (registryFacts, error)) (registryFacts, error) {
+// cachedFacts returns a tool's cached answer. It calls learn for a new one if the tool's executable, its settings
+// files or the values in settings have changed.
+func (s *System) cachedFacts(tool string, settings []string, learn func(program string) (registryFacts, error)) (registryFacts, error) {
 	program, installed := s.search.Find(tool)
 	if !installed {
 		return registryFacts{}, nil
 	}
 	stampOf := func(known registryFacts) string { return stamp(append([]string{program}, known.Files...), settings...) }
 	fresh := false
-	adopt := func(from facts) bool {
+	useIfFresh := func(from facts) bool {
 		if known := from.Registries[tool]; known.Stamp == stampOf(known) {
 			s.known.Registries[tool], fresh = known, true
 		}
 		return fresh
 	}
-	if !adopt(s.known) {
-		s.awaitTurn(adopt)
+	if !useIfFresh(s.known) {
+		s.lockQueries(useIfFresh)
 	}
 	if fresh {
 		return s.known.Registries[tool], nil

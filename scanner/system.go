@@ -1,4 +1,6 @@
-// Package scanner learns what this system has, and keeps what is slow to learn in system.toml.
+// Package scanner finds out what a run needs to know about this machine: which bubblewrap is installed, where each
+// package manager downloads from, and which of its settings are safe to show to a sandbox. Answers that take running
+// a program are cached in system.toml.
 package scanner
 
 import (
@@ -22,33 +24,31 @@ const FileName = "system.toml"
 
 const formatVersion = 1
 
-// surveyMark begins the part of the file that no run needs, and so none parses.
-const surveyMark = "\n# The survey of `paddock scan`.\n"
-
-// System answers questions about this machine. Each answer is kept with a stamp of what it was learned from, and is
-// learned again when the stamp no longer holds.
+// System answers questions about this machine. It caches each answer with a stamp of the files that the answer came
+// from, and asks again when the stamp changes.
 type System struct {
-	dirs    xdg.Dirs
-	env     environ.Map
-	search  fspath.Search
-	known   facts
-	survey  string
-	changed bool
-	turn    *os.File // held from asking a tool until Save
+	dirs      xdg.Dirs
+	env       environ.Map
+	search    fspath.Search
+	known     facts
+	onDisk    string // the text of system.toml
+	changed   bool
+	queryLock *os.File // see lockQueries
 }
 
+// facts is the content of system.toml.
 type facts struct {
-	Version    int                      `toml:"version"`
-	Bwrap      bwrapFacts               `toml:"bwrap"`
-	Registries map[string]registryFacts `toml:"registries"`
+	Version     int                      `toml:"version"`
+	Bwrap       bwrapFacts               `toml:"bwrap"`
+	Registries  map[string]registryFacts `toml:"registries"`
+	Description any                      `toml:"survey,omitempty"` // see SetDescription
 }
 
 // Load reads system.toml. It is a cache, so one that is missing or damaged counts as empty.
 func Load(dirs xdg.Dirs, env environ.Map, search fspath.Search) *System {
 	s := &System{dirs: dirs, env: env, search: search}
-	text, _ := safefile.ReadText(s.path())
-	text, s.survey, _ = strings.Cut(text, surveyMark)
-	if _, err := toml.Decode(text, &s.known); err != nil || s.known.Version != formatVersion {
+	s.onDisk, _ = safefile.ReadText(s.path())
+	if _, err := toml.Decode(s.onDisk, &s.known); err != nil || s.known.Version != formatVersion {
 		s.known = facts{Version: max(s.known.Version, formatVersion)}
 	}
 	if s.known.Registries == nil {
@@ -64,18 +64,19 @@ func (s *System) Forget() {
 	s.known, s.changed = facts{Version: s.known.Version, Registries: map[string]registryFacts{}}, true
 }
 
-// SetSurvey gives the TOML tables that Save writes after the answers. A newer paddock's file takes none.
-func (s *System) SetSurvey(tables string) error {
+// SetDescription sets the struct that Save writes as the [survey] table: what `paddock scan` found. The table is for
+// people to read, and this package only carries it along. It fails if a newer paddock wrote the file.
+func (s *System) SetDescription(description any) error {
 	if s.known.Version > formatVersion {
 		return ui.Hint(fmt.Errorf("%s was written by a newer paddock", s.path()), "update paddock, or delete that file")
 	}
-	s.survey, s.changed = tables, s.changed || tables != s.survey
+	s.known.Description, s.changed = description, true
 	return nil
 }
 
-// Save keeps what was learned since Load. It leaves a newer paddock's file alone.
+// Save writes system.toml, if something was learned since Load. It leaves a newer paddock's file alone.
 func (s *System) Save() error {
-	defer s.endTurn()
+	defer s.unlockQueries()
 	if !s.changed || s.known.Version > formatVersion {
 		return nil
 	}
@@ -86,14 +87,15 @@ func (s *System) Save() error {
 	if err := encoder.Encode(s.known); err != nil {
 		return err
 	}
-	if s.survey != "" {
-		text.WriteString(surveyMark + s.survey)
-	}
 	s.changed = false
+	if text.String() == s.onDisk {
+		return nil
+	}
+	s.onDisk = text.String()
 	return safefile.Write(s.path(), []byte(text.String()), 0o600)
 }
 
-// stamp changes when one of the files or of the settings does.
+// stamp hashes the size and modification time of each file, and the settings, so it changes when any of them does.
 func stamp(files []string, settings ...string) string {
 	hash := sha256.New()
 	for _, file := range files {

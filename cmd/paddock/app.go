@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/run"
-	"paddock/internal/shim"
 	"paddock/internal/ui"
 )
 
@@ -20,7 +19,8 @@ func register(parent string, constructors ...func() *cli.Command) {
 	commands[parent] = append(commands[parent], constructors...)
 }
 
-// runCommands start a sandbox: their flags end at the first argument, and their own failures exit 125.
+// runCommands are the commands that run another program. Their flags end where that program's command line begins,
+// and they exit 125 when paddock itself fails, which tells that apart from the program's own exit codes.
 var runCommands = []string{"run", "mcp run"}
 
 func newApp() *cli.App {
@@ -55,11 +55,8 @@ func commandsUnder(parent string) []*cli.Command {
 	return list
 }
 
+// dispatch runs the command that args name.
 func dispatch(args []string) error {
-	if len(args) > 1 && (args[1] == "run" || args[1] == shim.Command) {
-		// Building the other commands would cost time at every start.
-		commands = map[string][]func() *cli.Command{"": {runCommand, shimCommand}}
-	}
 	app := newApp()
 	return app.Run(flagsFirst(app, args))
 }
@@ -93,7 +90,7 @@ func unknownCommand(c *cli.Context, path string) error {
 	return ui.Hint(err, "`%s --help` lists the commands", prefix)
 }
 
-// usageError replaces the library's own report, which goes to stdout and would corrupt an MCP stream.
+// usageError replaces urfave/cli's own report, which goes to stdout and would corrupt an MCP stream.
 func usageError(path string) cli.OnUsageErrorFunc {
 	return func(c *cli.Context, err error, _ bool) error {
 		if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
@@ -114,8 +111,8 @@ func usageError(path string) cli.OnUsageErrorFunc {
 	}
 }
 
-// flagsFirst moves flags in front of positional arguments, after which the library would silently ignore them.
-// The "--" between a command's arguments and what follows them stays among its arguments.
+// flagsFirst moves flags in front of positional arguments, because urfave/cli silently ignores a flag that follows
+// one. A "--" and everything after it stay positional.
 func flagsFirst(app *cli.App, args []string) []string {
 	command, depth := &cli.Command{Subcommands: app.Commands}, 1
 	for depth < len(args) && command.Command(args[depth]) != nil {
@@ -136,7 +133,7 @@ func flagsFirst(app *cli.App, args []string) []string {
 				count++
 			}
 			if count > len(rest) {
-				return slices.Concat(args[:depth], flags, rest) // the library reports the missing value
+				return slices.Concat(args[:depth], flags, rest) // urfave/cli reports the missing value
 			}
 			flags = append(flags, rest[:count]...)
 		default:

@@ -18,7 +18,7 @@ func checkCommand() *cli.Command {
 		Usage:       "start a sandbox and try each protection",
 		Description: "Exits 1 if one fails.\n\nExample:\n  paddock check",
 		Flags:       []cli.Flag{jsonFlag()},
-		Action:      examine(doctor.Check),
+		Action:      printFindings(doctor.Check),
 	}
 }
 
@@ -28,10 +28,11 @@ func doctorCommand() *cli.Command {
 		Usage:       "examine this machine and your set-up, and print the fix for each problem",
 		Description: "Exits 1 if something fails. A warning is about something that only some runs need.\n\nExample:\n  paddock doctor",
 		Flags:       []cli.Flag{jsonFlag()},
-		Action:      examine(doctor.Doctor),
+		Action:      printFindings(doctor.Doctor),
 	}
 }
 
+// probeCommand is the half of `paddock check` that runs inside the sandbox.
 func probeCommand() *cli.Command {
 	return &cli.Command{
 		Name:   doctor.ProbeCommand,
@@ -40,7 +41,8 @@ func probeCommand() *cli.Command {
 	}
 }
 
-func examine(examiner func(context.Context, doctor.Machine) doctor.Report) cli.ActionFunc {
+// printFindings returns an action that runs the checks, prints their report, and exits 1 if one failed.
+func printFindings(runChecks func(context.Context, doctor.Machine) doctor.Report) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if err := wantArgs(c, 0, 0); err != nil {
 			return err
@@ -49,7 +51,7 @@ func examine(examiner func(context.Context, doctor.Machine) doctor.Report) cli.A
 		if err != nil {
 			return err
 		}
-		report := examiner(c.Context, machine)
+		report := runChecks(c.Context, machine)
 		if c.Bool("json") {
 			err = ui.JSON(os.Stdout, report)
 		} else {

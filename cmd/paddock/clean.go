@@ -56,6 +56,7 @@ func cleanCommand() *cli.Command {
 	}
 }
 
+// cacheDirs returns the private cache directory of the current project, or those of all projects.
 func cacheDirs(all bool) ([]string, error) {
 	site, err := profiles.Locate()
 	if err != nil {

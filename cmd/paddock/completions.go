@@ -29,7 +29,8 @@ func completionsCommand() *cli.Command {
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err
 			}
-			// The base name, so that "$SHELL" will do. A new app, since the library adds to the one that is running.
+			// Taking the base name lets the user pass "$SHELL". The script describes a new app, because urfave/cli has
+			// added its own help commands and flags to the running one.
 			script, known := docgen.Completion(strings.ToLower(filepath.Base(c.Args().First())), newApp(), completionValues())
 			if !known {
 				return ui.Hint(fmt.Errorf("there are no completions for %q", c.Args().First()), "choose bash, zsh or fish")
@@ -40,7 +41,8 @@ func completionsCommand() *cli.Command {
 	}
 }
 
-// completionValues adds to what a placeholder such as FILE, DIR or COMMAND tells.
+// completionValues lists the values to complete for flags and arguments. docgen infers the others from their
+// placeholders, such as FILE, DIR or COMMAND.
 func completionValues() map[string]docgen.Values {
 	var moduleNames []string
 	for _, module := range optional.All() {

@@ -23,6 +23,7 @@ func editCommand() *cli.Command {
 	}
 }
 
+// offerRetry shows the mistake in the edited file, and asks whether to open the editor again.
 func offerRetry(mistake error) bool {
 	if !ui.Interactive() {
 		return false

@@ -64,12 +64,12 @@ func importProject(c *cli.Context) error {
 	return reportEdit(result, err)
 }
 
-// agrees takes the answer from a flag, or else from a person at a terminal.
+// agrees reports whether the user consents, either with the flag or by answering ask on a terminal.
 func agrees(c *cli.Context, flag string, ask func() bool) bool {
 	return c.Bool(flag) || ui.Interactive() && ask()
 }
 
-// readExport returns what to call an export, and the export as the text of a paddock.toml.
+// readExport reads an export from a file or stdin. It returns a name for messages, and the text of a paddock.toml.
 func readExport(site *profiles.Site, path string) (name, text string, err error) {
 	schema, err := site.Schema()
 	if err != nil {

@@ -23,7 +23,7 @@ func initCommand() *cli.Command {
 	}
 }
 
-// reportEdit says what became of a configuration file.
+// reportEdit tells the user whether a command changed a configuration file, and whether the file still needs trust.
 func reportEdit(result edit.Result, err error) error {
 	if err != nil {
 		return err

@@ -56,7 +56,8 @@ func updateLock(c *cli.Context) error {
 	}
 	taken, err := lock.Take(site)
 	if err == nil && c.Bool("system") {
-		// The hashes get committed, so an untrusted file must not choose what is hashed.
+		// The lock gets committed, so an untrusted paddock.toml could leak hashes of the user's private files by
+		// mounting them. Refuse stops that.
 		taken.System, err = lock.TakeSystem(profiles.Refuse, lock.TerminalProgress())
 	}
 	if untrusted, ok := errors.AsType[*profiles.UntrustedError](err); ok {

@@ -1,8 +1,3 @@
-// Naming each memory mapping and following the cgroup's processor limit would cost time at every start.
-//go:debug decoratemappings=0
-//go:debug containermaxprocs=0
-//go:debug updatemaxprocs=0
-
 // Command paddock runs a command, or an MCP server, that its user does not trust.
 package main
 
@@ -13,13 +8,14 @@ import (
 	"paddock/internal/ui"
 )
 
-// Exit codes that are paddock's own.
+// The exit codes of the commands that do not run another program.
 const (
-	exitFinding = 1
-	exitError   = 2
+	exitFinding = 1 // the command worked, and found a problem
+	exitError   = 2 // the command itself failed
 )
 
-// exit ends paddock with code, after printing err if there is one. Any other error ends it with exitError.
+// exit is the error that a command returns to choose the exit code. main prints err first, if it is not nil. Any
+// other error makes paddock exit with exitError.
 type exit struct {
 	code int
 	err  error

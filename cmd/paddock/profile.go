@@ -84,7 +84,7 @@ func profileShowCommand() *cli.Command {
 
 func profileName(c *cli.Context) string { return strings.ToLower(c.Args().First()) }
 
-// profileReport is one profile. A user's table with a built-in profile's name adds to it, so it can be both.
+// profileReport describes one profile. Builtin and User are both set when the user's profiles.toml adds to a built-in one.
 type profileReport struct {
 	Name    string `json:"name"`
 	Builtin bool   `json:"builtin"`
@@ -92,6 +92,7 @@ type profileReport struct {
 	TOML    string `json:"toml,omitempty"`
 }
 
+// readProfiles returns the built-in profiles and the user's, by name, with secrets masked.
 func readProfiles() (map[string]profileReport, error) {
 	site, err := profiles.Locate()
 	if err != nil {

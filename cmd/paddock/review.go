@@ -64,7 +64,7 @@ func reviewApplyCommand() *cli.Command {
 				return run.ApplyReview(stage, report, c.Bool("keep-mine"), printLine)
 			})
 			if _, conflict := errors.AsType[*review.ConflictError](err); conflict {
-				return exit{1, err}
+				return exit{exitFinding, err}
 			}
 			return err
 		},
@@ -87,7 +87,8 @@ func reviewDiscardCommand() *cli.Command {
 
 func printLine(format string, args ...any) { ui.Line(os.Stdout, format, args...) }
 
-// withStage acts on the current project's stage. That nothing is staged is no error.
+// withStage calls act with the writes that are staged for the current project. If there are none, it says so, names
+// the projects that do have some, and succeeds.
 func withStage(c *cli.Context, act func(*review.Stage, *profiles.Site) error) error {
 	site, err := profiles.Locate()
 	if err != nil {

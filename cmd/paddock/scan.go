@@ -22,7 +22,7 @@ func scanCommand() *cli.Command {
 			if c.Args().Present() {
 				return unknownCommand(c, "scan")
 			}
-			return showSurvey(c, true)
+			return describeMachine(c, true)
 		},
 	}
 }
@@ -37,12 +37,13 @@ func statusCommand() *cli.Command {
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			return showSurvey(c, false)
+			return describeMachine(c, false)
 		},
 	}
 }
 
-func showSurvey(c *cli.Context, rebuild bool) error {
+// describeMachine serves both `scan`, which rebuilds the cache in system.toml, and `status`, which uses it.
+func describeMachine(c *cli.Context, rebuild bool) error {
 	machine, err := doctor.Open()
 	if err != nil {
 		return err
@@ -51,7 +52,7 @@ func showSurvey(c *cli.Context, rebuild bool) error {
 		machine.System.Forget()
 	}
 	found := machine.Survey()
-	// Only scan promises the file.
+	// Writing the file is the purpose of scan. status also works where the config directory is read-only.
 	if err := machine.Save(found); err != nil && rebuild {
 		return fmt.Errorf("cannot save the scan: %w", err)
 	}

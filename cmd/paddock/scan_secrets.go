@@ -65,7 +65,7 @@ func scanSecrets(c *cli.Context) error {
 	return printSecrets(c, secretscan.Scan(paths, accepted))
 }
 
-// positionalArgs drops the "--" that may stand between them.
+// positionalArgs returns the command's arguments without the "--" that flagsFirst may have left among them.
 func positionalArgs(c *cli.Context) []string {
 	args := c.Args().Slice()
 	for i, arg := range args {

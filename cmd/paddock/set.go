@@ -42,7 +42,8 @@ func setCommand() *cli.Command {
 	}
 }
 
-// warnOfLimits speaks when a limit is kept that will stop every run on this machine. Others may be able to apply it.
+// warnOfLimits warns when a resource limit was just stored that this machine cannot apply, so that runs here will be
+// refused. That is not an error, because the file may be shared with machines that can apply it.
 func warnOfLimits(flags []profiles.FlagValue, undo string) {
 	for _, flag := range flags {
 		if !slices.Contains([]string{"mem", "cpu", "pids"}, flag.Name) || strings.EqualFold(flag.Value, "none") {

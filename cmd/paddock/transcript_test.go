@@ -27,7 +27,7 @@ func TestTranscripts(t *testing.T) {
 	})
 }
 
-// exits is `exits CODE PROGRAM ARGS...`: exec, with the exit code that the program must give.
+// exits implements the script command `exits CODE PROGRAM ARGS...`, which runs a program and requires that exit code.
 func exits(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) < 2 {
 		ts.Fatalf("usage: exits CODE PROGRAM ARGS...")

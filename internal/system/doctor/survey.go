@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
 	"paddock/internal/fspath"
 	"paddock/internal/launch/cgroup"
 	"paddock/internal/launch/pid1"
@@ -124,13 +122,7 @@ func (m Machine) Hosts(tool string) ([]string, error) {
 
 // Save writes system.toml, if it would change.
 func (m Machine) Save(s Survey) error {
-	var tables strings.Builder
-	encoder := toml.NewEncoder(&tables)
-	encoder.Indent = ""
-	if err := encoder.Encode(map[string]Survey{"survey": s}); err != nil {
-		return err
-	}
-	if err := m.System.SetSurvey(tables.String()); err != nil {
+	if err := m.System.SetDescription(s); err != nil {
 		return err
 	}
 	return m.System.Save()

@@ -11,58 +11,60 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// dialect says what one tool's settings mean. A name in it matches the end of a key, spelled in lower case with "-"
-// between all words, so that one name covers a file's [http] cainfo and the variable CARGO_HTTP_CAINFO.
-type dialect struct {
-	prefix     string // of the tool's variables
+// settingsRules says where one tool keeps its settings, and which of them the sandbox gets. Keys are compared in lower
+// case with "-" between words, and a name in registries, reads or dropped matches the end of a key. So "cainfo" covers
+// both `[http] cainfo` in a file and the variable CARGO_HTTP_CAINFO.
+type settingsRules struct {
+	prefix     string // begins the names of the tool's environment variables
 	files      []settingsFile
-	registries []string // URLs to allow, or directories to show; "TABLE-*" is each key of a table
-	reads      []string // files to show
-	hostOnly   []string // credentials with harmless names, and places that the sandbox does not have
-	only       []string // if any: the beginnings of the only keys that go in; "$" marks a whole key
+	registries []string // keys that name a registry to allow or a directory to mount; "TABLE-*" is each key of a table
+	reads      []string // keys that name a file to mount read-only
+	dropped    []string // keys to leave out: credentials with harmless names, and paths that the sandbox does not have
+	allowlist  []string // if set, only keys that begin with one of these are kept; a final "$" matches a whole key
 }
 
-// settingsFile is where a tool looks inside the sandbox, and the user's files that make it up. Later ones win.
+// settingsFile is a file that paddock writes for the sandbox, by merging and filtering the user's own.
 type settingsFile struct {
-	inside  string
-	sources []string
+	inside  string   // relative to the sandbox's home
+	sources []string // the user's files; later ones win
 	format  func(f *filter, texts []string) (string, error)
 }
 
-// filter takes the credentials out of a tool's settings, and notes in its Registry what paddock must act on.
+// filter removes the credentials from a tool's settings, so that an install script cannot steal them. On the way it
+// collects, in its Registry, the hosts, files and proxies that the settings name.
 type filter struct {
-	dialect
+	settingsRules
 	Registry
 	home   string
 	passed func(variable string) bool
 }
 
-func (f *filter) variables(env environ.Map) {
+func (f *filter) filterVariables(env environ.Map) {
 	for _, variable := range env.Pairs() {
 		name, value, _ := strings.Cut(variable, "=")
 		if key, found := strings.CutPrefix(name, f.prefix); found && f.prefix != "" {
-			if safe, keep := f.setting([]string{key}, value); keep {
+			if safe, keep := f.filterValue([]string{key}, value); keep {
 				f.Env[name] = safe
 			}
 		}
 	}
 }
 
-// setting returns the value that the sandbox gets for the key at path.
-func (f *filter) setting(path []string, value string) (safe string, keep bool) {
+// filterValue returns the value that the sandbox gets for a key, if it gets one. path is the key, after its tables.
+func (f *filter) filterValue(path []string, value string) (safe string, keep bool) {
 	key := strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(strings.Join(path, "-")))
 	is := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(key, name) })
 	}
-	if len(f.only) > 0 && !slices.ContainsFunc(f.only, func(start string) bool { return strings.HasPrefix(key+"$", start) }) {
+	if len(f.allowlist) > 0 && !slices.ContainsFunc(f.allowlist, func(start string) bool { return strings.HasPrefix(key+"$", start) }) {
 		return "", false
 	}
-	if variable, isReference := referenceIn(value); isReference {
+	if variable, isReference := variableReference(value); isReference {
 		return value, f.passed(variable)
 	}
 	isRegistry := is(f.registries...) || len(path) > 1 && slices.Contains(f.registries, path[len(path)-2]+"-*")
 	switch {
-	case is(f.hostOnly...) || is("username", "cache-dir"):
+	case is(f.dropped...) || is("username", "cache-dir"):
 		return "", false
 	case !isRegistry && is("proxy"):
 		if hostsOf(value) != nil && !is("no-proxy") {
@@ -74,13 +76,14 @@ func (f *filter) setting(path []string, value string) (safe string, keep bool) {
 	}
 	safe = withoutUserinfo(value)
 	if isRegistry || is(f.reads...) {
-		f.adopt(safe)
+		f.grant(safe)
 	}
 	return safe, len(secrets.Find(safe)) == 0
 }
 
-// adopt allows each URL in a value, and shows each path. A URL may follow a word, as in sparse+https or name=https.
-func (f *filter) adopt(value string) {
+// grant adds the host of each URL in a value to Hosts, and each path to Reads. A URL may follow a word, as in
+// sparse+https://... or name=https://...
+func (f *filter) grant(value string) {
 	if path := strings.Trim(value, `"'`); strings.HasPrefix(path, "/") && !strings.Contains(path[1:], " /") {
 		f.Reads = append(f.Reads, filepath.Clean(path)) // one path, which may have spaces
 		return
@@ -99,8 +102,8 @@ func (f *filter) adopt(value string) {
 	}
 }
 
-// referenceIn returns NAME for a value that is only $NAME, ${NAME}, ${NAME?} or ${NAME:-}.
-func referenceIn(value string) (variable string, isReference bool) {
+// variableReference returns NAME for a value that is only $NAME, ${NAME}, ${NAME?} or ${NAME:-}.
+func variableReference(value string) (variable string, isReference bool) {
 	variable, isReference = strings.CutPrefix(strings.Trim(value, `"'`), "$")
 	variable = strings.Trim(variable, "{}?:-")
 	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"

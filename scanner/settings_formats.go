@@ -11,7 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Each format rewrites a file from its settings, and so drops the comments, in which old tokens linger.
+// Each format function parses a tool's settings files, filters them and writes one new file. That also drops the
+// comments, where people leave old tokens.
 
 // iniFormat reads what Python's configparser does: sections, "=" or ":", and indented continuation lines.
 func iniFormat(f *filter, texts []string) (string, error) {
@@ -40,7 +41,7 @@ func iniFormat(f *filter, texts []string) (string, error) {
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
 		out.WriteString(section + "\n")
 		for _, key := range slices.Sorted(maps.Keys(sections[section])) {
-			if safe, keep := f.setting([]string{key}, sections[section][key]); keep {
+			if safe, keep := f.filterValue([]string{key}, sections[section][key]); keep {
 				out.WriteString(key + " = " + safe + "\n")
 			}
 		}
@@ -48,7 +49,7 @@ func iniFormat(f *filter, texts []string) (string, error) {
 	return out.String(), nil
 }
 
-// lineFormat reads one key a line, then separator, then its value.
+// lineFormat reads files in which each line is a key, the separator and a value.
 func lineFormat(separator string) func(*filter, []string) (string, error) {
 	return func(f *filter, texts []string) (string, error) {
 		var out strings.Builder
@@ -57,7 +58,7 @@ func lineFormat(separator string) func(*filter, []string) (string, error) {
 			if !found || key == "" || key[0] == '#' || key[0] == ';' {
 				continue
 			}
-			if safe, keep := f.setting([]string{strings.Trim(key, `" `)}, strings.TrimSpace(value)); keep {
+			if safe, keep := f.filterValue([]string{strings.Trim(key, `" `)}, strings.TrimSpace(value)); keep {
 				out.WriteString(key + separator + safe + "\n")
 			}
 		}
@@ -82,7 +83,7 @@ func (f *filter) rewrite(texts []string, decode func([]byte, any) error, encode 
 		}
 		maps.Copy(merged, document)
 	}
-	safe, keep := f.tree(nil, merged)
+	safe, keep := f.filterTree(nil, merged)
 	if !keep {
 		return "", nil
 	}
@@ -90,14 +91,14 @@ func (f *filter) rewrite(texts []string, decode func([]byte, any) error, encode 
 	return string(text), err
 }
 
-// tree filters a decoded document. What has nothing left in it goes, too.
-func (f *filter) tree(path []string, node any) (safe any, keep bool) {
+// filterTree filters a decoded TOML or YAML document, and drops the tables and lists that end up empty.
+func (f *filter) filterTree(path []string, node any) (safe any, keep bool) {
 	switch node := node.(type) {
 	case string:
-		return f.setting(path, node)
+		return f.filterValue(path, node)
 	case map[string]any:
 		for key, child := range node {
-			if node[key], keep = f.tree(append(slices.Clip(path), key), child); !keep {
+			if node[key], keep = f.filterTree(append(slices.Clip(path), key), child); !keep {
 				delete(node, key)
 			}
 		}
@@ -107,7 +108,7 @@ func (f *filter) tree(path []string, node any) (safe any, keep bool) {
 	case []any:
 		return keepEach(f, path, node)
 	case bool, int, int64, float64:
-		_, keep = f.setting(path, "") // a password may be all digits
+		_, keep = f.filterValue(path, "") // a password may be all digits
 		return node, keep
 	}
 	return nil, false
@@ -115,7 +116,7 @@ func (f *filter) tree(path []string, node any) (safe any, keep bool) {
 
 func keepEach[T any](f *filter, path []string, list []T) (kept []any, keep bool) {
 	for _, element := range list {
-		if safe, keep := f.tree(path, element); keep {
+		if safe, keep := f.filterTree(path, element); keep {
 			kept = append(kept, safe)
 		}
 	}
@@ -134,13 +135,13 @@ func mavenFormat(f *filter, texts []string) (string, error) {
 	}
 	for _, text := range texts {
 		decoder := xml.NewDecoder(strings.NewReader(text))
-		decoder.CharsetReader = asIs
+		decoder.CharsetReader = ignoreCharset
 		if err := decoder.Decode(&settings); err != nil {
 			return "", err
 		}
 	}
 	for i, mirror := range settings.Mirrors {
-		safe, keep := f.setting([]string{"url"}, strings.TrimSpace(mirror.URL))
+		safe, keep := f.filterValue([]string{"url"}, strings.TrimSpace(mirror.URL))
 		if !keep {
 			safe = ""
 		}
@@ -150,5 +151,5 @@ func mavenFormat(f *filter, texts []string) (string, error) {
 	return string(text), err
 }
 
-// asIs ignores a declared encoding: the text is already decoded.
-func asIs(_ string, text io.Reader) (io.Reader, error) { return text, nil }
+// ignoreCharset ignores the encoding that an XML file declares, because ReadText has already decoded it.
+func ignoreCharset(_ string, text io.Reader) (io.Reader, error) { return text, nil }
