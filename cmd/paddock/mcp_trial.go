@@ -10,7 +10,7 @@ import (
 func init() { register("mcp", mcpTrialCommand) }
 
 // mcpTrialCommand is `mcp run` as init and install start it, to list a server's tools. It pins none of them: a server
-// that is tried with stand-ins for its settings may describe them otherwise than it will to its client.
+// that is tried with placeholders for its settings may describe them otherwise than it will to its client.
 func mcpTrialCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "trial",

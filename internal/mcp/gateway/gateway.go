@@ -1,213 +1,111 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
-	"paddock/internal/approval"
+	"paddock/internal/approval/web"
 	"paddock/internal/audit"
-	"paddock/internal/mcp/jsonrpc"
+	"paddock/internal/mcp/pins"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
+	"paddock/internal/mcp/servername"
+	"paddock/internal/ui"
+	"paddock/profiles"
+	"paddock/sandbox"
 	"paddock/scanner/secrets"
 )
 
-const (
-	defaultRecords, maxRecords = 20, 200
-	syncTimeout                = 5 * time.Second
-)
+// DefaultConfirmWait is how long a call is held for approval. Most clients give up on a call after 60 s.
+const DefaultConfirmWait = 45 * time.Second
 
-// GatewayTools returns the definitions of the tools that Gateway runs.
-func GatewayTools() []json.RawMessage {
-	define := func(name, description, schema string) json.RawMessage {
-		return fmt.Appendf(nil, `{"name":%q,"description":%q,"inputSchema":{"type":"object",%s},"annotations":{"readOnlyHint":true}}`,
-			name, description, schema)
-	}
-	return []json.RawMessage{
-		define("gateway_status", "Show this server's policy: which calls are allowed, denied, or wait for the user's approval.",
-			`"properties":{}`),
-		define("list_pending", "List this server's calls that wait for the user's approval.", `"properties":{}`),
-		define("get_pending", "Get the state of a call that needed approval, and its result once it has run.",
-			`"properties":{"id":{"type":"string","description":"The id that the pending call was given"}},"required":["id"]`),
-		define("list_audit", "List this server's latest calls and what was decided about each, newest first.",
-			fmt.Sprintf(`"properties":{"limit":{"type":"integer","minimum":1,"maximum":%d,"default":%d},`+
-				`"decision":{"type":"string","description":"Only this decision, such as allow, deny or confirm"}}`, maxRecords, defaultRecords)),
-	}
+// Config describes one server behind one relay.
+type Config struct {
+	Command      []string
+	Name         string               // "" for the default
+	Settings     []profiles.FlagValue // the flags for the server's sandbox
+	Policy       *policy.Policy
+	ConfirmWait  time.Duration
+	GatewayTools bool
+	NoPins       bool
+	Trace        bool
 }
 
-func (d *Desk) RunGatewayTool(call relay.GatewayCall) ([]byte, error) {
-	var args struct {
-		ID, Decision string
-		Limit        *int
+func (c Config) name() string { return cmp.Or(c.Name, servername.Default(c.Command)) }
+
+// key names the server's private home and its pins.
+func (c Config) key() string { return servername.Key(c.Name, c.Command) }
+
+// commandLine is the server's command with its secrets masked, and the policy's root. A person sees it beside a waiting
+// call. It is also part of what an approval covers, so that one does not carry over to the same server on other files.
+func (c Config) commandLine() string {
+	words := secrets.MaskCommand(c.Command)
+	if c.Command[0] == sandbox.SelfPath { // show what the user typed, not the internal `mcp file-server`
+		words = []string{"paddock", "mcp", "serve", "--root", c.Policy.RealRoot}
 	}
-	if len(call.Args) > 0 && json.Unmarshal(call.Args, &args) != nil {
-		return nil, errors.New("id and decision must be strings, and limit a whole number")
+	line := ui.Quote(words...)
+	if root := c.Policy.Root; root != "" && !slices.Contains(words, root) && !slices.Contains(words, c.Policy.RealRoot) {
+		line += " in " + ui.Quote(root)
 	}
-	switch call.Tool {
-	case "gateway_status":
-		return d.status()
-	case "list_pending":
-		pending, err := d.pending()
+	return line
+}
+
+// Run returns when the client, the server or ctx has ended, and nothing is left running. An error says why the
+// server failed, if code is its exit code, or why it could not be started, if code is 0.
+func Run(ctx context.Context, config Config) (code int, err error) {
+	planned, err := prepareRuns(config, false)
+	if err != nil {
+		return 0, err
+	}
+	dataDir := planned.server.Plan.Policy.Dirs.Data
+	log, err := audit.Open(dataDir)
+	if err != nil {
+		return 0, err
+	}
+	defer log.Close()
+
+	settings := serviceConfig{
+		DataDir: dataDir, Name: config.name(), Command: config.commandLine(),
+		Policy: config.Policy, ConfirmWait: config.ConfirmWait, Log: log,
+	}
+	if !config.NoPins {
+		settings.Pins = new(pins.Of(dataDir, config.key()))
+	}
+	if config.Policy.Confirms() {
+		page, err := web.Start(dataDir, log)
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
-		return report(map[string][]pendingCall{"pending": pending})
-	case "get_pending":
-		return d.getPending(strings.TrimSpace(args.ID))
-	case "list_audit":
-		return d.listAudit(args.Decision, args.Limit)
+		defer page.Close()
+		settings.PageURL = page.URL()
 	}
-	return nil, fmt.Errorf("%q is not a gateway tool", call.Tool)
+	service := newService(settings)
+	defer service.Close()
+	return supervise(ctx, config, planned, service)
 }
 
-func report(value any) ([]byte, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return jsonrpc.ToolResult(strings.TrimSpace(text.String()), false), err
-}
-
-type ruleSummary struct {
-	Tools        []string            `json:"tool,omitempty"`
-	Methods      []string            `json:"method,omitempty"`
-	Paths        []string            `json:"paths,omitempty"`
-	Args         map[string][]string `json:"args,omitempty"`
-	Action       policy.Action       `json:"action"`
-	Note         string              `json:"note,omitempty"`
-	MaxPerMinute int                 `json:"max_per_minute,omitempty"`
-}
-
-func (d *Desk) status() ([]byte, error) {
-	pending, err := d.pending()
+func supervise(ctx context.Context, config Config, planned runs, service *service) (code int, err error) {
+	relayConfig := relay.Config{Name: config.name(), Policy: config.Policy, ConfirmWait: config.ConfirmWait, Grace: grace}
+	if relayConfig.Withheld, err = service.CheckPins(nil); err != nil {
+		return 0, err
+	}
+	if config.GatewayTools {
+		relayConfig.GatewayTools = toolDefinitions()
+	}
+	channel, err := openChannel()
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	p, rules := d.config.Policy, []ruleSummary{}
-	for _, rule := range p.Rules {
-		if !rule.MeantFor(d.config.Name) {
-			continue
-		}
-		args := map[string][]string{}
-		for _, arg := range rule.Args {
-			args[strings.Join(arg.Keys, ".")] = secrets.MaskArgs(arg.Patterns)
-		}
-		rules = append(rules, ruleSummary{rule.Tools, rule.Methods, rule.Paths, args, rule.Action, rule.Note, rule.MaxPerMinute})
-	}
-	return report(struct {
-		Server      string        `json:"server"`
-		Root        string        `json:"root,omitempty"`
-		Rules       []ruleSummary `json:"rules"`
-		Default     policy.Action `json:"default"`
-		Pending     int           `json:"pending"`
-		ConfirmWait float64       `json:"confirm_wait_seconds"`
-		Page        string        `json:"approval_page,omitempty"`
-	}{d.config.Name, p.Root, rules, p.Default, len(pending), d.config.ConfirmWait.Seconds(), d.config.PageURL})
-}
+	defer channel.Close()
 
-// owns keeps other servers' calls out of sight, also those of another server with this name.
-func (d *Desk) owns(request approval.Request) bool {
-	return request.Server == d.config.Name && request.Command == secrets.Mask(d.config.Scope)
-}
-
-func (d *Desk) get(queue *approval.Queue, id string) (approval.Request, error) {
-	request, err := queue.Get(id)
-	if errors.Is(err, approval.ErrUnknown) || err == nil && !d.owns(request) {
-		return approval.Request{}, fmt.Errorf("this server has no call with the id %.40q; list_pending shows those that wait", id)
-	}
-	return request, err
-}
-
-type pendingCall struct {
-	ID      string          `json:"id"`
-	Method  string          `json:"method"`
-	Tool    string          `json:"tool,omitempty"`
-	Expires time.Time       `json:"expires"`
-	Args    json.RawMessage `json:"args,omitempty"`
-}
-
-func (d *Desk) pending() ([]pendingCall, error) {
-	calls := []pendingCall{}
-	err := d.withQueue(func(queue *approval.Queue) error {
-		requests, err := queue.Pending(d.config.Name)
-		for _, request := range requests {
-			if whole, err := d.get(queue, request.ID); err == nil {
-				call := pendingCall{ID: whole.ID, Method: whole.Method, Tool: whole.Tool, Expires: whole.Expires}
-				if len(whole.Args) > 0 {
-					call.Args = audit.AppendMasked(nil, whole.Args)
-				}
-				calls = append(calls, call)
-			}
-		}
-		return err
-	})
-	return calls, err
-}
-
-func (d *Desk) getPending(id string) ([]byte, error) {
-	var request approval.Request
-	err := d.withQueue(func(queue *approval.Queue) (err error) {
-		request, err = d.get(queue, id)
-		return err
-	})
-	if err == nil && (request.State == approval.Approved || request.State == approval.Running) {
-		request, err = d.await(id)
-	}
-	if err != nil {
-		return nil, err
-	}
-	stored, _ := jsonrpc.Parse(request.Result)
-	if stored.Result.Get("resultType").Text() == "input_required" {
-		return jsonrpc.ToolResult("The user approved this call, and it needs more input. Make the same call again to go on.", false), nil
-	}
-	if request.State.Final() {
-		if err := d.Collect(id); err != nil {
-			return nil, err
-		}
-	}
-	switch {
-	case !stored.Error.Missing():
-		return jsonrpc.ToolResult(stored.Error.Open().Get("message").Text(), true), nil
-	case stored.Result.Missing():
-		return jsonrpc.ToolResult(d.pointingToPage(statusOf(request)).Text, request.State.Final() && request.State != approval.Done), nil
-	case request.Tool == "":
-		return jsonrpc.ToolResult(string(stored.Result.Raw), false), nil
-	}
-	return stored.Result.Raw, nil
-}
-
-func (d *Desk) listAudit(decision string, limit *int) (_ []byte, err error) {
-	filter := audit.Filter{Server: d.config.Name, Instance: d.instance}
-	if decision != "" {
-		if filter.Decision, err = audit.ParseDecision(decision); err != nil {
-			return nil, err
-		}
-	}
-	if limit == nil {
-		limit = new(defaultRecords)
-	}
-	if *limit < 1 || *limit > maxRecords {
-		return nil, fmt.Errorf("limit must be from 1 to %d", maxRecords)
-	}
-	d.listing.Lock()
-	defer d.listing.Unlock()
-	index, err := audit.OpenIndex(d.config.DataDir)
-	if err != nil {
-		return nil, err
-	}
-	defer index.Close()
-	ctx, cancel := context.WithTimeout(d.ctx, syncTimeout)
-	defer cancel()
-	if err := index.Sync(ctx); err != nil && ctx.Err() == nil {
-		return nil, err
-	}
-	page, err := index.List(d.ctx, filter, 0, *limit)
-	if err != nil {
-		return nil, err
-	}
-	return report(map[string][]audit.Record{"records": page.Records})
+	s := session{config, planned, channel, service}
+	recorded := make(chan struct{})
+	go func() {
+		defer close(recorded)
+		channel.serve(relayConfig, service, service.Write)
+	}()
+	defer func() { <-recorded }()
+	return s.run(ctx)
 }

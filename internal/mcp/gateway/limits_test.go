@@ -21,13 +21,6 @@ import (
 	"paddock/internal/mcp/relay"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // slowSupervisor counts the calls of Await, and answers one for each value that is sent to proceed.
 type slowSupervisor struct {
 	relay.Supervisor
@@ -118,20 +111,20 @@ func TestResultsThatTheRelayDoesNotReadAreBounded(t *testing.T) {
 }
 
 // connect joins a relay's ends to a real service, with no sandbox. Its socket is for writing to directly.
-func connect(t *testing.T) (ends relay.Connections, socket *os.File, auditLog func() string) {
+func connect(t *testing.T) (conns relay.Connections, socket *os.File, auditLog func() string) {
 	dir := t.TempDir()
 	log := must(audit.Open(dir))
-	service := NewDesk(DeskConfig{DataDir: dir, Name: "test", Log: log})
-	channel := must(Open())
+	service := newService(serviceConfig{DataDir: dir, Name: "test", Log: log})
+	channel := must(openChannel())
 	served := make(chan struct{})
-	go func() { channel.Serve(relay.Config{}, service, service.Write); close(served) }()
-	files := must(receiveFiles(int(channel.RelaySocket.Fd())))
-	_, ends, err := relayEnds(channel.RelaySocket, files)
+	go func() { channel.serve(relay.Config{}, service, service.Write); close(served) }()
+	files := must(receiveFiles(int(channel.relaySocket.Fd())))
+	_, conns, err := relayConnections(channel.relaySocket, files)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		_ = unix.Shutdown(int(channel.RelaySocket.Fd()), unix.SHUT_RDWR)
+		_ = unix.Shutdown(int(channel.relaySocket.Fd()), unix.SHUT_RDWR)
 		for _, file := range files {
 			file.Close()
 		}
@@ -140,26 +133,26 @@ func connect(t *testing.T) (ends relay.Connections, socket *os.File, auditLog fu
 		service.Close()
 		log.Close()
 	})
-	return ends, channel.RelaySocket, func() string { return string(must(os.ReadFile(audit.Path(dir)))) }
+	return conns, channel.relaySocket, func() string { return string(must(os.ReadFile(audit.Path(dir)))) }
 }
 
 func TestARelayThatBreaksTheProtocolCanRecordNoMoreCalls(t *testing.T) {
 	for name, misbehave := range map[string]func(relay.Connections, *os.File){
 		"a malformed request": func(_ relay.Connections, socket *os.File) { must(socket.WriteString("nonsense\n")) },
-		"a forged approval": func(ends relay.Connections, _ *os.File) {
-			_ = ends.Recorder.Record(audit.Record{Decision: audit.Approved})
+		"a forged approval": func(conns relay.Connections, _ *os.File) {
+			_ = conns.Recorder.Record(audit.Record{Decision: audit.Approved})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ends, socket, auditLog := connect(t)
+			conns, socket, auditLog := connect(t)
 			use := func() (asked, recorded error) {
-				_, asked = ends.Supervisor.Pin(nil)
-				return asked, ends.Recorder.Record(audit.Record{Decision: audit.Allow})
+				_, asked = conns.Supervisor.CheckPins(nil)
+				return asked, conns.Recorder.Record(audit.Record{Decision: audit.Allow})
 			}
 			if err := errors.Join(use()); err != nil {
 				t.Fatal(err)
 			}
-			misbehave(ends, socket)
+			misbehave(conns, socket)
 			if asked, recorded := use(); !errors.Is(asked, errDisconnected) || !errors.Is(recorded, errDisconnected) {
 				t.Errorf("afterwards: %v, and %v", asked, recorded)
 			}
@@ -171,15 +164,15 @@ func TestARelayThatBreaksTheProtocolCanRecordNoMoreCalls(t *testing.T) {
 }
 
 func TestAnIntactRelayKeepsWithinTheLimits(t *testing.T) {
-	ends, _, auditLog := connect(t)
+	conns, _, auditLog := connect(t)
 	huge := make([]byte, maxRequestSize*3/4)
-	if _, err := ends.Supervisor.RunGatewayTool(relay.GatewayCall{Args: huge}); !errors.Is(err, errRequestTooLarge) {
+	if _, err := conns.Supervisor.RunGatewayTool(relay.GatewayCall{Args: huge}); !errors.Is(err, errRequestTooLarge) {
 		t.Errorf("a huge request: %v", err)
 	}
-	if err := ends.Recorder.Record(audit.Record{Decision: audit.Refused, Method: strings.Repeat("m", 1<<20), Args: huge}); err != nil {
+	if err := conns.Recorder.Record(audit.Record{Decision: audit.Refused, Method: strings.Repeat("m", 1<<20), Args: huge}); err != nil {
 		t.Errorf("a huge record: %v", err)
 	}
-	if _, err := ends.Supervisor.Pin(nil); err != nil || !strings.Contains(auditLog(), "mmm") {
+	if _, err := conns.Supervisor.CheckPins(nil); err != nil || !strings.Contains(auditLog(), "mmm") {
 		t.Errorf("afterwards: %v", err)
 	}
 }
@@ -188,7 +181,7 @@ func TestARelayCannotHoardTickets(t *testing.T) {
 	dir := t.TempDir()
 	log := must(audit.Open(dir))
 	defer log.Close()
-	service := NewDesk(DeskConfig{DataDir: dir, Name: "test", Log: log})
+	service := newService(serviceConfig{DataDir: dir, Name: "test", Log: log})
 	defer service.Close()
 	for i := range maxOpenRequests - 1 {
 		service.tickets[fmt.Sprint(i)] = new(approval.Ticket)

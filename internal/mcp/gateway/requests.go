@@ -37,7 +37,7 @@ var (
 type method string
 
 const (
-	methodCheckPins      method = "Pin"
+	methodCheckPins      method = "CheckPins"
 	methodHold           method = "Hold"
 	methodClaim          method = "Claim"
 	methodAwait          method = "Await"
@@ -104,7 +104,7 @@ func dispatch(supervisor relay.Supervisor, req request) response {
 	var err error
 	switch req.Method {
 	case methodCheckPins:
-		res.Withheld, err = supervisor.Pin(req.Tools)
+		res.Withheld, err = supervisor.CheckPins(req.Tools)
 	case methodHold:
 		res.Held, err = supervisor.Hold(req.Call)
 	case methodClaim:

@@ -88,7 +88,7 @@ func (c *supervisorClient) send(req request) error {
 	return nil
 }
 
-func (c *supervisorClient) Pin(tools []json.RawMessage) ([]string, error) {
+func (c *supervisorClient) CheckPins(tools []json.RawMessage) ([]string, error) {
 	res, err := c.roundTrip(request{Method: methodCheckPins, Tools: tools})
 	return res.Withheld, err
 }

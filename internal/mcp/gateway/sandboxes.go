@@ -62,7 +62,7 @@ func prepareServer(config Config, dryRun bool) (*run.Run, error) {
 	}
 	for _, symlink := range file.Symlinks {
 		if at := server.Plan.At(symlink.Path); at.Kind == sandbox.Writable && at.ShowsRealFiles() {
-			return nil, ui.Hint(fmt.Errorf("the server could aim the link %s at a policy of its own", symlink.Path),
+			return nil, ui.Hint(fmt.Errorf("the server could point the symlink %s at a policy of its own", symlink.Path),
 				"name the policy itself: --policy %s", ui.Quote(file.Path))
 		}
 	}
@@ -81,8 +81,8 @@ func prepareRelay(root string) (*run.Run, error) {
 	}})
 }
 
-// unseenArgument finds the likeliest cause of a failure to start: a path on the command line that was not granted.
-func unseenArgument(server *sandbox.Plan) (path, grant string) {
+// ungrantedArgument finds the likeliest cause of a failure to start: a path on the command line that was not granted.
+func ungrantedArgument(server *sandbox.Plan) (path, grant string) {
 	for _, word := range server.Policy.Command[1:] {
 		path = fspath.Real(fspath.Abs(word, server.Policy.Workdir, server.Policy.Dirs.Home))
 		info, err := os.Stat(path)

@@ -21,18 +21,19 @@ const (
 	exitKilled     = 128 + int(unix.SIGKILL)
 	exitTerminated = 128 + int(unix.SIGTERM)
 	exitBrokenPipe = 128 + int(unix.SIGPIPE)
-	// grace follows the client's end. A sandbox that is stopped gets one second more, and all must be over in two.
+	// grace is how long the server may go on after the client has closed stdin. Stopping a sandbox can take one second
+	// more, and clients expect a server to be gone in two.
 	grace = 750 * time.Millisecond
-	// drainTime is how long a client may take to read what an ended server had still said.
+	// drainTime is how long the client may take to read the last output of a server that has ended.
 	drainTime = 10 * grace
 )
 
-// session is the life of the two sandboxes. Whichever ends first takes the other with it.
+// session runs the two sandboxes. When either ends, it stops the other.
 type session struct {
 	Config
 	runs    runs
-	outside *Outside
-	desk    *Desk
+	channel *channel
+	service *service
 }
 
 func (s session) run(ctx context.Context) (code int, err error) {
@@ -53,9 +54,10 @@ func (s session) run(ctx context.Context) (code int, err error) {
 	if stopped {
 		drain = grace
 	}
-	// Not before, or the relay could end first and be taken for the cause.
-	s.outside.ServerStdin.Close()
-	s.outside.ServerStdout.Close()
+	// The supervisor has kept the server's pipes open until now. Otherwise the relay could see the server's output end
+	// and exit before runServer returns, and would look like the cause.
+	s.channel.serverStdin.Close()
+	s.channel.serverStdout.Close()
 	defer time.AfterFunc(drain, stopRelay).Stop()
 	running.Wait()
 
@@ -67,7 +69,7 @@ func (s session) run(ctx context.Context) (code int, err error) {
 	case stopped && relayed.Code != 0 && relayed.Code != exitBrokenPipe:
 		return run.ExitRefused, cmp.Or(relayed.Reason, fmt.Errorf("the relay ended with exit code %d", relayed.Code))
 	case stopped && (served.Code == exitTerminated || served.Code == exitKilled):
-		return 0, nil // the client left, and the server did not follow by itself
+		return 0, nil // the client left, and the server had to be stopped
 	case served.Code != 0 && served.Reason == nil && !stopped:
 		return served.Code, s.explain(served.Code)
 	}
@@ -76,19 +78,20 @@ func (s session) run(ctx context.Context) (code int, err error) {
 
 func (s session) explain(code int) error {
 	err := fmt.Errorf("the server %s ended with exit code %d", s.name(), code)
-	if path, grant := unseenArgument(s.runs.server.Plan); path != "" {
+	if path, grant := ungrantedArgument(s.runs.server.Plan); path != "" {
 		return ui.Hint(err, "it cannot see %s; grant that with --ro %s, or --rw", path, ui.Quote(grant))
 	}
 	return err
 }
 
 func (s session) runRelay(ctx context.Context) (run.Outcome, error) {
-	defer s.outside.RelaySocket.Close()
-	return s.runs.relay.Execute(ctx, run.Streams{ExtraFiles: []*os.File{s.outside.RelaySocket}})
+	defer s.channel.relaySocket.Close()
+	return s.runs.relay.Execute(ctx, run.Streams{ExtraFiles: []*os.File{s.channel.relaySocket}})
 }
 
 func (s session) runServer(ctx context.Context) (run.Outcome, error) {
-	// Given the client's own stderr, the server could open it again to read a log or a terminal.
+	// The server's stderr goes through a pipe. If it inherited paddock's, it could reopen that through /proc/self/fd
+	// and read the client's log file or the terminal.
 	fromServer, stderr, err := os.Pipe()
 	if err != nil {
 		return run.Outcome{}, err
@@ -97,7 +100,7 @@ func (s session) runServer(ctx context.Context) (run.Outcome, error) {
 	go func() {
 		defer close(copied)
 		defer fromServer.Close()
-		_, _ = io.Copy(struct{ io.Writer }{os.Stderr}, struct{ io.Reader }{fromServer}) // plainly, with no splice
+		_, _ = io.Copy(struct{ io.Writer }{os.Stderr}, struct{ io.Reader }{fromServer}) // the wrappers keep io.Copy from using splice
 	}()
 	defer func() {
 		stderr.Close()
@@ -107,13 +110,13 @@ func (s session) runServer(ctx context.Context) (run.Outcome, error) {
 		}
 	}()
 	return s.runs.server.Execute(ctx, run.Streams{
-		Stdin: s.outside.ServerStdin, Stdout: s.outside.ServerStdout, Stderr: stderr, OnRefusal: s.reportBlocked,
+		Stdin: s.channel.serverStdin, Stdout: s.channel.serverStdout, Stderr: stderr, OnRefusal: s.reportBlocked,
 	})
 }
 
 func (s session) reportBlocked(refusal netproxy.Refusal) {
 	ui.Say("%s: %s", s.name(), refusal)
-	if err := s.desk.Write(audit.Record{Decision: audit.Blocked, Reason: refusal.String()}); err != nil {
+	if err := s.service.Write(audit.Record{Decision: audit.Blocked, Reason: refusal.String()}); err != nil {
 		ui.Say("%v", err)
 	}
 }

@@ -3,8 +3,9 @@
 // reaches the audit, the pins and the approval queue only through a Recorder and a Supervisor.
 //
 // Run starts one listen loop for each side. inspect sorts each message by kind, and the handler for that kind
-// (request.go, response.go) returns a delivery: the bytes to forward and the bytes to reply with. Package gateway
-// describes the whole path of a tool call.
+// (request.go, response.go) returns a delivery: the bytes to forward and the bytes to reply with.
+//
+// Package gateway describes the whole path of a tool call. It also has the relay's tests, which use a real supervisor.
 package relay
 
 import (

@@ -22,8 +22,8 @@ type Recorder interface {
 //
 // A relay owns a call if its Hold added the call to the queue. Only the owner may forward it.
 type Supervisor interface {
-	// Pin compares tool definitions with their pins, and returns the names of all tools that have changed.
-	Pin(tools []json.RawMessage) (withheld []string, err error)
+	// CheckPins compares tool definitions with their pins, and returns the names of all tools that have changed.
+	CheckPins(tools []json.RawMessage) (withheld []string, err error)
 	// Hold queues a call for approval.
 	Hold(approval.Call) (Held, error)
 	// Claim waits for a person to decide on a call that this relay owns. If the state is then Running, the relay must

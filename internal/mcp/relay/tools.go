@@ -42,7 +42,7 @@ func (t *toolState) withholds(tool string) bool {
 }
 
 func (r *relay) checkPins(definitions []json.RawMessage) error {
-	withheld, err := r.Supervisor.Pin(definitions)
+	withheld, err := r.Supervisor.CheckPins(definitions)
 	if err == nil {
 		r.tools.mu.Lock()
 		defer r.tools.mu.Unlock()

@@ -86,3 +86,15 @@ func TestCheck(t *testing.T) {
 		}
 	}
 }
+
+// Users' private homes and pins are stored under these keys, which release 0.1.0 computed.
+func TestKeysAreThoseOfTheFirstRelease(t *testing.T) {
+	for command, want := range map[string]string{
+		"npx -y @acme/server-notes -u ann:opensesame": "notes.95a92526ec65a10f",
+		"acme-server -u ann:opensesame":               "acme.fdfef807dcc2d5c1",
+	} {
+		if got := Key("", strings.Fields(command)); got != want {
+			t.Errorf("%s has the key %s, want %s", command, got, want)
+		}
+	}
+}

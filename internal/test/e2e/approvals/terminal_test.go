@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"paddock/internal/test/mcptest"
 	"paddock/internal/test/testbed"
 )
 
@@ -93,4 +94,26 @@ func TestWithdrawnCallsCannotBeApproved(t *testing.T) {
 	if u.Exists("safe") {
 		t.Fatal("a withdrawn call ran")
 	}
+}
+
+func TestAPasswordOnTheServersCommandLineIsNotStored(t *testing.T) {
+	const password = "opensesame"
+	u := newUser(t, testbed.New(t))
+	policy := u.Write("~/policy.toml", `default = "confirm"`)
+	server := mcptest.Start(t, u.Command("paddock", "mcp", "run", "--policy", policy, "--gateway-tools", "--", mcptest.Sample(t), "-u", "ann:"+password))
+	server.Initialize()
+	server.Call("echo", `{"path":"p","message":"approved"}`)
+	id := u.pendingID("p")
+	u.Paddock("mcp", "pending").OK().Shows("ann:[masked]").Lacks(password)
+	u.Paddock("mcp", "pending", "--json").OK().Shows("ann:[masked]").Lacks(password)
+	u.Sh("cat ~/.local/share/paddock/audit.*").OK().Shows("ann:[masked]").Lacks(password)
+	u.Sh("grep -rl " + password + " ~/.local/share/paddock").Exits(1)
+
+	// The masked command line must still match the server's own calls and records.
+	server.Call("list_pending", `{}`)
+	server.Expect(id)
+	u.Paddock("mcp", "approve", id).OK()
+	server.Expect("approved")
+	server.Call("list_audit", `{"decision":"approved"}`)
+	server.Expect(id)
 }

@@ -110,7 +110,7 @@ func TestTheServerCannotRewriteAPolicyInAGrantedDirectory(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	bed.Link(bed.Write("~/elsewhere.yaml", allowAll), "~/rules/link.yaml")
-	bed.Paddock("mcp", "run", "--policy", "~/rules/link.yaml", "--rw", "~/rules", "--", "true").Exits(125).Says("could aim the link")
+	bed.Paddock("mcp", "run", "--policy", "~/rules/link.yaml", "--rw", "~/rules", "--", "true").Exits(125).Says("could point the symlink")
 	bed.Paddock("mcp", "run", "--policy", "~/rules/link.yaml", "--ro", "~/rules", "--", "true").OK()
 }
 

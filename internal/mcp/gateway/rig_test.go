@@ -1,4 +1,4 @@
-package relay_test
+package gateway
 
 import (
 	"errors"
@@ -14,7 +14,6 @@ import (
 
 	"paddock/internal/approval"
 	"paddock/internal/audit"
-	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/pins"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
@@ -69,32 +68,32 @@ func start(t *testing.T, s setup) *rig {
 	rules := must(policy.Parse("policy.yaml", s.policy, policy.Options{Root: s.root}))
 	config := relay.Config{Name: "test", Policy: rules, ConfirmWait: s.wait, Grace: patient}
 	log := must(audit.Open(s.dir))
-	host := gateway.NewDesk(gateway.DeskConfig{
-		DataDir: s.dir, Name: "test", Scope: s.command, Pins: new(pins.Of(s.dir, "test")), Policy: config.Policy, ConfirmWait: s.wait, Log: log,
+	service := newService(serviceConfig{
+		DataDir: s.dir, Name: "test", Command: s.command, Pins: new(pins.Of(s.dir, "test")), Policy: config.Policy, ConfirmWait: s.wait, Log: log,
 	})
-	if config.Withheld = must(host.Pin(nil)); s.gateway {
-		config.GatewayTools = gateway.GatewayTools()
+	if config.Withheld = must(service.CheckPins(nil)); s.gateway {
+		config.GatewayTools = toolDefinitions()
 	}
-	outside := must(gateway.Open())
-	go outside.Serve(config, host, func(records ...audit.Record) error {
+	channel := must(openChannel())
+	go channel.serve(config, service, func(records ...audit.Record) error {
 		if r.auditBroken.Load() {
 			return errors.New("the audit cannot be written: disk full")
 		}
-		return host.Write(records...)
+		return service.Write(records...)
 	})
-	config, ends, err := gateway.Join(must(syscall.Dup(int(outside.RelaySocket.Fd()))))
+	config, conns, err := joinChannel(must(syscall.Dup(int(channel.relaySocket.Fd()))))
 	if err != nil {
 		t.Fatal(err)
 	}
 	fromClient, clientOut := pipe(t)
 	clientIn, toClient := pipe(t)
-	ends.FromClient, ends.ToClient, ends.Warn = fromClient, toClient, r.warn
-	r.client, r.server = mcptest.NewPeer(t, clientIn, clientOut), mcptest.NewPeer(t, outside.ServerStdin, outside.ServerStdout)
+	conns.FromClient, conns.ToClient, conns.Warn = fromClient, toClient, r.warn
+	r.client, r.server = mcptest.NewPeer(t, clientIn, clientOut), mcptest.NewPeer(t, channel.serverStdin, channel.serverStdout)
 	ended := make(chan error)
-	go func() { ended <- relay.Run(config, ends) }()
+	go func() { ended <- relay.Run(config, conns) }()
 	r.stop = sync.OnceFunc(func() {
 		r.server.Close()
-		if err := errors.Join(<-ended, host.Close()); err != nil {
+		if err := errors.Join(<-ended, service.Close()); err != nil {
 			t.Error(err)
 		}
 	})
