@@ -106,8 +106,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock list' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock list' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock list' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock list' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock list' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock list' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock list' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock list' '<files>' 'show PATH, read-only' \
 			--rw 'paddock list' '<files>' 'show PATH, writable' \
 			--hide 'paddock list' '<files>' 'hide PATH and all under it' \
@@ -196,8 +196,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock mcp init' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock mcp init' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp init' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock mcp init' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock mcp init' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock mcp init' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock mcp init' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock mcp init' '<files>' 'show PATH, read-only' \
 			--rw 'paddock mcp init' '<files>' 'show PATH, writable' \
 			--hide 'paddock mcp init' '<files>' 'hide PATH and all under it' \
@@ -225,8 +225,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock mcp install' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock mcp install' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp install' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock mcp install' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock mcp install' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock mcp install' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock mcp install' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock mcp install' '<files>' 'show PATH, read-only' \
 			--rw 'paddock mcp install' '<files>' 'show PATH, writable' \
 			--hide 'paddock mcp install' '<files>' 'hide PATH and all under it' \
@@ -283,8 +283,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock mcp run' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock mcp run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock mcp run' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock mcp run' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock mcp run' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock mcp run' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock mcp run' '<files>' 'show PATH, read-only' \
 			--rw 'paddock mcp run' '<files>' 'show PATH, writable' \
 			--hide 'paddock mcp run' '<files>' 'hide PATH and all under it' \
@@ -310,8 +310,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock mcp serve' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock mcp serve' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp serve' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock mcp serve' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock mcp serve' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock mcp serve' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock mcp serve' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock mcp serve' '<files>' 'show PATH, read-only' \
 			--rw 'paddock mcp serve' '<files>' 'show PATH, writable' \
 			--hide 'paddock mcp serve' '<files>' 'hide PATH and all under it' \
@@ -355,8 +355,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock profile create' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock profile create' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock profile create' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock profile create' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock profile create' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock profile create' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock profile create' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock profile create' '<files>' 'show PATH, read-only' \
 			--rw 'paddock profile create' '<files>' 'show PATH, writable' \
 			--hide 'paddock profile create' '<files>' 'hide PATH and all under it' \
@@ -425,8 +425,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock run' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock run' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock run' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock run' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock run' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock run' '<files>' 'show PATH, read-only' \
 			--rw 'paddock run' '<files>' 'show PATH, writable' \
 			--hide 'paddock run' '<files>' 'hide PATH and all under it' \
@@ -471,8 +471,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock set' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock set' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock set' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock set' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock set' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock set' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock set' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock set' '<files>' 'show PATH, read-only' \
 			--rw 'paddock set' '<files>' 'show PATH, writable' \
 			--hide 'paddock set' '<files>' 'hide PATH and all under it' \
@@ -526,8 +526,8 @@ function __paddock_place --no-scope-shadowing
 			--profile 'paddock wrap --' '<profiles>' 'apply the profile NAME' \
 			--net 'paddock wrap --' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock wrap --' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--publish 'paddock wrap --' 'auto' 'reach a server inside on the host\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock wrap --' '<text>' 'reach the host\'s 127.0.0.1:PORT from inside' \
+			--publish 'paddock wrap --' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
+			--forward 'paddock wrap --' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock wrap --' '<files>' 'show PATH, read-only' \
 			--rw 'paddock wrap --' '<files>' 'show PATH, writable' \
 			--hide 'paddock wrap --' '<files>' 'hide PATH and all under it' \

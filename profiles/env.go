@@ -21,7 +21,7 @@ func (m *merger) passVariable(name string) error {
 		return nil
 	}
 	for name, value := range m.Environ {
-		// Nobody chose what a built-in pattern happens to match.
+		// The user did not choose what a built-in pattern matches, so that must not pass a secret.
 		if strings.HasPrefix(name, prefix) && (!m.origin.Builtin() || !looksSecret(name, value)) {
 			m.pass(name, value)
 		}

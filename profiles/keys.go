@@ -39,9 +39,9 @@ func userKeys() []key {
 			grants: "connect, and send data, to VALUE", apply: (*merger).allowHost},
 		{name: config.KeyDeny, shape: config.TextList, tightens: true,
 			apply: func(m *merger, v string) error { return add(m, &m.Network.Deny, netproxy.ParseDeny, v) }},
-		{name: "network.publish", flag: "publish", shape: config.PortList, usage: "reach a server inside on the host's 127.0.0.1:`PORT`; auto for all",
+		{name: "network.publish", flag: "publish", shape: config.PortList, usage: "reach a server inside on this machine's 127.0.0.1:`PORT`; auto for all",
 			grants: "serve on this machine's port VALUE", apply: (*merger).publish},
-		{name: "network.forward", flag: "forward", shape: config.PortList, usage: "reach the host's 127.0.0.1:`PORT` from inside",
+		{name: "network.forward", flag: "forward", shape: config.PortList, usage: "reach this machine's 127.0.0.1:`PORT` from inside",
 			grants: "reach the server on this machine's port VALUE",
 			apply:  func(m *merger, v string) error { return add(m, &m.Network.Forward, parsePort, v) }},
 		{name: config.KeyReadOnly, flag: "ro", shape: config.TextList, usage: "show `PATH`, read-only",
@@ -161,9 +161,6 @@ func set[T any](m *merger, single *Entry[T], parse func(string) (T, error), valu
 
 func add[T any](m *merger, list *[]Entry[T], parse func(string) (T, error), value string) error {
 	parsed, err := parse(value)
-	if len(*list) == cap(*list) {
-		*list = slices.Grow(*list, len(*list)) // append alone would copy a long list five times over
-	}
 	*list = append(*list, entry(m, parsed))
 	return err
 }

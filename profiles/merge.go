@@ -17,18 +17,18 @@ type merger struct {
 	origin   Origin // of the setting being applied
 	resolver fspath.Resolver
 	catalog  catalog
-	around   []string // the roots of the projects around this one, nearest first
+	parents  []string // the roots of the projects that contain this one, nearest first
 	private  []string // real paths of secrets and of paddock's own files
 
-	registries   []string
+	registries   []string // tools whose settings and registry hosts the run gets
 	settings     []string // tools whose settings the run gets, but not their hosts
 	modeSetBy    Origin   // the last layer that named a mode
 	askedAllow   bool     // the mode was named as allow, and not just implied by a host
-	profileHosts bool
+	profileHosts bool     // a profile allows a host, so --net=allow does not add the common ones
 }
 
-// words is the command as [commands] tables and profiles name it: without the program's directory.
-func (m *merger) words() []string {
+// commandWords is the command as [commands] tables and profiles name it: without the program's directory.
+func (m *merger) commandWords() []string {
 	if len(m.Command) == 0 {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (m *merger) words() []string {
 }
 
 func (m *merger) apply(layers ...*layer) error {
-	words := m.words()
+	words := m.commandWords()
 	for _, l := range layers {
 		for _, s := range l.settings {
 			if !s.AppliesTo(words) {
@@ -57,7 +57,7 @@ func (m *merger) applySetting(l *layer, s config.Setting) error {
 	return keyOf(s).apply(m, s.Value)
 }
 
-// scratch returns a merger in which settings can be tried.
+// scratch returns a merger in which a setting can be applied, to check it or to see its effect, without changing m.
 func (m *merger) scratch() *merger {
 	return &merger{Policy: Policy{
 		Dirs: m.Dirs, Environ: m.Environ, Lifted: map[string]Origin{}, Workdir: m.Workdir, Project: m.Project,

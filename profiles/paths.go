@@ -8,6 +8,7 @@ import (
 	"paddock/internal/fspath"
 )
 
+// pathRule returns the function that applies one value of filesystem.ro, filesystem.rw or filesystem.hide.
 func pathRule(access Access) func(*merger, string) error {
 	return func(m *merger, value string) error {
 		if err := checkPath(value); err != nil {
@@ -25,7 +26,7 @@ func pathRule(access Access) func(*merger, string) error {
 			paths, _ = filepath.Glob(paths[0])
 		}
 		if inProject && access == Hidden {
-			for _, root := range m.around {
+			for _, root := range m.parents {
 				paths = append(paths, filepath.Join(root, value))
 			}
 		}
@@ -60,7 +61,7 @@ func (m *merger) real(path string) string {
 	return resolved.Path
 }
 
-// pathSet answers in the time that it takes to walk up one path, however many it holds.
+// pathSet is a set of real paths. A lookup costs one step for each component of the path, however large the set is.
 type pathSet map[string]bool
 
 // covers reports whether path is in the set, or under something that is.

@@ -1,4 +1,8 @@
-// Package profiles merges built-in settings, profiles, the project's file and flags into the one value that a run obeys.
+// Package profiles merges the layers of configuration into a Policy, the one value that a run obeys.
+//
+// A layer is a list of settings from one source: a file in builtin/, a table of the user's profiles.toml, a project's
+// paddock.toml, or the flags. keys.go has the table of all keys, with the flag and the effect of each. Resolve
+// (resolve.go) applies the layers in order. assess_file.go decides which settings of a paddock.toml need trust.
 package profiles
 
 import (
@@ -23,7 +27,7 @@ const (
 	Hidden
 )
 
-// PathRule gives access to an absolute path, whose links are not yet resolved.
+// PathRule gives access to an absolute path, whose symlinks are not yet resolved.
 type PathRule struct {
 	Path   string
 	Access Access
@@ -76,6 +80,7 @@ type Policy struct {
 	Limits   Limits
 	GUI      Entry[bool]
 	Modules  []Entry[string]
+	// Env is the environment inside the sandbox.
 	Env      map[string]Entry[string]
 	Passed   []string             // the variables that the user, and not a built-in list, passes from outside
 	Withheld []scanner.Credential // logins to the run's registries that it does not get
@@ -92,13 +97,13 @@ type Policy struct {
 	Shared       []string          // real directories that are never a project or an install directory
 
 	InstallSecrets []string // patterns under each toolchain's directory that stay hidden
-	// Guarded lists directories of the project, relative to it, that get the defaults because a project around it says so.
-	Guarded []string
+	// Packages lists directories of the project, relative to it, that a parent project declares as workspaces.
+	Packages []string
 
 	// Untrusted is what the project's file widens without trust. It was left out, or accepted for this run.
 	Untrusted []trust.Grant
 
 	Notices []string // what the user should hear before the run
 
-	writable []string // real paths beside the project that other runs from here can write
+	writable []string // real paths outside the project that other runs from here can write, so no program is taken from them
 }

@@ -74,7 +74,7 @@ func Resolve(request Request) (*Policy, error) {
 	if err := m.applyProfiles(file, flags, request); err != nil {
 		return nil, err
 	}
-	for _, root := range m.around {
+	for _, root := range m.parents {
 		if err := m.inheritDefaults(root); err != nil {
 			return nil, err
 		}
@@ -104,15 +104,15 @@ func (m *merger) loadCatalog() error {
 	return err
 }
 
-// applyProfiles applies those that the command, the project's file and the flags select. file may be nil.
+// applyProfiles applies the profiles that the command, the project's file and the flags select. file may be nil.
 func (m *merger) applyProfiles(file *projectFile, flags *layer, request Request) error {
 	var asked []string
 	if file != nil {
 		asked = file.only(func(s config.Setting) bool {
 			return s.Key == config.KeyProfiles && (request.Untrusted != LeaveOut || file.trusts(config.Setting{Command: s.Command, Key: s.Key, Value: fold(s.Value)}))
-		}).values(config.KeyProfiles, m.words())
+		}).values(config.KeyProfiles, m.commandWords())
 	}
-	names, layers, err := m.catalog.layers(append(asked, flags.values(config.KeyProfiles, nil)...), m.words())
+	names, layers, err := m.catalog.layers(append(asked, flags.values(config.KeyProfiles, nil)...), m.commandWords())
 	if err != nil {
 		return err
 	}
@@ -185,22 +185,22 @@ func (p *Policy) TooBroad(dir string) bool {
 
 func (m *merger) isPrivate(path string) bool { return fspath.WithinAny(path, m.private) }
 
-// unfit reports whether a real directory cannot be a project.
-func (m *merger) unfit(dir string) bool { return m.TooBroad(dir) || m.isPrivate(dir) }
+// cannotBeProject reports whether a real directory cannot be a project.
+func (m *merger) cannotBeProject(dir string) bool { return m.TooBroad(dir) || m.isPrivate(dir) }
 
 func (m *merger) findProject() {
 	m.private = append([]string{"/proc", "/sys", "/dev/pts"}, m.Secrets...)
 	for _, path := range m.Dirs.Own() {
 		m.private = append(m.private, m.real(path))
 	}
-	m.Project = project.Find(m.Workdir, m.unfit)
+	m.Project = project.Find(m.Workdir, m.cannotBeProject)
 	if m.Project == "" {
 		m.Notices = append(m.Notices, fmt.Sprintf(
 			"%s is not a project, so the command gets an empty directory; change into a project, or grant paths with --ro or --rw", m.Workdir))
 		return
 	}
-	m.around = m.projectsAround()
-	m.writable = slices.Clone(m.around)
+	m.parents = m.parentProjects()
+	m.writable = slices.Clone(m.parents)
 }
 
 // finish adds what depends on all layers: the common hosts, and what the user's tools say of their registries.

@@ -15,7 +15,7 @@ import (
 )
 
 // Site is the configuration that applies in the current directory, for the commands that show or change it.
-// It serves one moment: it reads the user's profiles once, and remembers where links led.
+// It reads the user's profiles once and remembers where symlinks led, so it does not see later changes.
 type Site struct {
 	Dirs    xdg.Dirs
 	Environ environ.Map
@@ -85,9 +85,10 @@ func (s *Site) Settings(flags []FlagValue) ([]config.Setting, error) {
 	return given.settings, nil
 }
 
-// Judge says what a text would widen as the project's file: in a plain run, and under whichever of the user's
-// profiles is the tightest, so that trusting the second verdict covers every run.
-func (s *Site) Judge(file config.File) (plain, widest trust.Verdict, err error) {
+// Assess says what a text would widen if it were the project's paddock.toml. A value such as seccomp = "basic" widens
+// only under a profile that sets it tighter, so there are two answers. plain is for a run with the usual profiles.
+// widest compares with the tightest of all the user's profiles, so trusting it covers every run.
+func (s *Site) Assess(file config.File) (plain, widest trust.Assessment, err error) {
 	m := s.core
 	if err := m.loadCatalog(); err != nil {
 		return plain, widest, err
@@ -108,18 +109,18 @@ func (s *Site) Judge(file config.File) (plain, widest trust.Verdict, err error) 
 	if err != nil {
 		return plain, widest, err
 	}
-	judge := m.newJudge(own.layer, tightest)
-	judge.explainAll = true
-	return m.newJudge(own.layer, &before.Policy).verdict(own), judge.verdict(own), nil
+	assessor := m.newAssessor(own.layer, tightest)
+	assessor.explainAll = true
+	return m.newAssessor(own.layer, &before.Policy).assess(own), assessor.assess(own), nil
 }
 
 // tightest returns the tightest value that any of the profiles gives each key, for any command.
 func (m *merger) tightest(names []string) (*Policy, error) {
 	_, layers, err := m.catalog.layers(names, nil)
-	result, judge := m.scratch(), m.newJudge(&layer{}, nil)
+	result, assessor := m.scratch(), m.newAssessor(&layer{}, nil)
 	for _, profile := range layers {
 		for _, s := range profile.settings {
-			if key := keyOf(s); key.tightens || key.looseness != nil && judge.looseness(s) < key.looseness(&result.Policy) {
+			if key := keyOf(s); key.tightens || key.looseness != nil && assessor.looseness(s) < key.looseness(&result.Policy) {
 				_ = result.applySetting(profile, s) // it was checked when it was read
 			}
 		}

@@ -70,7 +70,7 @@ func (p *planner) guardPaddock() error {
 		// A directory that does not exist yet cannot be covered. This run could then create it, or could read it
 		// once another run has. So Start creates it first.
 		target, err := p.resolver.Resolve(own)
-		if errors.Is(err, fs.ErrNotExist) && p.At(target.Path).ShowsRealFiles() && canWrite(target.Path) {
+		if errors.Is(err, fs.ErrNotExist) && p.At(target.Path).ShowsRealFiles() && canWrite(target.Path) && p.checkRootCanReach(target.Path) == nil {
 			p.missing = append(p.missing, target.Path)
 			p.add(Mount{Kind: Hidden, Path: target.Path, Origin: profiles.Core, dir: true, guard: true})
 		}

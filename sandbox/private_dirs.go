@@ -54,7 +54,7 @@ func canWrite(dir string) bool {
 // createPrivateDirs creates what the plan needs outside the sandbox, all of it in paddock's own directories.
 func (p *Plan) createPrivateDirs() error {
 	for _, dir := range p.missing {
-		if err := createAsParentsOwner(dir); err != nil {
+		if err := createAsParentsOwner(dir, 0o700); err != nil {
 			return err
 		}
 	}
@@ -76,14 +76,14 @@ func (p *Plan) createPrivateDirs() error {
 
 // createAsParentsOwner is os.MkdirAll, but each new directory belongs to its parent's owner. Under `sudo -E`, root
 // would otherwise leave a directory in the user's home that the user cannot write.
-func createAsParentsOwner(dir string) error {
+func createAsParentsOwner(dir string, mode fs.FileMode) error {
 	if exists(dir) {
 		return nil
 	}
-	if err := createAsParentsOwner(filepath.Dir(dir)); err != nil {
+	if err := createAsParentsOwner(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o700); errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(dir, mode); errors.Is(err, fs.ErrExist) {
 		return nil
 	} else if err != nil {
 		return err

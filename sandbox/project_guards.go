@@ -29,7 +29,7 @@ func (p *planner) guardProjects() error {
 	for _, root := range roots {
 		search := project.Search{Defaults: p.Policy.Defaults, Skip: relativeTo(root, skip)}
 		if root == p.Policy.Project {
-			search.Packages = slices.Concat([]string{"."}, relativeTo(root, append(p.grantedRepositories(), p.Policy.Workdir)), p.Policy.Guarded)
+			search.Packages = slices.Concat([]string{"."}, relativeTo(root, append(p.grantedRepositories(), p.Policy.Workdir)), p.Policy.Packages)
 		} else {
 			search.Defaults.Source = nil
 		}

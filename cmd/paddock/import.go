@@ -47,19 +47,19 @@ func importProject(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	_, verdict, err := site.Judge(config.File{Path: old.Path, Text: text})
+	_, assessment, err := site.Assess(config.File{Path: old.Path, Text: text})
 	if err != nil {
 		return err
 	}
-	if len(verdict.Pending) > 0 {
-		trust.PrintGrants(os.Stdout, name, verdict.Pending)
+	if len(assessment.Pending) > 0 {
+		trust.PrintGrants(os.Stdout, name, assessment.Pending)
 	}
 	if found && text != old.Text && !agrees(c, "force", func() bool { return ui.Confirm("replace " + old.Path + "?") }) {
 		return ui.Hint(fmt.Errorf("%s exists, and is left as it is", old.Path), "--force replaces it")
 	}
 	result, err := edit.Import(old.Text, text)
-	if err == nil && (len(verdict.Pending) == 0 || agrees(c, "yes", func() bool { return trust.ConfirmGrants(verdict.Pending) })) {
-		result.Pending, err = nil, trust.Accept(site.Dirs, site.Project, verdict)
+	if err == nil && (len(assessment.Pending) == 0 || agrees(c, "yes", func() bool { return trust.ConfirmGrants(assessment.Pending) })) {
+		result.Pending, err = nil, trust.Accept(site.Dirs, site.Project, assessment)
 	}
 	return reportEdit(result, err)
 }

@@ -54,42 +54,42 @@ func trustProject(c *cli.Context) error {
 	} else if !found {
 		return ui.Hint(fmt.Errorf("there is no %s to trust", file.Path), "`paddock init` writes one")
 	}
-	_, verdict, err := site.Judge(file)
+	_, assessment, err := site.Assess(file)
 	if err != nil {
 		return err
 	}
 	if !c.Bool("json") {
-		printVerdict(file.Path, verdict)
+		printAssessment(file.Path, assessment)
 	}
-	accepted := len(verdict.Pending) == 0 || agrees(c, "yes", func() bool { return !c.Bool("json") && trust.ConfirmGrants(verdict.Pending) })
+	accepted := len(assessment.Pending) == 0 || agrees(c, "yes", func() bool { return !c.Bool("json") && trust.ConfirmGrants(assessment.Pending) })
 	if accepted {
-		if err := trust.Accept(site.Dirs, site.Project, verdict); err != nil {
+		if err := trust.Accept(site.Dirs, site.Project, assessment); err != nil {
 			return err
 		}
 	}
 	if c.Bool("json") {
-		if err := ui.JSON(os.Stdout, trustReport{file.Path, accepted, orEmpty(verdict.Grants), orEmpty(verdict.Pending)}); err != nil {
+		if err := ui.JSON(os.Stdout, trustReport{file.Path, accepted, orEmpty(assessment.Grants), orEmpty(assessment.Pending)}); err != nil {
 			return err
 		}
 	}
 	if !accepted {
 		return exit{exitFinding, ui.Hint(errors.New("it stays untrusted"), "to accept it: paddock trust --yes")}
 	}
-	if len(verdict.Pending) > 0 {
+	if len(assessment.Pending) > 0 {
 		ui.Say("trusted")
 	}
 	return nil
 }
 
-func printVerdict(path string, verdict trust.Verdict) {
+func printAssessment(path string, assessment trust.Assessment) {
 	switch {
-	case len(verdict.Pending) > 0:
-		trust.PrintGrants(os.Stdout, path, verdict.Pending)
-		if known := len(trust.Without(trust.Settings(verdict.Grants), trust.Settings(verdict.Pending))); known > 0 {
+	case len(assessment.Pending) > 0:
+		trust.PrintGrants(os.Stdout, path, assessment.Pending)
+		if known := len(trust.Without(trust.Settings(assessment.Grants), trust.Settings(assessment.Pending))); known > 0 {
 			ui.Line(os.Stdout, "That is new; you already trust %d more.", known)
 		}
-	case len(verdict.Grants) > 0:
-		trust.PrintGrants(os.Stdout, path, verdict.Grants)
+	case len(assessment.Grants) > 0:
+		trust.PrintGrants(os.Stdout, path, assessment.Grants)
 		ui.Line(os.Stdout, "You already trust all of that.")
 	default:
 		ui.Line(os.Stdout, "%s only tightens the sandbox, and needs no trust.", path)

@@ -97,7 +97,10 @@ func (t *Tree) has(dir, name string) bool {
 
 // read returns the first MiB of a regular file, or "". A named pipe in the file's place cannot stall it.
 func (t *Tree) read(name string) (text string, whole bool) {
-	const limit = 1 << 20
+	return t.readUpTo(name, 1<<20)
+}
+
+func (t *Tree) readUpTo(name string, limit int) (text string, whole bool) {
 	file, err := t.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return "", false
@@ -106,6 +109,6 @@ func (t *Tree) read(name string) (text string, whole bool) {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return "", false
 	}
-	data, err := io.ReadAll(io.LimitReader(file, limit))
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)))
 	return string(data), err == nil && len(data) < limit
 }

@@ -38,20 +38,20 @@ func (r *Run) askForTrust(untrusted *profiles.UntrustedError) error {
 	if !ui.Interactive() || r.request.DryRun {
 		return refuseUntrusted(untrusted)
 	}
-	trust.PrintGrants(os.Stderr, untrusted.Path, untrusted.Verdict.Pending)
-	if !trust.ConfirmGrants(untrusted.Verdict.Pending) {
+	trust.PrintGrants(os.Stderr, untrusted.Path, untrusted.Assessment.Pending)
+	if !trust.ConfirmGrants(untrusted.Assessment.Pending) {
 		return ui.Hint(untrusted, "nothing was run; `paddock edit` changes the file")
 	}
 	dirs, err := r.dirs()
 	if err != nil {
 		return err
 	}
-	return trust.Accept(dirs, filepath.Dir(untrusted.Path), untrusted.Verdict)
+	return trust.Accept(dirs, filepath.Dir(untrusted.Path), untrusted.Assessment)
 }
 
 func refuseUntrusted(untrusted *profiles.UntrustedError) error {
 	var err error = untrusted
-	pending := untrusted.Verdict.Pending
+	pending := untrusted.Assessment.Pending
 	for _, grant := range pending[:min(mostLines, len(pending))] {
 		err = ui.Hint(err, "it would let a command %.300s", grant.Meaning)
 	}

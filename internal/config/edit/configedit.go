@@ -67,11 +67,11 @@ func (e *edit) commit(after config.File) (Result, error) {
 	if err := checkSize(after); err != nil {
 		return result, err
 	}
-	_, now, err := e.Judge(after)
+	_, now, err := e.Assess(after)
 	if err != nil {
 		return result, err
 	}
-	plain, before, unreadable := e.Judge(e.file)
+	plain, before, unreadable := e.Assess(e.file)
 	write := func() error { return safefile.Write(after.Path, []byte(after.Text), 0o644) }
 	switch wasTrusted := !e.found || unreadable == nil && len(plain.Pending) == 0; {
 	case !result.Changed:
@@ -83,14 +83,14 @@ func (e *edit) commit(after config.File) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	plain, _, err = e.Judge(after)
+	plain, _, err = e.Assess(after)
 	result.Pending = plain.Pending
 	return result, err
 }
 
 // carryTrust trusts the grants that the edit added, and forgets those that it took out. While write runs, the
 // record covers both the old file and the new, so that a crash leaves neither untrusted.
-func (e *edit) carryTrust(before, now trust.Verdict, write func() error) error {
+func (e *edit) carryTrust(before, now trust.Assessment, write func() error) error {
 	record, err := trust.Load(e.Dirs, e.Project)
 	if err != nil {
 		return err

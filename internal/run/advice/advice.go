@@ -105,7 +105,7 @@ func (r rule) remedy(policy *profiles.Policy, given []profiles.FlagValue) string
 		words = append(words, "--"+flag.Name+"="+secrets.MaskArgs([]string{flag.Value})[0])
 	}
 	flags := strings.TrimSpace(ui.Quote(words...) + " " + r.Flags)
-	command := ui.Quote(secrets.MaskArgs(policy.Command)...)
+	command := ui.Quote(secrets.MaskCommand(policy.Command)...)
 	if r.Instead != "" {
 		command = ui.Quote(policy.Command[0]) + " " + r.Instead
 	}

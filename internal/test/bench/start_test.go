@@ -145,3 +145,17 @@ func BenchmarkStartWithMany(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkStartWithManyDirectories times the search for files to protect, which comes before and after each run.
+func BenchmarkStartWithManyDirectories(b *testing.B) {
+	bed := testbed.New(b)
+	typicalProject(bed, "~/small")
+	small := startJob(b, bed, "paddock", runTrue("--net=allow")...)
+	typicalProject(bed, "~/large")
+	for i := range 10_000 {
+		bed.Write(fmt.Sprintf("~/large/lib/d%d/d%d/index.js", i/100, i), "")
+	}
+	times := medians(40, small, startJob(b, bed, "paddock", runTrue("--net=allow")...))
+	b.ReportMetric(milliseconds(times[1]), "ms")
+	b.ReportMetric(ratio(times[1], times[0]), "x-small")
+}

@@ -80,3 +80,15 @@ commands.other.filesystem.rw = ["~/tools"]`)
 		t.Fatal("the user's own PATH was not searched")
 	}
 }
+
+func TestStrayFileAboveAPlainDirectoryNeedsTrust(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Write("two/notes", "hush")
+		bed.Write("paddock.toml", "")
+		bed.Sandboxed("true").OK().Silent()
+		bed.Dir = bed.Mkdir("one")
+		stopsUntrusted(bed, "read and change all of "+bed.Project+", and not only "+bed.Dir)
+		bed.Paddock("trust", "--yes").OK()
+		bed.Sandboxed("cat ../two/notes").OK().Prints("hush")
+	})
+}

@@ -140,3 +140,39 @@ func TestServerReadsNoProjectFileAndRelayNoProfile(t *testing.T) {
 		t.Errorf("the default profile reached %d sandboxes, want the server's alone", count)
 	}
 }
+
+func TestTrustBelongsToTheRepositoryAndNotToItsPath(t *testing.T) {
+	testbed.Need(t, "git")
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		const text = `filesystem.rw = ["src"]`
+		for _, name := range []string{"mine", "other"} {
+			bed.Write("~/"+name+"/paddock.toml", text)
+			bed.Write("~/"+name+"/src/a", "")
+			bed.Sh("cd ~/" + name + " && git init -q && git add . && git commit -qm first").OK()
+		}
+		clone := func(name string) { bed.Sh("cd ~ && rm -rf project && git clone -q " + name + " project").OK() }
+		clone("mine")
+		trust(bed, text)
+		clone("mine")
+		bed.Sandboxed("touch src/a").OK()
+
+		bed.Sh("git worktree add -q ../tree").OK()
+		bed.Dir = bed.Path("~/tree")
+		bed.Sandboxed("touch src/a").OK()
+		bed.Sandboxed("touch ../project/src/a").Fails()
+
+		bed.Dir = bed.Project
+		clone("other")
+		stopsUntrusted(bed)
+	})
+}
+
+func TestTrustSurvivesGitInit(t *testing.T) {
+	testbed.Need(t, "git")
+	bed := testbed.New(t)
+	trust(bed, `env.set.WORD = "granted"`)
+	bed.Sh("git init -q && git add . && git commit -qm first").OK()
+	bed.Sandboxed("echo $WORD").OK().Prints("granted\n")
+	bed.Sh("cp -r . ../other && rm -rf .git paddock.toml && git clone -q ../other .").OK()
+	stopsUntrusted(bed)
+}

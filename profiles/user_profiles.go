@@ -67,7 +67,7 @@ func checkProfileTable(name string, body any) error {
 	return config.CheckProfileName(name)
 }
 
-// schema checks a user's settings by trying each one.
+// schema describes what a user's file may hold. It checks each value by applying it to a scratch merger.
 func (m *merger) schema(profiles catalog) config.Schema {
 	result, scratch, nowhere, builtin := keys().userSchema, m.scratch(), &layer{}, builtinNames()
 	result.Check = func(s config.Setting) error {
@@ -154,7 +154,7 @@ func (c catalog) layers(asked, command []string) (names []string, layers []*laye
 		if slices.Contains(named, name) {
 			continue
 		}
-		if selected[name], err = automatic(name, command); err != nil {
+		if selected[name], err = selectedByCommand(name, command); err != nil {
 			return nil, nil, err
 		} else if selected[name] != nil {
 			chosen = append(chosen, name)

@@ -20,8 +20,9 @@ func toolKeys() []key {
 	}
 }
 
-// automatic returns a built-in profile as a command selects it by itself, or nil if the command does not.
-func automatic(name string, command []string) (*layer, error) {
+// selectedByCommand returns a built-in profile if the command is one of its managers, and the profile without its
+// network if the command is one of its runtimes. For any other command it returns nil.
+func selectedByCommand(name string, command []string) (*layer, error) {
 	if len(command) == 0 {
 		return nil, nil
 	}

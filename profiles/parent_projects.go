@@ -13,10 +13,13 @@ import (
 	"paddock/internal/project"
 )
 
-// projectsAround returns the directories that would be the project if a paddock.toml or .git further down were not there.
-func (m *merger) projectsAround() []string {
+// A run can plant a paddock.toml or a .git in a subdirectory, which makes that subdirectory the project of later runs
+// there. So that this gains nothing, a project keeps the restrictions of each project that contains it.
+
+// parentProjects returns the roots of the projects that contain this one, nearest first.
+func (m *merger) parentProjects() []string {
 	var roots []string
-	for dir := filepath.Dir(m.Project); dir != "/" && !m.unfit(dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(m.Project); dir != "/" && !m.cannotBeProject(dir); dir = filepath.Dir(dir) {
 		if exists(dir, ".git") || exists(dir, project.ConfigName) {
 			roots = append(roots, dir)
 		}
@@ -29,17 +32,24 @@ func exists(dir, name string) bool {
 	return err == nil
 }
 
-// inheritDefaults keeps what a project around this one protects, since any run there can write a paddock.toml here.
+// inheritDefaults keeps what the defaults of a parent project protect in this one: the source of its workspaces, and
+// all of this project if that lies in a read-only directory such as src.
 func (m *merger) inheritDefaults(root string) error {
 	tree, err := project.Open(root)
 	if err != nil {
 		return fmt.Errorf("cannot read the project around this one: %w", err)
 	}
 	defer tree.Close()
-	for _, dir := range tree.Declared() {
+	var between []string // the directories on the way down to this project, any of which may be a package
+	for dir := filepath.Dir(m.Project); dir != root; dir = filepath.Dir(dir) {
+		if slices.ContainsFunc(m.Defaults.Manifests, func(name string) bool { return exists(dir, name) }) {
+			between = append(between, dir[len(root)+1:])
+		}
+	}
+	for _, dir := range tree.Declared(between...) {
 		absolute := filepath.Join(root, dir)
 		if relative, _ := filepath.Rel(m.Project, absolute); filepath.IsLocal(relative) {
-			m.Guarded = append(m.Guarded, relative)
+			m.Packages = append(m.Packages, relative)
 		} else if fspath.Within(m.Project, absolute) && !exists(m.Project, ".git") {
 			for _, name := range tree.Match(dir, slices.Concat(m.Defaults.Source, m.Defaults.ReadOnly)) {
 				m.restrictProject(m.real(filepath.Join(root, name)), Core)
@@ -58,9 +68,9 @@ func (m *merger) restrictProject(path string, origin Origin) {
 	}
 }
 
-// readOuterFile returns the settings, for this run's command, of the file of a project around this one, and of the
+// readParentFile returns the settings, for this run's command, of a parent project's file, and of the
 // user's profiles that it names.
-func (m *merger) readOuterFile(root string) (*layer, error) {
+func (m *merger) readParentFile(root string) (*layer, error) {
 	file, err := readProjectFile(root)
 	outer := &layer{origin: Origin{Kind: ProjectLayer, Name: file.Path}, base: root}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -80,26 +90,26 @@ func (m *merger) readOuterFile(root string) (*layer, error) {
 		return nil, err
 	}
 	var included []config.Setting
-	for _, name := range m.catalog.expand(outer.values(config.KeyProfiles, m.words()), m.words()) {
+	for _, name := range m.catalog.expand(outer.values(config.KeyProfiles, m.commandWords()), m.commandWords()) {
 		if own := m.catalog[name]; own != nil && name != defaultName {
 			included = append(included, own.settings...)
 		}
 	}
-	outer.settings = lastValues(append(included, outer.settings...), m.words())
+	outer.settings = lastValues(append(included, outer.settings...), m.commandWords())
 	return outer, nil
 }
 
-// tightenFrom applies what the file of a project around this one tightens, whether or not anyone trusts it.
-// The rules of the project's own file start at firstRule.
+// tightenFrom applies what a parent project's file tightens, whether or not anyone trusts it.
+// firstRule is the index in m.Paths at which the rules of the project's own file start.
 func (m *merger) tightenFrom(root string, before *Policy, firstRule int) error {
-	outer, err := m.readOuterFile(root)
+	outer, err := m.readParentFile(root)
 	if err != nil {
 		return err
 	}
-	judge := m.newJudge(outer, before)
+	assessor := m.newAssessor(outer, before)
 	var readOnly []string
 	for _, s := range outer.settings {
-		recorded, widens := judge.widens(s)
+		recorded, widens := assessor.widens(s)
 		if widens {
 			continue
 		}
@@ -108,9 +118,9 @@ func (m *merger) tightenFrom(root string, before *Policy, firstRule int) error {
 			continue
 		}
 		if looseness := keyOf(s).looseness; looseness != nil {
-			if now := looseness(&m.Policy); now < judge.looseness(s) {
+			if now := looseness(&m.Policy); now < assessor.looseness(s) {
 				continue
-			} else if now > judge.looseness(s) && now != looseness(before) {
+			} else if now > assessor.looseness(s) && now != looseness(before) {
 				m.Notices = append(m.Notices, fmt.Sprintf("%s keeps %v, over this project's own setting", outer.origin, s))
 			}
 		}

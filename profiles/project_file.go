@@ -72,18 +72,18 @@ func (f *projectFile) trusts(grant config.Setting) bool {
 	return f.trusted[grant] || f.trusted[config.Setting{Key: grant.Key, Value: grant.Value}]
 }
 
-// applyProject applies the project's file, then what the files of the projects around it tighten.
+// applyProject applies the project's file, then what the files of its parent projects tighten.
 func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 	before := m.Policy
-	judge := m.newJudge(file.layer, &before)
-	verdict := judge.verdict(file)
-	if m.Untrusted = verdict.Pending; len(m.Untrusted) > 0 && untrusted == Refuse {
-		return &UntrustedError{Path: file.origin.Name, Verdict: verdict}
+	assessor := m.newAssessor(file.layer, &before)
+	assessment := assessor.assess(file)
+	if m.Untrusted = assessment.Pending; len(m.Untrusted) > 0 && untrusted == Refuse {
+		return &UntrustedError{Path: file.origin.Name, Assessment: assessment}
 	}
-	m.Notices = append(m.Notices, judge.lapsed(file, verdict)...)
-	firstRule, words := len(m.Paths), m.words()
+	m.Notices = append(m.Notices, assessor.droppedRestrictionNotices(file, assessment)...)
+	firstRule, words := len(m.Paths), m.commandWords()
 	for _, s := range file.settings {
-		grant, widens := judge.widens(s)
+		grant, widens := assessor.widens(s)
 		if widens && untrusted == LeaveOut && !file.trusts(grant) {
 			continue
 		}
@@ -99,7 +99,7 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 			return err
 		}
 	}
-	for _, root := range m.around {
+	for _, root := range m.parents {
 		if err := m.tightenFrom(root, &before, firstRule); err != nil {
 			return err
 		}

@@ -13,13 +13,13 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// meaning says in plain words what a grant lets a command do.
-func (j *judge) meaning(s config.Setting, value string) string {
+// describeGrant says in plain words what a grant lets a command do.
+func (a *assessor) describeGrant(s config.Setting, value string) string {
 	words := keyOf(s).grants
 	switch {
 	case s.IsPath():
-		words += j.aboutPath(value, s.Key == config.KeyWritable)
-		if value != j.written(s) {
+		words += a.aboutPath(value, s.Key == config.KeyWritable)
+		if value != a.pathAsWritten(s) {
 			value += " (where " + s.Value + " leads)"
 		}
 	case s.Key == config.KeyMode && value == string(NetFull):
@@ -35,7 +35,7 @@ func (j *judge) meaning(s config.Setting, value string) string {
 	case s.Key == "optional":
 		words += ": " + exposure(strings.ReplaceAll(fold(value), "-", "_"))
 	case s.Key == config.KeyProfiles:
-		words += j.aboutProfile(value)
+		words += a.aboutProfile(value)
 	case s.Key == "gui":
 		words += ": " + exposure(optional.GUI)
 	case s.Key == config.KeyEnvSet:
@@ -49,28 +49,28 @@ func (j *judge) meaning(s config.Setting, value string) string {
 }
 
 // aboutPath says what a grant of a real path gives that its name does not show.
-func (j *judge) aboutPath(path string, writable bool) string {
+func (a *assessor) aboutPath(path string, writable bool) string {
 	switch info, err := os.Stat(path); {
-	case fspath.Within(j.real(j.Dirs.Home), path):
+	case fspath.Within(a.real(a.Dirs.Home), path):
 		return ", and so your whole home directory"
 	case err == nil && info.Mode().Type() == fs.ModeSocket:
 		return ", a socket: it can ask anything of the server behind it, outside the sandbox"
-	case j.isPrivate(path) || j.Defaults.Hides(filepath.Base(path)):
+	case a.isPrivate(path) || a.Defaults.Hides(filepath.Base(path)):
 		return ", which is hidden because it holds secrets"
-	case writable && j.takesEffectOutside(path):
+	case writable && a.takesEffectOutside(path):
 		return ", which programs outside the sandbox may run or obey"
 	}
 	return ""
 }
 
 // takesEffectOutside reports whether a real path is of the run-later kind, among the user's dotfiles, or on PATH.
-func (j *judge) takesEffectOutside(path string) bool {
-	if fspath.Within(path, j.Project) {
-		inside := strings.TrimPrefix(path, j.Project) + "/"
-		return slices.ContainsFunc(j.Defaults.RunLater, func(name string) bool { return strings.Contains(inside, "/"+name+"/") })
+func (a *assessor) takesEffectOutside(path string) bool {
+	if fspath.Within(path, a.Project) {
+		inside := strings.TrimPrefix(path, a.Project) + "/"
+		return slices.ContainsFunc(a.Defaults.RunLater, func(name string) bool { return strings.Contains(inside, "/"+name+"/") })
 	}
-	return strings.HasPrefix(path, j.real(j.Dirs.Home)+"/.") || slices.ContainsFunc(filepath.SplitList(j.Environ["PATH"]),
-		func(dir string) bool { return filepath.IsAbs(dir) && fspath.Within(j.real(dir), path) })
+	return strings.HasPrefix(path, a.real(a.Dirs.Home)+"/.") || slices.ContainsFunc(filepath.SplitList(a.Environ["PATH"]),
+		func(dir string) bool { return filepath.IsAbs(dir) && fspath.Within(a.real(dir), path) })
 }
 
 func exposure(module string) string {
@@ -78,8 +78,8 @@ func exposure(module string) string {
 	return all[slices.IndexFunc(all, func(m optional.Module) bool { return m.Name == module })].Exposes
 }
 
-func (j *judge) aboutProfile(name string) string {
-	if j.catalog[name] != nil {
+func (a *assessor) aboutProfile(name string) string {
+	if a.catalog[name] != nil {
 		return ", which is one of your own; see `paddock profile show " + name + "`"
 	}
 	switch profile, err := builtinLayer(name); {
