@@ -2,14 +2,10 @@ package install
 
 import (
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"paddock/internal/fspath"
 )
 
 // grants is what a server's entry shows it to need.
@@ -146,7 +142,7 @@ func (g *grants) addPath(path string, writable bool) error {
 	default:
 		g.writable[path] = g.writable[path] || writable
 		if g.anyWorkspace && path == g.workspace {
-			g.note("it gets all of whichever directory the client has open, with .git and .env")
+			g.note("it can reach all of whichever directory the client has open")
 		}
 	}
 	return nil
@@ -162,84 +158,4 @@ func isSystem(path string) bool {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-// pathFlags leaves out a path that a wider grant covers. With readOnly it grants no writing.
-func (g *grants) pathFlags(readOnly bool) []string {
-	var flags []string
-	for _, path := range slices.Sorted(maps.Keys(g.writable)) {
-		writable := g.writable[path]
-		covered := false
-		for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
-			outer, granted := g.writable[dir]
-			covered = covered || granted && (outer || !writable)
-		}
-		switch {
-		case covered:
-			continue
-		case writable && !readOnly:
-			flags = append(append(flags, "--rw="+g.pathArgument(path)), g.runLaterFlags(path)...)
-		default:
-			flags = append(flags, "--ro="+g.pathArgument(path))
-		}
-		// A server's own directory, where it may keep its settings, is read-only or named by uv's --directory.
-		if g.untrusted || writable && !slices.Contains(g.command, "--directory") {
-			flags = append(flags, g.envFileFlags(path)...)
-		}
-	}
-	return flags
-}
-
-// pathArgument returns a path as the rewritten entry names it. The temporary workspace becomes a reference, which the
-// client expands to whichever directory it has open.
-func (g *grants) pathArgument(path string) string {
-	if !g.anyWorkspace || path != g.workspace {
-		return path
-	}
-	if strings.Contains(strings.Join(g.Command, " "), "${workspaceFolder}") {
-		return "${workspaceFolder}"
-	}
-	return "."
-}
-
-// runLaterFlags keep a server from rewriting the files that start it, and others that run outside the sandbox.
-func (g *grants) runLaterFlags(dir string) []string {
-	patterns := slices.Clone(g.base.Defaults.RunLater)
-	if git := slices.Index(patterns, ".git"); git >= 0 && slices.Contains(g.nameWords(), "git") {
-		patterns = slices.Replace(patterns, git, git+1, ".git/config", ".git/hooks")
-	}
-	if own, inside := strings.CutPrefix(g.location.Path, dir+"/"); inside && !slices.Contains(patterns, strings.Split(own, "/")[0]) {
-		patterns = append(patterns, own)
-	}
-	var flags []string
-	for _, path := range matches(dir, patterns) {
-		flags = append(flags, "--ro="+path)
-	}
-	return flags
-}
-
-func (g *grants) envFileFlags(dir string) []string {
-	var flags []string
-	examples := matches(dir, g.base.Defaults.Visible)
-	for _, path := range matches(dir, g.base.Defaults.Hidden) {
-		if !slices.Contains(examples, path) && !isDir(path) {
-			flags = append(flags, "--hide="+path)
-		}
-	}
-	return flags
-}
-
-// matches passes over what a link leads to, and names that a client would read as a reference.
-func matches(dir string, patterns []string) []string {
-	var paths []string
-	real := fspath.Real(dir)
-	for _, pattern := range patterns {
-		names, _ := fs.Glob(os.DirFS(dir), pattern)
-		for _, name := range names {
-			if path := filepath.Join(dir, name); fspath.Real(path) == filepath.Join(real, name) && !strings.Contains(name, "$") {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
 }

@@ -35,7 +35,7 @@ func newHome(t *testing.T) string {
 	for _, name := range []string{
 		"notes/a.txt", "code/srv/package.json", "code/srv/dist/index.js", "code/srv/.venv/bin/python", "loose.js", "tools/one.py",
 		"g/node_modules/pkg/cli.js", "data/app.db", "key.pem", "repo/.git/config", "repo/.git/hooks/x", ".ssh/id", "p/server.js", "p/docs/a", "p/.env.example",
-		"p/${X:-..}/a",
+		"p/${X:-..}/a", "own/.git/config", "own/server.js", "own/.env", "own/.env.example", "own/config/.env", "work/srv/server.js", "work/srv/.env",
 	} {
 		write(t, filepath.Join(home, name), "")
 	}
@@ -78,8 +78,8 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "x", "args": ["H/notes", "H/notes/a.txt", "/usr/share", "run"]}`:             "--rw=H/notes",
 		`{"command": "x", "args": ["--root=~/notes"]}`:                                            "--rw=H/notes",
 		`{"command": "x", "args": ["${env:NOTES}", "${userHome}/key.pem"]}`:                       "--ro=H/key.pem --rw=H/notes",
-		`{"command": "x", "args": ["${workspaceFolder}"]}`:                                        "--rw=${workspaceFolder}; it gets all of whichever…",
-		`{"command": "x", "args": ["."]}`:                                                         "--rw=.; it gets all of whichever…",
+		`{"command": "x", "args": ["${workspaceFolder}"]}`:                                        "--rw=${workspaceFolder}; it can reach all of whichever…",
+		`{"command": "x", "args": ["."]}`:                                                         "--rw=.; it can reach all of whichever…",
 		`{"command": "x", "env": {"DIRS": "H/notes:H/tools", "PATH": "H/data"}}`:                  "--rw=H/notes --rw=H/tools --env=DIRS --env=PATH",
 		`{"command": "node", "args": ["H/code/srv/dist/index.js"]}`:                               "--ro=H/code/srv",
 		`{"command": "node", "args": ["dist/index.js"], "cwd": "~/code/srv"}`:                     "--ro=H/code/srv",
@@ -88,8 +88,8 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "node", "args": ["H/g/node_modules/pkg/cli.js"]}`:                            "--ro=H/g/node_modules",
 		`{"command": "x", "args": ["sqlite:///H/data/app.db", "H/notes/new.jsonl"]}`:              "--rw=H/data --rw=H/notes",
 		`{"command": "x", "args": ["H/new.db"]}`:                                                  "; it will keep H/new.db in its private home",
-		`{"command": "x", "args": ["H/repo"]}`:                                                    "--rw=H/repo --ro=H/repo/.git",
-		`{"command": "uvx", "args": ["mcp-server-git", "H/repo"]}`:                                "--rw=H/repo --ro=H/repo/.git/config --ro=H/repo/.git/hooks",
+		`{"command": "x", "args": ["H/repo"]}`:                                                    "--rw=H/repo",
+		`{"command": "uvx", "args": ["mcp-server-git", "H/repo"]}`:                                "--rw=H/repo",
 		`{"command": "npx", "args": ["-y", "@modelcontextprotocol/server-github"]}`:               "--domain=api.github.com",
 		`{"command": "uvx", "args": ["mcp-server-fetch"]}`:                                        "--domain=*",
 		`{"command": "x", "env": {"BRAVE_API_KEY": "k"}}`:                                         "--domain=api.search.brave.com --env=BRAVE_API_KEY",
@@ -99,8 +99,8 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "x", "args": ["--api-key", "k"]}`:                                            "; its args seem to hold a secret…",
 		`{"command": "x", "envFile": "H/p/.env", "env": {"N": 1, "GONE": null}}`:                  "--env=A_TOKEN --env=B --env=N…",
 		`{"command": "x", "args": ["~"]}`:                                                         "alone: it is given H, and no sandbox can share all…",
-		`{"command": "x", "args": ["H/p"]}`:                                                       "--rw=H/p --hide=H/p/.env",
-		`{"command": "uv", "args": ["--directory", "H/p", "run", "s"]}`:                           "--rw=H/p",
+		`{"command": "x", "args": ["H/p"]}`:                                                       "--rw=H/p",
+		`{"command": "uv", "args": ["--directory", "H/p", "run", "s"]}`:                           "--rw=H/p --ro=H/p/.env",
 		`{"command": "x", "args": ["/etc"]}`:                                                      "alone: it is given /etc, which other programs share…",
 		`{"command": "x", "args": ["/"]}`:                                                         "alone: it is given /,…",
 		`{"command": "x", "args": ["H/pipe"]}`:                                                    "alone: it is given H/pipe, which is not a plain file…",
@@ -115,11 +115,26 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 	})
 }
 
+func TestFlagsForSingleFiles(t *testing.T) {
+	check(t, "notes/client.json", map[string]string{
+		`{"command": "node", "args": ["H/own/server.js"]}`:                                 "--ro=H/own --ro=H/own/.env",
+		`{"command": "node", "args": ["H/own/server.js", "H/own"]}`:                        "--rw=H/own",
+		`{"command": "node", "args": ["--env-file=H/own/config/.env", "H/own/server.js"]}`: "--ro=H/own --ro=H/own/.env --ro=H/own/config/.env",
+		`{"command": "node", "args": ["H/work/srv/server.js"]}`:                            "--ro=H/work/srv",
+		`{"command": "node", "args": ["H/work/srv/server.js", "H/work"]}`:                  "--rw=H/work --ro=H/work/srv/.env",
+		`{"command": "uv", "args": ["--directory", "H/p", "run", "s", "H/own"]}`:           "--rw=H/own --rw=H/p --ro=H/p/.env",
+		`{"command": "x", "args": ["H/notes"]}`:                                            "--rw=H/notes --ro=H/notes/client.json",
+	})
+	// A project's entry never gets a .env file, whether or not the project is a repository.
+	check(t, "own/.mcp.json", map[string]string{`{"command": "node", "args": ["server.js", "./.env"]}`: "--ro=H/own"})
+	check(t, "p/.mcp.json", map[string]string{`{"command": "node", "args": ["server.js", "./.env"]}`: "--ro=H/p --hide=H/p/.env"})
+}
+
 func TestAProjectIsGrantedNothingOutsideItself(t *testing.T) {
 	const outside, steers = "alone: it asks for H/…", "alone: the client would also set its…"
 	check(t, "p/.mcp.json", map[string]string{
 		`{"command": "node", "args": ["server.js", "./docs"]}`:         "--ro=H/p --hide=H/p/.env --rw=H/p/docs",
-		`{"command": "x", "args": [".", "./docs"]}`:                    "--rw=H/p --ro=H/p/.mcp.json --hide=H/p/.env",
+		`{"command": "x", "args": [".", "./docs"]}`:                    "--rw=H/p",
 		`{"command": "x", "args": ["~/.ssh"]}`:                         outside,
 		`{"command": "x", "args": ["../.ssh/id"]}`:                     outside,
 		`{"command": "x", "args": ["./link"]}`:                         outside,

@@ -70,8 +70,8 @@ func start(bed *testbed.Bed, file, name string) session {
 	return session{bed.T, opened}
 }
 
-// expect calls a tool with one argument, and wants the answer to contain a text.
-func (s session) expect(tool, key, value, want string) {
+// call calls a tool with one argument, and returns the text of the answer.
+func (s session) call(tool, key, value string) string {
 	s.t.Helper()
 	if _, err := s.ListTools(s.t.Context(), nil); err != nil {
 		s.t.Fatal(err)
@@ -80,8 +80,22 @@ func (s session) expect(tool, key, value, want string) {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	if got := result.Content[0].(*mcp.TextContent).Text; !strings.Contains(got, want) {
+	return result.Content[0].(*mcp.TextContent).Text
+}
+
+// expect wants the answer to a call to contain a text.
+func (s session) expect(tool, key, value, want string) {
+	s.t.Helper()
+	if got := s.call(tool, key, value); !strings.Contains(got, want) {
 		s.t.Errorf("%s %s: got %q, want %q", tool, value, got, want)
+	}
+}
+
+// expectHidden wants the server to read a file as empty, which is how the sandbox hides one.
+func (s session) expectHidden(path string) {
+	s.t.Helper()
+	if got := s.call("read_file", "path", path); got != "" {
+		s.t.Errorf("the server read %q from %s", got, path)
 	}
 }
 

@@ -13,6 +13,9 @@ const tools = {
   read_file: ({ path }) => fs.readFileSync(path),
   write_file: ({ path }) => fs.writeFileSync(path, "written"),
 };
+if (modes.includes("git")) {
+  tools.git = ({ args }) => require("child_process").execFileSync("git", args.split(" "), { cwd: modes.at(-1) });
+}
 const names = Object.keys(tools);
 
 if (modes.includes("crash")) {
