@@ -29,7 +29,7 @@ func (p *Plan) Describe(w io.Writer, bwrap scanner.Bwrap) {
 	fmt.Fprintln(w, "# In a real run, paddock's own pid 1 sets the environment, opens the proxy and loads the filter.")
 	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
 	fmt.Fprintf(w, "%s \\\n", ui.Quote(bwrap.Path))
-	fd := pid1.LineFD
+	fd := pid1.ConnFD
 	for _, o := range p.operations(p.steps(p.Mounts), false) {
 		if o.input == nil {
 			line(o.option, ui.Quote(o.args...))

@@ -58,14 +58,14 @@ func (p *Plan) Start(options StartOptions) (*Sandbox, error) {
 
 // Ready waits until the sandbox is built. If bwrap gives up, the error names the likely cause and its fix.
 func (s *Sandbox) Ready() error {
-	if s.process.Line.Ready() {
+	if s.process.Pid1.Ready() {
 		return nil
 	}
 	return scanner.Diagnose(s.options.Bwrap, strings.TrimSpace(s.process.Errors()))
 }
 
 // Pid1 returns the connection to the sandbox's pid 1.
-func (s *Sandbox) Pid1() *pid1.Line { return s.process.Line }
+func (s *Sandbox) Pid1() *pid1.Conn { return s.process.Pid1 }
 
 // Descriptors returns the numbers of the command's files in this process.
 func (s *Sandbox) Descriptors() (fds []int) {

@@ -49,7 +49,7 @@ func compile(m machine, options Options, refuse refusal) ([]bpf.Instruction, err
 	return append(program, bpf.RetConstant{Val: uint32(refuse(unix.ENOSYS))}), nil
 }
 
-// assembler writes a binary search for the call's number, followed by each distinct verdict once.
+// assembler writes a binary search for the call's number, followed by each distinct action once.
 // The kernel runs a new filter for every number, to cache the answers, so a shallow one also loads faster.
 type assembler struct {
 	elastic.Program
@@ -58,7 +58,7 @@ type assembler struct {
 }
 
 type target struct {
-	verdict
+	action
 	label elastic.Label
 }
 
@@ -67,14 +67,14 @@ func assemble(spans []span, refuse refusal) ([]bpf.Instruction, error) {
 	a.search(spans)
 	for _, target := range a.targets {
 		a.SetLabel(target.label)
-		a.decide(target.verdict)
+		a.decide(target.action)
 	}
 	return a.Assemble()
 }
 
 func (a *assembler) search(spans []span) {
 	if len(spans) == 1 {
-		a.decide(spans[0].verdict)
+		a.decide(spans[0].action)
 		return
 	}
 	halves := [2][]span{spans[:len(spans)/2], spans[len(spans)/2:]}
@@ -88,25 +88,25 @@ func (a *assembler) search(spans []span) {
 	}
 }
 
-// labelFor gives the shared label of a single span's verdict, or a new one for a further search.
+// labelFor gives the shared label of a single span's action, or a new one for a further search.
 func (a *assembler) labelFor(spans []span) elastic.Label {
 	if len(spans) > 1 {
 		return a.NewLabel()
 	}
-	if i := slices.IndexFunc(a.targets, func(t target) bool { return t.equal(spans[0].verdict) }); i >= 0 {
+	if i := slices.IndexFunc(a.targets, func(t target) bool { return t.equal(spans[0].action) }); i >= 0 {
 		return a.targets[i].label
 	}
 	label := a.NewLabel()
-	a.targets = append(a.targets, target{spans[0].verdict, label})
+	a.targets = append(a.targets, target{spans[0].action, label})
 	return label
 }
 
-func (a *assembler) decide(v verdict) {
-	for _, guard := range v.guards {
+func (a *assembler) decide(v action) {
+	for _, rule := range v.conditional {
 		holds, fails := a.NewLabel(), a.NewLabel()
-		a.branch(guard.when, holds, fails)
+		a.branch(rule.when, holds, fails)
 		a.SetLabel(holds)
-		a.Ret(a.refuse(guard.errno))
+		a.Ret(a.refuse(rule.errno))
 		a.SetLabel(fails)
 	}
 	if v.errno == 0 {

@@ -11,16 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Notifier is a preset whose refusals go to a listener, which must answer each as Judge says.
+// Notifier is a preset whose refusals go to a listener, which must answer each as Decide says.
 // With no listener the kernel answers ENOSYS, so a refused call never runs.
 type Notifier struct {
 	// Filter also notifies of the watched calls.
 	Filter []unix.SockFilter
 
-	machine  machine
-	options  Options
-	verdicts map[*arch.Info][]verdict
-	fixes    map[*verdict]string
+	machine machine
+	options Options
+	actions map[*arch.Info][]action
+	fixes   map[*action]string
 }
 
 // NewNotifier compiles options for this architecture. A watched call that it lacks is skipped.
@@ -46,9 +46,9 @@ func newNotifier(m machine, options Options, watched []string) (*Notifier, error
 				bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF})
 		}
 	}
-	n := &Notifier{machine: m, options: options, fixes: map[*verdict]string{}, verdicts: map[*arch.Info][]verdict{m.native: verdictsFor(m.native, options)}}
+	n := &Notifier{machine: m, options: options, fixes: map[*action]string{}, actions: map[*arch.Info][]action{m.native: actionsFor(m.native, options)}}
 	if options.Preset == None {
-		n.verdicts[m.compat] = verdictsFor(m.compat, options)
+		n.actions[m.compat] = actionsFor(m.compat, options)
 	}
 	n.Filter, err = encode(slices.Concat([]bpf.Instruction{
 		bpf.LoadAbsolute{Off: archOffset, Size: 4},
@@ -59,31 +59,31 @@ func newNotifier(m machine, options Options, watched []string) (*Notifier, error
 	return n, err
 }
 
-// Judgement is what a preset says of one call.
-type Judgement struct {
+// Decision is the result of applying a preset to one call.
+type Decision struct {
 	Call      string
 	Errno     unix.Errno // zero allows the call
-	AllowedBy string     // the flag that would, if there is one
+	AllowedBy string     // the flag that would allow it, if there is one
 }
 
-// Judge applies the preset to the fields of a struct seccomp_data. It serves one goroutine.
-func (n *Notifier) Judge(architecture, number uint32, args [6]uint64) Judgement {
+// Decide applies the preset to the fields of a struct seccomp_data. It is not safe for concurrent use.
+func (n *Notifier) Decide(architecture, number uint32, args [6]uint64) Decision {
 	abi := n.machine.native
 	if architecture == uint32(n.machine.compat.ID) {
 		abi = n.machine.compat
 	}
-	verdicts, known := n.verdicts[abi]
+	actions, known := n.actions[abi]
 	if !known || architecture != uint32(abi.ID) {
-		return Judgement{"a 32-bit call", unix.ENOSYS, "--seccomp none"}
+		return Decision{"a 32-bit call", unix.ENOSYS, "--seccomp none"}
 	}
-	v, name := &verdicts[min(number, callLimit)], abi.SyscallNumbers[int(number)]
-	for _, guard := range v.guards {
-		if guard.when.holds(args) {
-			return Judgement{name, guard.errno, guard.allowedBy()}
+	v, name := &actions[min(number, callLimit)], abi.SyscallNumbers[int(number)]
+	for _, rule := range v.conditional {
+		if rule.when.holds(args) {
+			return Decision{name, rule.errno, rule.allowedBy()}
 		}
 	}
 	if v.errno == 0 {
-		return Judgement{Call: name}
+		return Decision{Call: name}
 	}
 	if name == "" {
 		name = fmt.Sprintf("call %d", number)
@@ -91,7 +91,7 @@ func (n *Notifier) Judge(architecture, number uint32, args [6]uint64) Judgement 
 	if _, known := n.fixes[v]; !known {
 		n.fixes[v] = n.allowedBy(abi, number)
 	}
-	return Judgement{name, v.errno, n.fixes[v]}
+	return Decision{name, v.errno, n.fixes[v]}
 }
 
 // allowedBy finds the least change of options that allows a call.
@@ -104,7 +104,7 @@ func (n *Notifier) allowedBy(abi *arch.Info, number uint32) string {
 		{"--seccomp basic", Options{Preset: Basic}},
 		{"--seccomp none", Options{Preset: None}},
 	} {
-		if verdictsFor(abi, looser.options)[min(number, callLimit)].errno == 0 {
+		if actionsFor(abi, looser.options)[min(number, callLimit)].errno == 0 {
 			return looser.flag
 		}
 	}

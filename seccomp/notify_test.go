@@ -28,7 +28,7 @@ func TestNotifierRefusesWhatThePresetDoes(t *testing.T) {
 			got := notifying.run(id, number, args)
 			if got == unix.SECCOMP_RET_USER_NOTIF {
 				got = elastic.ActionAllow
-				if errno := notifier.Judge(uint32(id), number, args).Errno; errno != 0 {
+				if errno := notifier.Decide(uint32(id), number, args).Errno; errno != 0 {
 					got = returnErrno(errno)
 				}
 			}

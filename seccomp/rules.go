@@ -39,7 +39,7 @@ type constant struct {
 }
 
 // rules is the whole policy. Under Basic and Strict, a call that it does not name gets ENOSYS,
-// as on an older kernel: a new call is closed until someone has judged it.
+// as on an older kernel: a new call is closed until someone has reviewed it.
 var rules = []rule{
 	{
 		name: "terminal input", reason: "would type commands into the shell outside",
@@ -78,7 +78,7 @@ var rules = []rule{
 		calls: "clone3 io_uring_setup io_uring_enter io_uring_register",
 	},
 	{
-		name: "keyrings", reason: "hold the user's secrets, and are shared with the host",
+		name: "keyrings", reason: "hold the user's secrets, and are shared with programs outside the sandbox",
 		from: Basic, errno: unix.EPERM,
 		calls: "add_key request_key keyctl",
 	},

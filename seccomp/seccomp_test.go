@@ -105,8 +105,8 @@ func rulesByCall() map[string][]rule {
 	return byCall
 }
 
-// judge reads a call's rules directly, with none of the compiler's spans and jumps.
-func judge(named []rule, options Options, args [6]uint64) unix.Errno {
+// expectedErrno reads a call's rules directly, with none of the compiler's spans and jumps.
+func expectedErrno(named []rule, options Options, args [6]uint64) unix.Errno {
 	if len(named) == 0 && options.Preset != None {
 		return unix.ENOSYS
 	}
@@ -154,7 +154,7 @@ func TestEveryNumberFollowsTheTable(t *testing.T) {
 		for number := range callLimit {
 			named := byCall[f.native.SyscallNumbers[number]]
 			for _, args := range arguments {
-				f.expect(judge(named, f.Options, args), f.native, uint32(number), args[:]...)
+				f.expect(expectedErrno(named, f.Options, args), f.native, uint32(number), args[:]...)
 			}
 		}
 	})
@@ -272,7 +272,7 @@ func TestTableIsWellFormed(t *testing.T) {
 	}
 }
 
-// A newer library brings newer calls. This fails until each has been judged.
+// A newer library brings newer calls. This fails until each has been given a rule.
 func TestTableNamesEveryLiveCall(t *testing.T) {
 	dead := strings.Fields(`_sysctl afs_syscall arch_specific_syscall create_module epoll_ctl_old epoll_wait_old
 		get_kernel_syms getpmsg lookup_dcookie nfsservctl putpmsg query_module security sysfs tuxcall uselib ustat vserver`)

@@ -49,7 +49,7 @@ func warnOfLimits(flags []profiles.FlagValue, undo string) {
 		if !slices.Contains([]string{"mem", "cpu", "pids"}, flag.Name) || strings.EqualFold(flag.Value, "none") {
 			continue
 		}
-		if err := cgroup.ThisHost().Usable(); err != nil {
+		if err := cgroup.ThisManager().Usable(); err != nil {
 			ui.Say("runs with --%s are refused here: %v; %s", flag.Name, err, undo)
 		}
 		return

@@ -18,7 +18,7 @@ func (s *supervisor) command() (pid1.Command, error) {
 	plan := s.Plan
 	command := pid1.Command{Args: plan.Policy.Command}
 	command.WaitForAll = plan.WaitForAll
-	command.CloseAbstract = plan.Policy.Network.Mode.Value == profiles.NetFull
+	command.BlockAbstractSockets = plan.Policy.Network.Mode.Value == profiles.NetFull
 	command.Listen = s.tracer != nil
 	for _, name := range slices.Sorted(maps.Keys(plan.Env)) {
 		command.Env = append(command.Env, name+"="+plan.Env[name].Value)

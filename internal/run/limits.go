@@ -26,8 +26,8 @@ func (s *supervisor) applyLimits() error {
 }
 
 func (s *supervisor) startScope(wanted cgroup.Limits) (*cgroup.Scope, error) {
-	machine := cgroup.ThisHost()
-	if err := machine.Usable(); err != nil {
+	manager := cgroup.ThisManager()
+	if err := manager.Usable(); err != nil {
 		return nil, err
 	}
 	threads, err := s.sandbox.Pid1().ExpectLimits()
@@ -37,7 +37,7 @@ func (s *supervisor) startScope(wanted cgroup.Limits) (*cgroup.Scope, error) {
 	if wanted.Tasks > 0 {
 		wanted.Tasks += int64(threads) // pid 1's own threads must not use up the command's share
 	}
-	return machine.Start(s.sandbox.Pid1().PID(), wanted)
+	return manager.Start(s.sandbox.Pid1().PID(), wanted)
 }
 
 // limitNames names the limits as the user wrote them.
@@ -59,18 +59,18 @@ func (s *supervisor) limitNames() string {
 
 // reportLimits says whether a limit ended the command. pid 1 must still be alive, or the scope's counters would be gone.
 func (s *supervisor) reportLimits() {
-	held, asked := s.scope, s.Plan.Policy.Limits
-	if held == nil {
+	scope, asked := s.scope, s.Plan.Policy.Limits
+	if scope == nil {
 		return
 	}
-	defer held.Kill()
-	if asked.Memory.Value > 0 && s.outcome.Code != 0 && s.outcome.Code != exitTimeout && held.KilledForMemory() {
+	defer scope.Kill()
+	if asked.Memory.Value > 0 && s.outcome.Code != 0 && s.outcome.Code != exitTimeout && scope.KilledForMemory() {
 		const mebibyte = 1 << 20
 		s.outcome.Code = exitSignalBase + int(unix.SIGKILL)
 		s.outcome.Reason = ui.Hint(fmt.Errorf("killed for memory: the limit is %.6gM", float64(asked.Memory.Value)/mebibyte),
 			"allow more with --mem; files in /tmp and in the home directory count as memory")
 	}
-	if refused := held.RefusedTasks(); refused > 0 && asked.Pids.Value > 0 {
+	if refused := scope.RefusedTasks(); refused > 0 && asked.Pids.Value > 0 {
 		s.end(s.outcome.Code, ui.Hint(fmt.Errorf("the limit of %d processes and threads was reached", asked.Pids.Value),
 			"allow more with --pids"))
 	}

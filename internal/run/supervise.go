@@ -33,7 +33,6 @@ type supervisor struct {
 	guards  *sandbox.Watcher
 
 	stopTracing func()
-	leftNothing bool // the command has ended, and no other process is left in the sandbox
 	outcome     Outcome
 	refusals    []netproxy.Refusal // only the proxy touches these until it is closed
 }
@@ -79,7 +78,7 @@ func (s *supervisor) startCommand() error {
 		return err
 	}
 	if s.job != nil {
-		s.job.Line = s.sandbox.Pid1()
+		s.job.Pid1 = s.sandbox.Pid1()
 	}
 	if err := s.applyLimits(); err != nil {
 		return err
@@ -92,7 +91,7 @@ func (s *supervisor) startCommand() error {
 	if s.guards, err = s.sandbox.WatchGuards(); err != nil {
 		return err
 	}
-	command.Foreground = s.job != nil && s.job.LendAtStart()
+	command.Foreground = s.job != nil && s.job.StartInForeground()
 	if err := s.sandbox.Pid1().Start(command, s.sandbox.Descriptors()); err != nil {
 		return fmt.Errorf("cannot start the command: %w", err)
 	}
@@ -104,10 +103,7 @@ func (s *supervisor) stop() {
 	if s.guards != nil {
 		s.guards.Stop()
 	}
-	// If no process is left, there is no need to wait: the sweep can overlap with bwrap's exit.
-	if s.sandbox.Pid1().HangUp(); !s.leftNothing {
-		s.sandbox.Kill()
-	}
+	s.sandbox.Kill()
 	if s.stopTracing != nil {
 		s.stopTracing()
 	}
@@ -136,7 +132,7 @@ func (s *supervisor) supervise(ctx context.Context) {
 	const timeoutGrace, cancelGrace = 2 * time.Second, time.Second
 	var timeout, kill <-chan time.Time
 	var signals <-chan os.Signal
-	limit, cancelled, line := s.Plan.Policy.Limits.Timeout.Value, ctx.Done(), s.sandbox.Pid1()
+	limit, cancelled, conn := s.Plan.Policy.Limits.Timeout.Value, ctx.Done(), s.sandbox.Pid1()
 	if limit > 0 {
 		timeout = time.After(limit)
 	}
@@ -144,13 +140,13 @@ func (s *supervisor) supervise(ctx context.Context) {
 		signals = s.job.Signals
 	}
 	terminate := func(grace time.Duration) {
-		line.Signal(unix.SIGTERM, pid1.Everyone)
-		line.Signal(unix.SIGCONT, pid1.Everyone)
+		conn.Signal(unix.SIGTERM, pid1.Everyone)
+		conn.Signal(unix.SIGCONT, pid1.Everyone)
 		timeout, cancelled, kill = nil, nil, time.After(grace)
 	}
 	for {
 		select {
-		case event, open := <-line.Events():
+		case event, open := <-conn.Events():
 			if !open {
 				s.end(exitSignalBase+int(unix.SIGKILL), errors.New("the sandbox was killed"))
 			}
@@ -176,7 +172,6 @@ func (s *supervisor) supervise(ctx context.Context) {
 
 // handle reports whether the event ends the run.
 func (s *supervisor) handle(event pid1.Event) (over bool) {
-	s.leftNothing = event.Alone
 	switch {
 	case event.Listener != nil:
 		err := s.startTracing(os.NewFile(uintptr(*event.Listener), "seccomp listener"))
@@ -194,8 +189,8 @@ func (s *supervisor) handle(event pid1.Event) (over bool) {
 			s.job.Detached()
 		}
 		return false
-	case event.Failure != nil:
-		s.end(ExitRefused, ui.Hint(fmt.Errorf("the kernel refused the sandbox's filter: %w", event.Failure),
+	case event.SetupError != nil:
+		s.end(ExitRefused, ui.Hint(fmt.Errorf("the kernel refused one of the sandbox's protections: %w", event.SetupError),
 			"`paddock check` tries each protection"))
 	case event.ExecError != nil:
 		s.end(execFailure(s.Plan.Policy.Command[0], event.ExecError))

@@ -14,7 +14,7 @@ import (
 )
 
 // FirstInput is the descriptor of a Spec's first input.
-const FirstInput = pid1.LineFD + 1
+const FirstInput = pid1.ConnFD + 1
 
 // Spec is a bwrap command, and what it gets by descriptor.
 type Spec struct {
@@ -25,7 +25,7 @@ type Spec struct {
 // Process is a running bwrap. It has no environment, none of the user's files, and a process group of its own,
 // since it would die of the terminal's signals.
 type Process struct {
-	Line *pid1.Line
+	Pid1 *pid1.Conn
 
 	pid     int    // 0 once it has been reaped
 	release func() // lets the thread that started it go
@@ -86,11 +86,11 @@ func startFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysPr
 	}
 	p := &Process{errors: os.NewFile(uintptr(fd), "bwrap's errors"), release: func() {}}
 	files[syscall.Stderr] = uintptr(fd)
-	if p.Line, fd, err = pid1.NewLine(); err != nil {
+	if p.Pid1, fd, err = pid1.NewConn(); err != nil {
 		p.errors.Close()
 		return nil, err
 	}
-	opened, files[pid1.LineFD] = append(opened, fd), uintptr(fd)
+	opened, files[pid1.ConnFD] = append(opened, fd), uintptr(fd)
 	p.pid, err = syscall.ForkExec(spec.Argv[0], spec.Argv, &syscall.ProcAttr{Files: files, Env: pid1.Environ(), Sys: attributes})
 	if err != nil {
 		p.Close()
@@ -129,7 +129,7 @@ func (p *Process) End() {
 	if p.pid == 0 {
 		return
 	}
-	p.Line.HangUp()
+	p.Pid1.HangUp()
 	for err := error(syscall.EINTR); errors.Is(err, syscall.EINTR); {
 		_, err = syscall.Wait4(p.pid, nil, 0, nil)
 	}
@@ -140,7 +140,7 @@ func (p *Process) End() {
 // Close is End, and then frees the process.
 func (p *Process) Close() {
 	p.End()
-	p.Line.Close()
+	p.Pid1.Close()
 	p.errors.Close()
 }
 

@@ -23,20 +23,20 @@ type Limits struct {
 
 // Start moves a process that has no children yet into a new scope, and returns once the limits are in force.
 // systemd removes the scope when its last process has gone.
-func (h Host) Start(pid int, limits Limits) (*Scope, error) {
+func (m Manager) Start(pid int, limits Limits) (*Scope, error) {
 	const patience = 25 * time.Second // D-Bus's usual time-out
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	manager, err := h.connect(ctx)
+	conn, err := m.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer manager.Close()
+	defer conn.Close()
 	name := "paddock-" + strings.ToLower(rand.Text()[:12]) + ".scope"
-	if err := startUnit(ctx, manager, name, limits.properties(pid)); err != nil {
+	if err := startUnit(ctx, conn, name, limits.properties(pid)); err != nil {
 		return nil, fmt.Errorf("systemd did not start a scope: %w", err)
 	}
-	group, err := manager.GetUnitTypePropertyContext(ctx, name, "Scope", "ControlGroup")
+	group, err := conn.GetUnitTypePropertyContext(ctx, name, "Scope", "ControlGroup")
 	if err != nil {
 		return nil, fmt.Errorf("systemd lost the scope: %w", err)
 	}
@@ -44,13 +44,13 @@ func (h Host) Start(pid int, limits Limits) (*Scope, error) {
 	if filepath.Base(path) != name {
 		return nil, fmt.Errorf("systemd gave %s no cgroup", name)
 	}
-	return h.adopt(filepath.Join(h.Root, cgroupRoot, path), pid, limits)
+	return m.verifyScope(filepath.Join(m.Root, cgroupRoot, path), pid, limits)
 }
 
 // startUnit waits for the job, because the move into the scope happens only then.
-func startUnit(ctx context.Context, manager *systemd.Conn, name string, properties []systemd.Property) error {
+func startUnit(ctx context.Context, conn *systemd.Conn, name string, properties []systemd.Property) error {
 	done := make(chan string, 1)
-	if _, err := manager.StartTransientUnitContext(ctx, name, "fail", properties, done); err != nil {
+	if _, err := conn.StartTransientUnitContext(ctx, name, "fail", properties, done); err != nil {
 		return err
 	}
 	select {

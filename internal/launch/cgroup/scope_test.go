@@ -9,8 +9,8 @@ import (
 
 type files = hosttest.Files
 
-func fakeHost(t *testing.T, uid int, layers ...files) Host {
-	return Host{hosttest.New(t, uid, layers...), "/run/user/1000"}
+func fakeManager(t *testing.T, uid int, layers ...files) Manager {
+	return Manager{hosttest.New(t, uid, layers...), "/run/user/1000"}
 }
 
 func TestUsableNamesWhatIsMissing(t *testing.T) {
@@ -25,9 +25,9 @@ func TestUsableNamesWhatIsMissing(t *testing.T) {
 		"sudo loginctl enable-linger 1000":      {booted, unified},
 		"no systemd manager runs for user 1000": {booted, unified, {"/run/systemd/private": ""}},
 	} {
-		hosttest.Says(t, fakeHost(t, 1000, machine...).Usable(), want)
+		hosttest.Says(t, fakeManager(t, 1000, machine...).Usable(), want)
 	}
-	if err := fakeHost(t, 1000, booted, unified, files{"/run/user/1000/systemd/private": ""}).Usable(); err != nil {
+	if err := fakeManager(t, 1000, booted, unified, files{"/run/user/1000/systemd/private": ""}).Usable(); err != nil {
 		t.Error(err)
 	}
 }
@@ -38,9 +38,9 @@ func TestEachLimitIsReadBack(t *testing.T) {
 		"s/cgroup.procs": "7\n42", "s/memory.max": "99999744", "s/memory.swap.max": "0", "s/cpu.max": "33300 100000", "s/pids.max": "20",
 		"/proc/swaps": "Filename Type\n/swap file",
 	}
-	h := fakeHost(t, 1000, inForce)
-	if _, err := h.adopt(h.Root+"/s", 42, limits); err != nil || h.Read("s/memory.oom.group") != "1" {
-		t.Fatalf("%v; memory.oom.group is %q", err, h.Read("s/memory.oom.group"))
+	m := fakeManager(t, 1000, inForce)
+	if _, err := m.verifyScope(m.Root+"/s", 42, limits); err != nil || m.Read("s/memory.oom.group") != "1" {
+		t.Fatalf("%v; memory.oom.group is %q", err, m.Read("s/memory.oom.group"))
 	}
 	for _, c := range []struct{ file, content, want string }{
 		{"cgroup.procs", "420", "did not move"},
@@ -51,15 +51,15 @@ func TestEachLimitIsReadBack(t *testing.T) {
 		{"cpu.max", "50000 100000", "cpu controller"},
 		{"pids.max", "4915", "pids controller"},
 	} {
-		h := fakeHost(t, 1000, inForce, files{"s/" + c.file: c.content})
-		_, err := h.adopt(h.Root+"/s", 42, limits)
+		m := fakeManager(t, 1000, inForce, files{"s/" + c.file: c.content})
+		_, err := m.verifyScope(m.Root+"/s", 42, limits)
 		hosttest.Says(t, err, c.want)
 	}
 }
 
 func TestAKillForMemoryIsKnownAfterTheScopeHasGone(t *testing.T) {
-	h := fakeHost(t, 0, files{"memory.events": "oom_kill 5", "s/memory.events": "oom 0\noom_kill 0", "s/cgroup.procs": "1", "s/memory.max": "1"})
-	s, err := h.adopt(h.Root+"/s", 1, Limits{Memory: 1})
+	m := fakeManager(t, 0, files{"memory.events": "oom_kill 5", "s/memory.events": "oom 0\noom_kill 0", "s/cgroup.procs": "1", "s/memory.max": "1"})
+	s, err := m.verifyScope(m.Root+"/s", 1, Limits{Memory: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

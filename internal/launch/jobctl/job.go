@@ -11,7 +11,6 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -23,17 +22,17 @@ import (
 type Job struct {
 	// Signals delivers what must be given to Forward.
 	Signals chan os.Signal
-	// Line must be set before the command starts.
-	Line *pid1.Line
+	// Pid1 must be set before the command starts.
+	Pid1 *pid1.Conn
 
-	tty       int  // the controlling terminal, or -1
-	alone     bool // nothing else in paddock's group can want the terminal
-	lent      bool // the command has the terminal
-	suspended bool // the command was asked to stop
+	tty                int  // the controlling terminal, or -1
+	alone              bool // nothing else in paddock's group can want the terminal
+	commandHasTerminal bool
+	suspended          bool // the command was asked to stop
 }
 
-// New starts catching signals. An inherited ignoring of SIGHUP, SIGINT or a stop signal holds for the command too;
-// the Go runtime forgets that of any other.
+// New starts catching signals. If paddock was started with SIGHUP, SIGINT or a stop signal ignored, the command ignores
+// it too. For other signals that cannot be known, because the Go runtime has already installed its handlers.
 func New() *Job {
 	j := &Job{Signals: make(chan os.Signal, 16)}
 	j.tty, _ = unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC, 0)
@@ -52,10 +51,10 @@ func New() *Job {
 // HasTerminal reports whether paddock has a controlling terminal.
 func (j *Job) HasTerminal() bool { return j.tty >= 0 }
 
-// LendAtStart reports whether the command is to start in the foreground.
-func (j *Job) LendAtStart() bool {
-	j.lent = j.alone && j.inForeground()
-	return j.lent
+// StartInForeground reports whether the command is to start in the foreground.
+func (j *Job) StartInForeground() bool {
+	j.commandHasTerminal = j.alone && j.inForeground()
+	return j.commandHasTerminal
 }
 
 func (j *Job) foregroundGroup() int {
@@ -69,13 +68,13 @@ func (j *Job) inForeground() bool { return j.foregroundGroup() == unix.Getpgrp()
 func (j *Job) Forward(caught syscall.Signal) {
 	switch caught {
 	case unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM:
-		j.Line.Signal(caught, pid1.Process)
+		j.Pid1.Signal(caught, pid1.Process)
 	case unix.SIGCONT:
-		j.Line.Signal(caught, pid1.Group)
+		j.Pid1.Signal(caught, pid1.Group)
 	case unix.SIGTTIN, unix.SIGTTOU:
-		if j.lent || j.inForeground() { // a neighbour in the pipeline wants the terminal
+		if j.commandHasTerminal || j.inForeground() { // a neighbour in the pipeline wants the terminal
 			j.alone = false
-			j.takeBack()
+			j.takeTerminal()
 			_ = unix.Kill(0, unix.SIGCONT)
 			return
 		}
@@ -84,46 +83,46 @@ func (j *Job) Forward(caught syscall.Signal) {
 		j.suspended = true
 		fallthrough
 	default:
-		j.Line.Signal(caught, pid1.Group)
+		j.Pid1.Signal(caught, pid1.Group)
 	}
 }
 
-// Stopped follows the command into a stop, and returns once both run again.
+// Stopped stops paddock because the command has stopped, so that the shell notices. It returns when both run again.
 func (j *Job) Stopped(by syscall.Signal) {
 	wantsTerminal := by == unix.SIGTTIN || by == unix.SIGTTOU
 	switch {
 	case wantsTerminal && j.inForeground():
-		j.lend()
+		j.giveTerminal()
 	case !j.HasTerminal() && !j.suspended:
-		return // it stopped itself, which must not stop the time-out
+		return // the command stopped itself, and paddock must keep running to enforce --timeout
 	default:
 		// Where the keyboard or the kernel stopped only the command's group, ours has to follow.
-		wholeGroup := !j.suspended && (j.lent || wantsTerminal)
-		wasLent := j.lent
-		j.takeBack()
+		wholeGroup := !j.suspended && (j.commandHasTerminal || wantsTerminal)
+		hadTerminal := j.commandHasTerminal
+		j.takeTerminal()
 		suspend(wholeGroup)
-		if (wasLent || j.alone) && j.inForeground() {
-			j.lend()
+		if (hadTerminal || j.alone) && j.inForeground() {
+			j.giveTerminal()
 		}
 	}
 	j.suspended = false
-	j.Line.Signal(unix.SIGCONT, pid1.Group)
+	j.Pid1.Signal(unix.SIGCONT, pid1.Group)
 }
 
-// Detached takes the terminal back from a launcher that has ended, or Ctrl-C would reach nobody.
+// Detached takes the terminal back when the command has ended and its children live on. Otherwise Ctrl-C would reach nobody.
 func (j *Job) Detached() {
 	j.alone = false
-	j.takeBack()
+	j.takeTerminal()
 }
 
-func (j *Job) lend() {
-	j.lent = true
-	j.Line.Foreground()
+func (j *Job) giveTerminal() {
+	j.commandHasTerminal = true
+	j.Pid1.Foreground()
 }
 
-func (j *Job) takeBack() {
-	if j.lent {
-		j.lent = false
+func (j *Job) takeTerminal() {
+	if j.commandHasTerminal {
+		j.commandHasTerminal = false
 		_ = pid1.SetForeground(j.tty, unix.Getpgrp())
 	}
 }
@@ -147,23 +146,23 @@ func suspend(wholeGroup bool) {
 // Close takes the terminal back from a sandbox that has ended, and stops catching signals.
 // It returns what a caller must do last if the command died of SIGINT.
 func (j *Job) Close() (interrupt func()) {
-	time.AfterFunc(5*time.Millisecond, func() { signal.Stop(j.Signals) }) // half a millisecond of work that most runs end before
+	signal.Stop(j.Signals)
 	if !j.HasTerminal() {
 		return func() {}
 	}
 	defer unix.Close(j.tty)
-	wasLent := j.lent
-	// A shell inside can have taken the terminal unasked. Whoever else has it now keeps it.
+	hadTerminal := j.commandHasTerminal
+	// A shell in the sandbox may have taken the terminal by itself, so take it back from any group that no longer exists.
 	group := j.foregroundGroup()
-	j.lent = group > 0 && unix.Kill(-group, 0) == unix.ESRCH
-	j.takeBack()
+	j.commandHasTerminal = group > 0 && unix.Kill(-group, 0) == unix.ESRCH
+	j.takeTerminal()
 	if session, _ := unix.Getsid(0); !j.inForeground() || session == os.Getpid() {
 		return func() {}
 	}
 	// A shell leaves a loop or script only if it got the interrupt too, and its child died of it.
 	return func() {
 		pid1.SetDefault(unix.SIGINT)
-		if wasLent {
+		if hadTerminal {
 			_ = unix.Kill(0, unix.SIGINT)
 		} else {
 			_ = unix.Kill(os.Getpid(), unix.SIGINT)

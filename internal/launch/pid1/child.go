@@ -71,11 +71,11 @@ func (c *child) wait() (result syscall.WaitStatus) {
 			return result
 		case err != nil || pid != c.pid || c.ended.Load():
 		case status.Stopped():
-			_ = send(LineFD, message{kind: tellStopped, a: int32(status.StopSignal())})
+			_ = send(ConnFD, message{kind: tellStopped, a: int32(status.StopSignal())})
 		case c.WaitForAll:
 			result = status
 			c.ended.Store(true)
-			_ = send(LineFD, message{kind: tellDetached})
+			_ = send(ConnFD, message{kind: tellDetached})
 		default:
 			return status
 		}

@@ -6,18 +6,18 @@ import (
 	"syscall"
 )
 
-// Mode is how the stage starts the command.
+// Mode is how pid 1 starts the command.
 type Mode struct {
-	Foreground    bool // the command gets the terminal at once
-	CloseAbstract bool // the host's abstract Unix sockets are out of reach, where the kernel can
-	WaitForAll    bool // the run lasts until its last process has ended
-	Listen        bool // the last filter notifies the supervisor
+	Foreground           bool // the command gets the terminal at once
+	BlockAbstractSockets bool // block abstract Unix sockets outside the sandbox, if the kernel can
+	WaitForAll           bool // the run lasts until its last process has ended
+	Listen               bool // the last filter notifies the supervisor
 }
 
 // Instruction is one step of a seccomp filter.
 type Instruction = syscall.SockFilter
 
-// Command is what the stage starts.
+// Command is what pid 1 starts.
 type Command struct {
 	Mode
 	Args    []string
@@ -64,7 +64,7 @@ func decodeCommand(data []byte) Command {
 }
 
 // take moves count values off the front of data.
-func take[T plain](data *[]byte, count int) []T {
+func take[T pointerFree](data *[]byte, count int) []T {
 	values := make([]T, count)
 	*data = (*data)[copy(bytesOf(values), *data):]
 	return values

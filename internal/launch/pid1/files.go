@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-// MemoryFile returns a descriptor from which content can be read, and which no directory lists.
+// MemoryFile returns the file descriptor of a memfd that holds content.
 func MemoryFile(content []byte) (int, error) {
 	name := []byte("paddock\x00")
 	made, _, errno := syscall.RawSyscall(sysMemfdCreate, uintptr(unsafe.Pointer(&name[0])), memfdCloseOnExec, 0)

@@ -1,6 +1,6 @@
 package pid1
 
-// What package syscall lacks of the kernel's interface. A test holds it to golang.org/x/sys/unix.
+// Package syscall lacks these constants, and importing golang.org/x/sys/unix would delay pid 1. A test compares the two.
 const (
 	sysLandlockCreateRuleset = 444
 	sysLandlockRestrictSelf  = 446

@@ -26,7 +26,8 @@ func SetDefault(signal syscall.Signal) (restore func()) {
 	return func() { swapAction(signal, &old) }
 }
 
-// SetForeground gives the terminal to a process group, also from the background, which takes blocking SIGTTOU.
+// SetForeground gives the terminal to a process group, even if the caller is in the background.
+// The kernel allows that only while SIGTTOU is blocked.
 func SetForeground(tty, group int) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

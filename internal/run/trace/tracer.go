@@ -115,7 +115,7 @@ func ignoreGone(err error) error {
 
 func (t *Tracer) answer(call notification) response {
 	caller := process(call.pid)
-	outcome := t.notifier.Judge(call.architecture, call.number, call.args)
+	outcome := t.notifier.Decide(call.architecture, call.number, call.args)
 	if outcome.Errno != 0 {
 		t.noteCall(outcome, caller)
 		return response{id: call.id, errno: -int32(outcome.Errno)}
@@ -141,7 +141,7 @@ func (t *Tracer) answer(call notification) response {
 	return response{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 }
 
-func (t *Tracer) noteCall(outcome seccomp.Judgement, caller process) {
+func (t *Tracer) noteCall(outcome seccomp.Decision, caller process) {
 	// glibc and Node try these first, and do as well without.
 	if outcome.Call == "clone3" || strings.HasPrefix(outcome.Call, "io_uring") {
 		return

@@ -89,7 +89,7 @@ func (t *trial) proxy(ctx context.Context) error {
 
 // limits relies on the launcher, which reads each limit back from the kernel.
 func (t *trial) limits(ctx context.Context, report *Report) {
-	if err := cgroup.ThisHost().Usable(); err != nil {
+	if err := cgroup.ThisManager().Usable(); err != nil {
 		report.add("limits", Warn, "--mem, --cpu and --pids do not work: "+err.Error(), ui.Hints(err)...)
 		return
 	}

@@ -25,7 +25,7 @@ func Doctor(ctx context.Context, machine Machine) Report {
 	setup := Report{OK: true}
 	setup.system(hostinfo.This())
 	setup.versions(machine)
-	setup.configuration(cgroup.ThisHost())
+	setup.configuration(cgroup.ThisManager())
 	setup.directories(machine.Site.Dirs.Own())
 	setup.registries(machine)
 	setup.shims(machine.Site.Dirs.Shims())
@@ -59,7 +59,7 @@ func (r *Report) versions(machine Machine) {
 	if err == nil && !bwrap.Overlay {
 		r.add("bwrap version", Warn, bwrap.Version+" has no overlays, which --review needs", "update to bubblewrap 0.11 or later")
 	}
-	if pid1.CanCloseAbstract() {
+	if pid1.CanBlockAbstractSockets() {
 		r.add("landlock", OK, "the host's abstract sockets stay closed under --net=full")
 	} else {
 		r.add("landlock", Warn, "--net=full opens the host's abstract sockets, such as X11's",
@@ -67,7 +67,7 @@ func (r *Report) versions(machine Machine) {
 	}
 }
 
-func (r *Report) configuration(machine cgroup.Host) {
+func (r *Report) configuration(machine cgroup.Manager) {
 	policy, err := profiles.Resolve(profiles.Request{})
 	if _, untrusted := errors.AsType[*profiles.UntrustedError](err); untrusted {
 		r.judge("configuration", ui.Hint(err, "review and accept it with `paddock trust`"), Warn, "")
@@ -80,7 +80,7 @@ func (r *Report) configuration(machine cgroup.Host) {
 }
 
 // unusableLimits is more than the warning that limits do not work: a file asks for one, so every run is refused.
-func unusableLimits(policy *profiles.Policy, machine cgroup.Host) error {
+func unusableLimits(policy *profiles.Policy, machine cgroup.Manager) error {
 	file := cmp.Or(policy.Limits.Memory.Origin, policy.Limits.CPU.Origin, policy.Limits.Pids.Origin)
 	if err := machine.Usable(); file.IsSet() && err != nil {
 		return ui.Hint(fmt.Errorf("no run starts here, since %s sets a limit and %w", file, err), "to run without it, remove mem, cpu and pids there")

@@ -79,7 +79,7 @@ func (m Machine) Survey() Survey {
 		Kernel: Kernel{
 			Release: h.Kernel(), Architecture: runtime.GOARCH,
 			UserNamespaces: h.UserNamespaces(), AppArmorRestrict: h.AppArmorRestricts(),
-			Seccomp: strings.Contains(h.Read("/proc/self/status"), "\nSeccomp:"), ClosesAbstract: pid1.CanCloseAbstract(),
+			Seccomp: strings.Contains(h.Read("/proc/self/status"), "\nSeccomp:"), ClosesAbstract: pid1.CanBlockAbstractSockets(),
 		},
 		Toolchains: map[string]string{}, Registries: map[string][]string{}, Problems: map[string]string{}, Modules: m.modules(),
 	}
@@ -92,7 +92,7 @@ func (m Machine) Survey() Survey {
 	if bwrap, err := m.System.Bwrap(); succeeded("bwrap", err) {
 		s.Bwrap = &bwrap
 	}
-	s.Limits = succeeded("limits", cgroup.ThisHost().Usable())
+	s.Limits = succeeded("limits", cgroup.ThisManager().Usable())
 	for _, tool := range strings.Fields("node npm pnpm yarn bun python3 pip uv poetry cargo go java mvn gradle ruby git") {
 		if path, found := m.Search.Find(tool); found {
 			s.Toolchains[tool] = path

@@ -85,7 +85,7 @@ func TestFullNetworkClosesAbstractSockets(t *testing.T) {
 		defer server.Close()
 		connect := "curl -s --abstract-unix-socket " + bed.Root + " http://localhost/"
 		refused(bed, nil, connect)
-		if pid1.CanCloseAbstract() {
+		if pid1.CanBlockAbstractSockets() {
 			refused(bed, []string{"--net=full"}, connect)
 		} else {
 			bed.Sandboxed(connect, "--net=full").OK() // the stated limit of a kernel before 6.12

@@ -17,27 +17,28 @@ const cgroupRoot = "/sys/fs/cgroup"
 // Scope is a started scope's cgroup.
 type Scope struct {
 	dir          string
-	earlierKills int64 // for memory, in the slice above
+	earlierKills int64 // the parent slice's count of out-of-memory kills when the scope started
 }
 
-// adopt reads each limit back, because systemd is silent about a controller that it does not have.
-func (h Host) adopt(dir string, pid int, limits Limits) (*Scope, error) {
+// verifyScope reads each limit back from the cgroup, because systemd silently ignores a limit whose controller it lacks.
+func (m Manager) verifyScope(dir string, pid int, limits Limits) (*Scope, error) {
 	s := &Scope{dir: dir}
 	if !slices.Contains(s.fields("cgroup.procs"), strconv.Itoa(pid)) {
 		return nil, errors.New("systemd did not move the sandbox into its scope")
 	}
 	switch {
 	case limits.Memory > 0 && !s.atMost("memory.max", float64(limits.Memory)):
-		return nil, h.notInForce("memory")
-	case limits.Memory > 0 && !s.atMost("memory.swap.max", 0) && h.hasSwap():
+		return nil, m.notInForce("memory")
+	case limits.Memory > 0 && !s.atMost("memory.swap.max", 0) && m.hasSwap():
 		return nil, ui.Hint(errors.New("the kernel does not limit swap"), "boot with the kernel option swapaccount=1")
 	case limits.Cores > 0 && !s.atMost("cpu.max", limits.Cores+0.001): // systemd rounds
-		return nil, h.notInForce("cpu")
+		return nil, m.notInForce("cpu")
 	case limits.Tasks > 0 && !s.atMost("pids.max", float64(limits.Tasks)):
-		return nil, h.notInForce("pids")
+		return nil, m.notInForce("pids")
 	}
 	if limits.Memory > 0 {
-		// Then it does not matter which process the kernel picks. Before systemd 253 a scope has no property for this.
+		// An out-of-memory kill must end the whole sandbox, whichever process the kernel picks.
+		// Before systemd 253 a scope has no property for this.
 		if err := s.write("memory.oom.group", "1"); err != nil {
 			return nil, fmt.Errorf("cannot make the scope end as a whole: %w", err)
 		}
@@ -47,7 +48,7 @@ func (h Host) adopt(dir string, pid int, limits Limits) (*Scope, error) {
 }
 
 // hasSwap looks for a line under the table's heading.
-func (h Host) hasSwap() bool { return strings.Contains(h.Read("/proc/swaps"), "\n") }
+func (m Manager) hasSwap() bool { return strings.Contains(m.Read("/proc/swaps"), "\n") }
 
 func (s *Scope) fields(file string) []string {
 	text, _ := os.ReadFile(filepath.Join(s.dir, file))

@@ -18,7 +18,7 @@ func TestImportsNothingThatWouldDelayItsInit(t *testing.T) {
 	early := []string{"errors", "runtime", "slices", "strconv", "sync", "sync/atomic", "syscall", "unsafe"}
 	for _, path := range own.Imports {
 		if !slices.Contains(early, path) {
-			t.Errorf("importing %s lets other packages initialise before the stage runs", path)
+			t.Errorf("importing %s lets other packages initialise before pid 1 runs", path)
 		}
 	}
 }

@@ -28,40 +28,40 @@ func findMachine(goarch string, preset Preset) (machine, error) {
 // and all its numbers are higher: with bit 30 set or, before Linux 5.4, from 512 without it.
 const callLimit = 512
 
-// verdict is what becomes of one system call.
-type verdict struct {
-	guards []*rule    // the first whose condition holds refuses the call
-	errno  unix.Errno // otherwise this does, unless it is zero
+// action is what the filter does with one system call.
+type action struct {
+	conditional []*rule    // the first of these rules whose condition holds refuses the call
+	errno       unix.Errno // if none does, the call fails with errno, or is allowed if that is zero
 }
 
-func (v verdict) equal(other verdict) bool {
-	return v.errno == other.errno && slices.Equal(v.guards, other.guards)
+func (v action) equal(other action) bool {
+	return v.errno == other.errno && slices.Equal(v.conditional, other.conditional)
 }
 
-// span gives one verdict to the numbers from first up to the next span's.
+// span gives one action to the numbers from first up to the next span's.
 type span struct {
 	first uint32
-	verdict
+	action
 }
 
 // spansFor applies the table to every number, in as few spans as it can.
 func spansFor(abi *arch.Info, options Options) []span {
-	verdicts := verdictsFor(abi, options)
+	actions := actionsFor(abi, options)
 	var spans []span
-	for number, v := range verdicts {
-		if number == 0 || !v.equal(verdicts[number-1]) {
+	for number, v := range actions {
+		if number == 0 || !v.equal(actions[number-1]) {
 			spans = append(spans, span{uint32(number), v})
 		}
 	}
 	return spans
 }
 
-// verdictsFor is indexed by number. The last verdict stands for callLimit and all above it.
-func verdictsFor(abi *arch.Info, options Options) []verdict {
-	verdicts := make([]verdict, callLimit+1)
-	for number := range verdicts {
+// actionsFor is indexed by number. The last action stands for callLimit and all above it.
+func actionsFor(abi *arch.Info, options Options) []action {
+	actions := make([]action, callLimit+1)
+	for number := range actions {
 		if options.Preset != None || number == callLimit && abi == arch.X86_64 {
-			verdicts[number].errno = unix.ENOSYS
+			actions[number].errno = unix.ENOSYS
 		}
 	}
 	for i := range rules {
@@ -72,13 +72,13 @@ func verdictsFor(abi *arch.Info, options Options) []verdict {
 			switch {
 			case !exists:
 			case rule.when == nil && refuses:
-				verdicts[number].errno = rule.errno
+				actions[number].errno = rule.errno
 			case rule.when == nil:
-				verdicts[number].errno = 0
+				actions[number].errno = 0
 			case refuses:
-				verdicts[number].guards = append(verdicts[number].guards, rule)
+				actions[number].conditional = append(actions[number].conditional, rule)
 			}
 		}
 	}
-	return verdicts
+	return actions
 }

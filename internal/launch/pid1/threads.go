@@ -8,26 +8,26 @@ import (
 	"syscall"
 )
 
-// ExpectLimits readies the stage to share a cgroup with the command, and returns how many threads it has and needs.
-// The stage then outlives the command until the line closes, which keeps the cgroup's counters readable.
-func (l *Line) ExpectLimits() (threads int, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := send(l.fd, message{kind: askLimits}); err != nil {
+// ExpectLimits prepares pid 1 to share a cgroup with the command, and returns how many threads pid 1 has. After the
+// command has ended, pid 1 then lives until the connection closes, so that the cgroup's counters stay readable.
+func (c *Conn) ExpectLimits() (threads int, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := send(c.fd, message{kind: askLimits}); err != nil {
 		return 0, errGone
 	}
-	reply, ok := <-l.sockets
+	reply, ok := <-c.replies
 	if !ok {
 		return 0, errGone
 	}
 	return int(reply.a), nil
 }
 
-// limited is set once the supervisor has announced limits.
-var limited bool
+// inCgroup is set once the supervisor has announced limits.
+var inCgroup bool
 
-// reserveThreads makes the Go runtime start every thread that it can come to want. It keeps idle ones, and would
-// crash if the command had used up the limit when it wanted another.
+// reserveThreads makes the Go runtime start every thread that it may need later. The runtime keeps idle threads, but
+// crashes if it needs a new one after the command has used up the cgroup's limit on tasks.
 func reserveThreads() {
 	const spare = 6 // twice what the two goroutines and the collector can occupy
 	var held, freed sync.WaitGroup
@@ -41,8 +41,8 @@ func reserveThreads() {
 		})
 	}
 	freed.Wait()
-	limited = true
-	// A thread that has not gone idle yet can still start another, so the count must hold twice with all asleep.
+	inCgroup = true
+	// A thread that has not gone idle yet can still start another, so wait for the same count twice with all others asleep.
 	count := 0
 	for range 1000 {
 		threads, awake := countThreads()
@@ -52,7 +52,7 @@ func reserveThreads() {
 		count = threads
 		_ = syscall.Nanosleep(&syscall.Timespec{Nsec: 100_000}, nil)
 	}
-	_ = send(LineFD, message{kind: tellThreads, a: int32(count)})
+	_ = send(ConnFD, message{kind: tellThreads, a: int32(count)})
 }
 
 func countThreads() (threads, awake int) {

@@ -5,10 +5,11 @@ import (
 	"unsafe"
 )
 
-// guard restricts the calling thread, and so all that it forks. bwrap has already set no_new_privs.
-func guard(command Command) error {
-	if command.CloseAbstract && CanCloseAbstract() {
-		if err := closeAbstractSockets(); err != nil {
+// restrict applies Landlock and seccomp to the calling thread, and so to every process that it forks.
+// bwrap has already set no_new_privs.
+func restrict(command Command) error {
+	if command.BlockAbstractSockets && CanBlockAbstractSockets() {
+		if err := blockAbstractSockets(); err != nil {
 			return err
 		}
 	}
@@ -22,7 +23,7 @@ func guard(command Command) error {
 }
 
 func loadFilter(filter []Instruction, listen bool) error {
-	// Before Linux 5.16 a filter also turns on a Spectre mitigation that slows the command and guards only itself.
+	// Before Linux 5.16 a filter also turns on a Spectre mitigation that slows the command and protects only the command.
 	var flags uintptr = seccompSpecAllow
 	if listen {
 		// The second flag keeps a signal from interrupting a call that the listener has taken up.
@@ -41,17 +42,17 @@ func loadFilter(filter []Instruction, listen bool) error {
 		return nil
 	}
 	defer syscall.Close(int(listener))
-	return send(LineFD, message{kind: tellListener, fds: []int{int(listener)}})
+	return send(ConnFD, message{kind: tellListener, fds: []int{int(listener)}})
 }
 
-// CanCloseAbstract reports whether Landlock can scope abstract Unix sockets, as it can from Linux 6.12.
-func CanCloseAbstract() bool {
+// CanBlockAbstractSockets reports whether Landlock can block abstract Unix sockets, as it can from Linux 6.12.
+func CanBlockAbstractSockets() bool {
 	const firstScopedABI = 6
 	abi, _, errno := syscall.Syscall(sysLandlockCreateRuleset, 0, 0, landlockVersion)
 	return errno == 0 && abi >= firstScopedABI
 }
 
-func closeAbstractSockets() error {
+func blockAbstractSockets() error {
 	rules := landlockRuleset{scoped: landlockScopeAbstract}
 	ruleset, _, errno := syscall.Syscall(sysLandlockCreateRuleset, uintptr(unsafe.Pointer(&rules)), unsafe.Sizeof(rules), 0)
 	if errno != 0 {
