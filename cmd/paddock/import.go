@@ -84,7 +84,7 @@ func readExport(site *profiles.Site, path string) (name, text string, err error)
 	if err != nil {
 		return "", "", err
 	}
-	if text, err = lock.TOML(text, schema); err != nil {
+	if text, err = lock.ExportToTOML(text, schema); err != nil {
 		return "", "", fmt.Errorf("%s: %w", name, err)
 	}
 	return name, edit.Header + "\n" + text, nil

@@ -54,11 +54,9 @@ func updateLock(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	taken, err := lock.Take(site)
+	snapshot, err := lock.Snapshot(site)
 	if err == nil && c.Bool("system") {
-		// The lock gets committed, so an untrusted paddock.toml could leak hashes of the user's private files by
-		// mounting them. Refuse stops that.
-		taken.System, err = lock.TakeSystem(profiles.Refuse, lock.TerminalProgress())
+		snapshot.System, err = lock.SnapshotSystem(site, lock.TerminalProgress())
 	}
 	if untrusted, ok := errors.AsType[*profiles.UntrustedError](err); ok {
 		return ui.Hint(untrusted, "review and accept it with `paddock trust`")
@@ -66,10 +64,10 @@ func updateLock(c *cli.Context) error {
 		return err
 	}
 	result := edit.Result{Path: lock.Path(site), Notes: lock.Caveats(site)}
-	if old, err := lock.Read(site); err == nil && old.System != nil && taken.System == nil {
+	if old, err := lock.Read(site); err == nil && old.System != nil && snapshot.System == nil {
 		result.Notes = append(result.Notes, "it no longer records this machine; --system does")
 	}
-	result.Changed, err = taken.Write(site)
+	result.Changed, err = snapshot.Write(site)
 	return reportEdit(result, err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"paddock/internal/config"
+	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/scanner/secrets"
 )
@@ -26,7 +27,7 @@ func Verify(site *profiles.Site, progress Progress) ([]Drift, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, err := Take(site)
+	now, err := Snapshot(site)
 	if errors.Is(err, profiles.ErrUnknownProfile) {
 		return []Drift{{"removed", "profile", err.Error()}}, nil
 	} else if err != nil {
@@ -42,14 +43,13 @@ func Verify(site *profiles.Site, progress Progress) ([]Drift, error) {
 	if locked.System == nil {
 		return drift, nil
 	}
-	system, err := TakeSystem(profiles.AcceptOnce, progress)
+	systemDrift, err := verifySystem(site, locked.System, progress)
 	if err != nil && len(drift) > 0 {
-		return drift, nil // the drift is the likely cause, and is a finding either way
+		return drift, nil // a changed setting probably caused the error, and is worth reporting either way
 	} else if err != nil {
 		return nil, err
 	}
-	mounts := slices.DeleteFunc(compare("mount", locked.System.Mounts, system.Mounts), func(d Drift) bool { return d.Change != "changed" })
-	return slices.Concat(drift, compare("system", set(locked.System.Policy), set(system.Policy)), mounts), nil
+	return append(drift, systemDrift...), nil
 }
 
 func compare(kind string, locked, now map[string]string) []Drift {
@@ -70,7 +70,8 @@ func compare(kind string, locked, now map[string]string) []Drift {
 	return drift
 }
 
-func set(names []string) map[string]string {
+// asSet gives a list of names the form that compare takes.
+func asSet(names []string) map[string]string {
 	result := map[string]string{}
 	for _, name := range names {
 		result[name] = ""
@@ -78,7 +79,7 @@ func set(names []string) map[string]string {
 	return result
 }
 
-// index keys settings by how a report shows them.
+// index maps each setting, as a report shows it, to its value. A report masks the value of a variable.
 func index(settings []config.Setting) map[string]string {
 	result := map[string]string{}
 	for _, s := range settings {
@@ -101,11 +102,24 @@ func indexProfiles(own map[string][]config.Setting) map[string]string {
 	return result
 }
 
-// profileOrder lists the one kind of setting whose order matters.
+// profileOrder lists the `profiles` settings. Their order matters, since a later profile overrides an earlier one.
 func profileOrder(lock *Lock) []config.Setting {
 	all := slices.Clone(lock.Settings)
 	for _, name := range slices.Sorted(maps.Keys(lock.Profiles)) {
 		all = append(all, lock.Profiles[name]...)
 	}
 	return slices.DeleteFunc(all, func(s config.Setting) bool { return s.Key != config.KeyProfiles })
+}
+
+// DriftError names the first few differences, and the way to accept them.
+func DriftError(drift []Drift) error {
+	const maxLines = 10
+	err := errors.New("the project differs from its paddock.lock")
+	for _, difference := range drift[:min(maxLines, len(drift))] {
+		err = ui.Hint(err, "%s", difference)
+	}
+	if len(drift) > maxLines {
+		err = ui.Hint(err, "and %d more; `paddock lock verify` lists them", len(drift)-maxLines)
+	}
+	return ui.Hint(err, "if that is meant, run `paddock lock update` (with --system if the lock has it) and commit the result")
 }

@@ -23,32 +23,32 @@ func TestHash(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	bigFile := File{dir + "/a/b/big", fmt.Sprintf("%x", sha256.Sum256([]byte(big)))}
-	for path, want := range map[string][]File{
-		"":            {bigFile, {dir + "/empty", fmt.Sprintf("%x", sha256.Sum256(nil))}, {dir + "/link", "link a"}, {dir + "/pipe", Special}},
+	bigFile := hashedFile{dir + "/a/b/big", fmt.Sprintf("%x", sha256.Sum256([]byte(big)))}
+	for path, want := range map[string][]hashedFile{
+		"":            {bigFile, {dir + "/empty", fmt.Sprintf("%x", sha256.Sum256(nil))}, {dir + "/link", "link a"}, {dir + "/pipe", digestSpecial}},
 		"/a/b/big":    {bigFile},
 		"/link/b/big": {{dir + "/link/b/big", "link a"}},
-		"/absent/a":   {{dir + "/absent/a", Missing}},
-		"/empty/a":    {{dir + "/empty/a", Missing}},
+		"/absent/a":   {{dir + "/absent/a", digestMissing}},
+		"/empty/a":    {{dir + "/empty/a", digestMissing}},
 	} {
-		tree := Tree{dir + path, func(path string) bool { return path == dir+"/skipped" }}
+		tree := fileTree{dir + path, func(path string) bool { return path == dir+"/skipped" }}
 		var done atomic.Int64
-		got, err := tree.Hash(func() { done.Add(1) })
+		got, err := tree.hash(func() { done.Add(1) })
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", path, err, diff)
 		}
-		if tree.Count() != len(want) || int(done.Load()) != len(want) {
-			t.Errorf("%s: counted %d and finished %d, want %d", path, tree.Count(), done.Load(), len(want))
+		if tree.count() != len(want) || int(done.Load()) != len(want) {
+			t.Errorf("%s: counted %d and finished %d, want %d", path, tree.count(), done.Load(), len(want))
 		}
 	}
 }
 
 func TestDepthIsBounded(t *testing.T) {
 	dir := fspath.Real(t.TempDir())
-	if err := os.MkdirAll(dir+strings.Repeat("/d", mostLevels), 0o700); err != nil {
+	if err := os.MkdirAll(dir+strings.Repeat("/d", maxDepth), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := (Tree{Path: dir}).Hash(nil); err == nil {
+	if _, err := (fileTree{Path: dir}).hash(nil); err == nil {
 		t.Error("no error")
 	}
 }

@@ -1,6 +1,3 @@
-// This file takes the SHA-256 of each file under a path, on all cores. It follows no link, and reads no pipe
-// or device, whatever is renamed while it runs.
-
 package lock
 
 import (
@@ -19,37 +16,39 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// What stands in place of a hash for a path with no content of its own. A link has "link " and its target.
+// The digests of paths that have no content to hash. A symlink's digest is "link " and its target.
 const (
-	Missing    = "missing"
-	Unreadable = "unreadable"
-	Special    = "special"
+	digestMissing    = "missing"
+	digestUnreadable = "unreadable"
+	digestSpecial    = "special"
 )
 
-// mostLevels bounds the directories that are open at once.
-const mostLevels = 200
+// maxDepth bounds the directories that are open at once.
+const maxDepth = 200
 
-// File is one path that is not a directory.
-type File struct{ Path, Digest string }
+// hashedFile is one path that is not a directory.
+type hashedFile struct{ Path, Digest string }
 
-// Tree is a clean absolute path, and all under it.
-type Tree struct {
+// fileTree is a clean absolute path and everything under it. A hostile project may rename files while they are hashed,
+// so each one is opened relative to its directory's file descriptor. No symlink is followed, and no pipe or device is read.
+type fileTree struct {
 	Path string
-	Skip func(path string) bool // for what lies under Path; may be nil
+	Skip func(path string) bool // leaves out paths below Path; may be nil
 }
 
-// Count returns how many files Hash will return.
-func (t Tree) Count() int {
+// count returns how many files hash will return.
+func (t fileTree) count() int {
 	count := 0
 	_ = t.walk(func(int, string, string, fs.FileMode, error) { count++ })
 	return count
 }
 
-// Hash returns the files, sorted. It calls done, if not nil, after each, and from several goroutines.
-func (t Tree) Hash(done func()) ([]File, error) {
+// hash returns the SHA-256 of each file, sorted by path. It uses all cores (see BenchmarkLockHashing). It calls done,
+// if not nil, after each file and from several goroutines.
+func (t fileTree) hash(done func()) ([]hashedFile, error) {
 	type job struct {
 		fd   int
-		file *File
+		file *hashedFile
 	}
 	if done == nil {
 		done = func() {}
@@ -67,9 +66,9 @@ func (t Tree) Hash(done func()) ([]File, error) {
 			}
 		})
 	}
-	var found []*File
+	var found []*hashedFile
 	err := t.walk(func(dir int, name, path string, kind fs.FileMode, err error) {
-		file := &File{Path: path}
+		file := &hashedFile{Path: path}
 		found = append(found, file)
 		if err == nil && kind.IsRegular() {
 			var fd int
@@ -78,21 +77,21 @@ func (t Tree) Hash(done func()) ([]File, error) {
 				return
 			}
 		}
-		file.Digest = describeFile(dir, name, kind, err)
+		file.Digest = digestWithoutContent(dir, name, kind, err)
 		done()
 	})
 	close(jobs)
 	workers.Wait()
-	files := make([]File, len(found))
+	files := make([]hashedFile, len(found))
 	for i, file := range found {
 		files[i] = *file
 	}
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(files, func(a, b hashedFile) int { return strings.Compare(a.Path, b.Path) })
 	return files, err
 }
 
-// Sum is one hash for the files of a tree, and for their names within it.
-func (t Tree) Sum(files []File) string {
+// sum returns one digest that covers the files' content and their names within the tree.
+func (t fileTree) sum(files []hashedFile) string {
 	hash := sha256.New()
 	for _, file := range files {
 		fmt.Fprintf(hash, "%s\x00%s\x00", strings.TrimPrefix(file.Path, t.Path), file.Digest)
@@ -103,7 +102,7 @@ func (t Tree) Sum(files []File) string {
 func digest(fd int, buffer []byte) string {
 	var stat unix.Stat_t
 	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		return Special
+		return digestSpecial
 	}
 	hash := sha256.New()
 	for {
@@ -111,7 +110,7 @@ func digest(fd int, buffer []byte) string {
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
-			return Unreadable
+			return digestUnreadable
 		case n == 0:
 			return hex.EncodeToString(hash.Sum(buffer[:0]))
 		default:
@@ -120,7 +119,7 @@ func digest(fd int, buffer []byte) string {
 	}
 }
 
-func describeFile(dir int, name string, kind fs.FileMode, err error) string {
+func digestWithoutContent(dir int, name string, kind fs.FileMode, err error) string {
 	if err == nil && kind == fs.ModeSymlink {
 		target := make([]byte, unix.PathMax)
 		var n int
@@ -130,11 +129,11 @@ func describeFile(dir int, name string, kind fs.FileMode, err error) string {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return Missing
+		return digestMissing
 	case err != nil:
-		return Unreadable
+		return digestUnreadable
 	}
-	return Special
+	return digestSpecial
 }
 
 func open(dir int, name string, flags int) (fd int, err error) {
@@ -144,11 +143,12 @@ func open(dir int, name string, flags int) (fd int, err error) {
 	return fd, err
 }
 
-// visitor hears of a file by its name in an open directory, or of why a path cannot be read.
+// visitor is called for each file, with its name in the open directory dir. err says why the path cannot be read.
 type visitor func(dir int, name, path string, kind fs.FileMode, err error)
 
-// walk goes down to the tree one directory at a time. A link on the way stands for the whole tree.
-func (t Tree) walk(visit visitor) error {
+// walk visits each file of the tree. It opens the tree's path one component at a time, and if it meets a symlink on
+// the way, it visits that symlink in place of the tree.
+func (t fileTree) walk(visit visitor) error {
 	dir, err := open(unix.AT_FDCWD, "/", unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		return err
@@ -171,7 +171,7 @@ func (t Tree) walk(visit visitor) error {
 			err = fs.ErrNotExist
 		}
 		if err == nil && kind == fs.ModeDir {
-			return t.descend(dir, "./"+name, t.Path, mostLevels, visit)
+			return t.descend(dir, "./"+name, t.Path, maxDepth, visit)
 		}
 		visit(dir, name, t.Path, kind, err)
 		return nil
@@ -190,9 +190,9 @@ func kindOf(stat unix.Stat_t) fs.FileMode {
 	return fs.ModeIrregular
 }
 
-func (t Tree) descend(parent int, name, path string, levels int, visit visitor) error {
+func (t fileTree) descend(parent int, name, path string, levels int, visit visitor) error {
 	if levels == 0 {
-		return fmt.Errorf("%s is nested deeper than the limit of %d directories", t.Path, mostLevels)
+		return fmt.Errorf("%s is nested deeper than the limit of %d directories", t.Path, maxDepth)
 	}
 	var entries []fs.DirEntry
 	fd, err := open(parent, name, unix.O_RDONLY|unix.O_DIRECTORY)
