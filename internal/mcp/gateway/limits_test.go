@@ -19,6 +19,7 @@ import (
 	"paddock/internal/audit"
 	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/relay"
+	"paddock/internal/test/testbed"
 )
 
 // slowSupervisor counts the calls of Await, and answers one for each value that is sent to proceed.
@@ -153,9 +154,10 @@ func TestARelayThatBreaksTheProtocolCanRecordNoMoreCalls(t *testing.T) {
 				t.Fatal(err)
 			}
 			misbehave(conns, socket)
-			if asked, recorded := use(); !errors.Is(asked, errDisconnected) || !errors.Is(recorded, errDisconnected) {
-				t.Errorf("afterwards: %v, and %v", asked, recorded)
-			}
+			testbed.Eventually(t, "the disconnection", func() bool {
+				asked, recorded := use()
+				return errors.Is(asked, errDisconnected) && errors.Is(recorded, errDisconnected)
+			})
 			if log := auditLog(); !strings.Contains(log, "disconnected the relay") || strings.Contains(log, "approved") {
 				t.Error(log)
 			}

@@ -71,7 +71,13 @@ func TestEnvFilesAreNotRead(t *testing.T) {
 		for _, path := range []string{".env.example", "apps/.env.local.sample", ".envrc"} {
 			agent.call("read_file", args{"path": path}).has(t, "ok: content")
 		}
-		u.serve("--policy", u.Write("~/open.toml", `default = "allow"`)).call("read_file", args{"path": ".env"}).has(t, "ok: content")
+
+		// Behind the policy, the sandbox hides the file too, until a flag names it.
+		open := u.Write("~/open.toml", `default = "allow"`)
+		if got := <-u.serve("--policy", open).call("read_file", args{"path": ".env"}); got != "ok: " {
+			t.Errorf("under an open policy: %q", got)
+		}
+		u.serve("--policy", open, "--ro", u.Path(".env")).call("read_file", args{"path": ".env"}).has(t, "ok: content")
 	})
 }
 
