@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"paddock/internal/launch/mount"
 	"paddock/internal/launch/pid1"
 	"paddock/internal/ui"
 	"paddock/profiles"
@@ -30,19 +31,19 @@ func (p *Plan) Describe(w io.Writer, bwrap scanner.Bwrap) {
 	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
 	fmt.Fprintf(w, "%s \\\n", ui.Quote(bwrap.Path))
 	fd := pid1.ConnFD
-	for _, o := range p.operations(p.steps(p.Mounts), false) {
-		if o.input == nil {
-			line(o.option, ui.Quote(o.args...))
+	for _, o := range p.bwrapSandbox(bwrap).Options(mount.BwrapOptions(p.mountOps(p.Mounts), false)) {
+		if o.Input == nil {
+			line(o.Name, ui.Quote(o.Args...))
 			continue
 		}
 		fd++
 		source := "</dev/null"
-		if o.input.Path != "" {
-			source = "<" + ui.Quote(o.input.Path)
-		} else if o.input.Content != "" {
-			source = "<<<" + ui.Quote(secrets.Mask(strings.TrimSuffix(o.input.Content, "\n")))
+		if o.Input.Path != "" {
+			source = "<" + ui.Quote(o.Input.Path)
+		} else if o.Input.Content != "" {
+			source = "<<<" + ui.Quote(secrets.Mask(strings.TrimSuffix(o.Input.Content, "\n")))
 		}
-		line(o.option, strconv.Itoa(fd), ui.Quote(o.args...), strconv.Itoa(fd)+source)
+		line(o.Name, strconv.Itoa(fd), ui.Quote(o.Args...), strconv.Itoa(fd)+source)
 	}
 	line("--clearenv")
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
@@ -57,7 +58,8 @@ func describeLimit[T ~int64 | float64](w io.Writer, name string, limit T) {
 	}
 }
 
-// ShownValue is a variable's value as a report may print it. What the user passes by name may be anything, and is masked.
+// ShownValue returns a variable's value as a report may print it. A variable that the user passed by name is always
+// masked, because it may hold any secret.
 func (p *Plan) ShownValue(name string) string {
 	variable := p.Env[name]
 	if secrets.IsSecretName(name) || slices.Contains(p.Policy.Passed, name) {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/fspath"
+	"paddock/internal/launch/mount"
 	"paddock/internal/project"
 	"paddock/internal/system/optional"
 	"paddock/internal/ui"
@@ -27,10 +28,6 @@ import (
 
 // SelfPath is paddock's own binary inside every sandbox.
 const SelfPath = "/run/paddock/paddock"
-
-// mostMounts keeps bwrap's argv under its limit of 9,000 words where it has to make every mount, which for that
-// many takes it seconds.
-const mostMounts = 1000
 
 // Plan is all that a run will see. Making one changes nothing on the machine.
 type Plan struct {
@@ -97,8 +94,8 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 			return nil, err
 		}
 	}
-	if len(p.mounts) > mostMounts {
-		return nil, ui.Hint(fmt.Errorf("this run needs %d mounts, and the limit is %d", len(p.mounts), mostMounts),
+	if len(p.mounts) > mount.TreeBuilderLimit {
+		return nil, ui.Hint(fmt.Errorf("this run needs %d mounts, and the limit is %d", len(p.mounts), mount.TreeBuilderLimit),
 			"run in one repository or package, or grant a directory in place of the paths in it")
 	}
 	p.Mounts = p.mounts.ordered()

@@ -1,36 +1,36 @@
 package sandbox
 
 import (
-	"os"
-	"strconv"
+	"fmt"
 	"strings"
-	"syscall"
 
 	"paddock/internal/launch/bwrap"
 	"paddock/internal/launch/mount"
 	"paddock/internal/launch/pid1"
+	"paddock/internal/ui"
+	"paddock/profiles"
 	"paddock/scanner"
 )
 
 // StartOptions says how a sandbox is started.
 type StartOptions struct {
 	Bwrap scanner.Bwrap
-	// Files become the command's file descriptors, from 0 up.
-	Files []*os.File
+	// Descriptors are the files that the command will get, from its file descriptor 0 up.
+	Descriptors []int
 	// NewSession detaches the sandbox from paddock's terminal.
 	NewSession bool
+	// Verbose prints which executor makes the mounts.
+	Verbose bool
 }
 
 // Sandbox is a started plan. Its pid 1 waits to be given the command.
 type Sandbox struct {
 	plan        *Plan
 	options     StartOptions
+	executor    mount.Executor
 	process     *bwrap.Process
 	stopModules func()
 }
-
-// fewTableReads is where building the tree beforehand, which takes one more start of this binary, begins to pay.
-const fewTableReads = 40
 
 // Start creates what the plan needs in paddock's own directories, and starts bwrap. It does not wait for bwrap to
 // build the sandbox, so that the caller can do other work meanwhile.
@@ -43,71 +43,92 @@ func (p *Plan) Start(options StartOptions) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{plan: p, options: options, stopModules: stopModules}
-	steps := p.steps(mounts)
-	if mount.TableReads(steps) > fewTableReads {
-		s.process, err = s.startOnTree(steps)
-	} else {
-		s.process, err = bwrap.Start(s.spec(steps), s.Descriptors(), s.attributes())
-	}
-	if err != nil {
+	if err := s.start(p.mountOps(mounts)); err != nil {
 		stopModules()
 		return nil, err
 	}
 	return s, nil
 }
 
-// Ready waits until the sandbox is built. If bwrap gives up, the error names the likely cause and its fix.
+func (s *Sandbox) start(ops []mount.Op) error {
+	if err := s.chooseExecutor(ops); err != nil {
+		return err
+	}
+	config := s.plan.bwrapSandbox(s.options.Bwrap)
+	config.NewSession = s.options.NewSession
+	command, err := s.executor.Command(config, ops)
+	if err != nil {
+		return err
+	}
+	if s.process, err = bwrap.Start(command, s.options.Descriptors); err != nil {
+		return s.explainFailure(err)
+	}
+	return nil
+}
+
+func (p *Plan) bwrapSandbox(installed scanner.Bwrap) bwrap.Sandbox {
+	return bwrap.Sandbox{
+		Bwrap: installed.Path, BindFD: installed.BindFD, Pid1: SelfPath, Workdir: p.Workdir,
+		ShareNetwork: p.Policy.Network.Mode.Value == profiles.NetFull,
+	}
+}
+
+// chooseExecutor picks the fastest executor that works on this machine. A run with few mounts needs no probe.
+func (s *Sandbox) chooseExecutor(ops []mount.Op) error {
+	count, note := len(s.plan.Mounts), ""
+	s.executor = mount.Fastest(ops)
+	if s.executor == mount.TreeBuilder && !s.plan.Policy.System.TreeBuilderWorks(s.options.Bwrap, mount.ProbeTreeBuilder) {
+		s.executor, note = mount.Bwrap, fmt.Sprintf(", because %s does not work on this machine", mount.TreeBuilder)
+	}
+	if s.executor == mount.Bwrap && count > mount.BwrapLimit {
+		return ui.Hint(fmt.Errorf("this run needs %d mounts, and the limit is %d%s", count, mount.BwrapLimit, note),
+			"run in one repository or package, or grant a directory in place of the paths in it")
+	}
+	if s.options.Verbose {
+		ui.Say("the %d mounts are made by %s%s", count, s.executor, note)
+	}
+	return nil
+}
+
+// Ready waits until the sandbox is built. If that fails, the error names the likely cause and its fix.
 func (s *Sandbox) Ready() error {
 	if s.process.Pid1.Ready() {
 		return nil
 	}
-	return scanner.Diagnose(s.options.Bwrap, strings.TrimSpace(s.process.Errors()))
+	return s.explainFailure(scanner.Diagnose(s.options.Bwrap, strings.TrimSpace(s.process.Errors())))
+}
+
+// explainFailure adds to an error of the tree builder how to get past it. The machine may have changed in a way that
+// the cached probe does not notice, so the next run probes again.
+func (s *Sandbox) explainFailure(err error) error {
+	if s.executor != mount.TreeBuilder {
+		return err
+	}
+	s.plan.Policy.System.ForgetTreeBuilder()
+	return ui.Hint(err, "%s made this run's mounts; run the command again, and bwrap makes them if the builder no longer works here",
+		mount.TreeBuilder)
+}
+
+// WatchGuards starts watching the mounts that hide a real file or make it read-only.
+func (s *Sandbox) WatchGuards() (*mount.Watcher, error) {
+	var guarded []string
+	for _, m := range s.plan.Mounts {
+		above := s.plan.mounts.above(m.Path)
+		if above.ShowsRealFiles() && (m.guard || m.Kind == ReadOnly && above.Kind == Writable) {
+			guarded = append(guarded, m.Path)
+		}
+	}
+	return mount.Watch(s.Pid1().PID(), guarded)
 }
 
 // Pid1 returns the connection to the sandbox's pid 1.
 func (s *Sandbox) Pid1() *pid1.Conn { return s.process.Pid1 }
 
-// Descriptors returns the numbers of the command's files in this process.
-func (s *Sandbox) Descriptors() (fds []int) {
-	for _, file := range s.options.Files {
-		fds = append(fds, int(file.Fd()))
-	}
-	return fds
-}
-
 // Kill ends every process in the sandbox, and returns when none is left.
-func (s *Sandbox) Kill() { s.process.End() }
+func (s *Sandbox) Kill() { s.process.Kill() }
 
 // Close is Kill, and then frees all that the sandbox held.
 func (s *Sandbox) Close() {
 	s.process.Close()
 	s.stopModules()
-}
-
-func (s *Sandbox) startOnTree(steps []mount.Step) (*bwrap.Process, error) {
-	tree, rest := mount.Split(steps)
-	attributes := s.attributes()
-	spec, err := mount.Before(s.spec(rest), tree, attributes)
-	if err != nil {
-		return nil, err
-	}
-	return bwrap.Start(spec, s.Descriptors(), attributes)
-}
-
-func (s *Sandbox) spec(steps []mount.Step) bwrap.Spec {
-	spec := bwrap.Spec{Argv: []string{s.options.Bwrap.Path, "--as-pid-1"}}
-	for _, o := range s.plan.operations(steps, s.options.Bwrap.BindFD) {
-		spec.Argv = append(spec.Argv, o.option)
-		if o.input != nil {
-			spec.Argv = append(spec.Argv, strconv.Itoa(bwrap.FirstInput+len(spec.Inputs)))
-			spec.Inputs = append(spec.Inputs, *o.input)
-		}
-		spec.Argv = append(spec.Argv, o.args...)
-	}
-	spec.Argv = append(spec.Argv, "--", SelfPath, pid1.Argument)
-	return spec
-}
-
-func (s *Sandbox) attributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: !s.options.NewSession, Setsid: s.options.NewSession}
 }

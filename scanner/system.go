@@ -40,6 +40,7 @@ type System struct {
 type facts struct {
 	Version     int                      `toml:"version"`
 	Bwrap       bwrapFacts               `toml:"bwrap"`
+	TreeBuilder treeBuilderFacts         `toml:"tree_builder,omitempty"`
 	Registries  map[string]registryFacts `toml:"registries"`
 	Description any                      `toml:"survey,omitempty"` // see SetDescription
 }

@@ -38,7 +38,7 @@ func (s *supervisor) command() (pid1.Command, error) {
 }
 
 func (s *supervisor) filters() ([][]unix.SockFilter, error) {
-	_, givenTerminal := bwrap.Terminal(s.sandbox.Descriptors())
+	_, givenTerminal := bwrap.Terminal(s.descriptors)
 	options := seccomp.Options{
 		Preset:         s.Plan.Policy.Seccomp.Value,
 		UserNamespaces: s.Plan.UserNamespaces,

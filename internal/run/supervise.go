@@ -13,6 +13,7 @@ import (
 
 	"paddock/internal/launch/cgroup"
 	"paddock/internal/launch/jobctl"
+	"paddock/internal/launch/mount"
 	"paddock/internal/launch/pid1"
 	"paddock/internal/run/trace"
 	"paddock/internal/ui"
@@ -24,13 +25,14 @@ import (
 // supervisor is the state of a run while its sandbox exists.
 type supervisor struct {
 	*Run
-	streams Streams
-	sandbox *sandbox.Sandbox
-	job     *jobctl.Job      // nil in the background
-	tracer  *trace.Tracer    // nil without --trace
-	scope   *cgroup.Scope    // nil without resource limits
-	proxy   *netproxy.Server // nil on the full network
-	guards  *sandbox.Watcher
+	streams     Streams
+	descriptors []int
+	sandbox     *sandbox.Sandbox
+	job         *jobctl.Job      // nil in the background
+	tracer      *trace.Tracer    // nil without --trace
+	scope       *cgroup.Scope    // nil without resource limits
+	proxy       *netproxy.Server // nil on the full network
+	guards      *mount.Watcher
 
 	stopTracing func()
 	outcome     Outcome
@@ -39,12 +41,16 @@ type supervisor struct {
 
 // execute takes a sandbox from its start to its sweep.
 func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
-	s.sandbox, err = s.Plan.Start(sandbox.StartOptions{Bwrap: s.bwrap, Files: s.streams.files(), NewSession: s.request.Background})
+	for _, file := range s.streams.files() {
+		s.descriptors = append(s.descriptors, int(file.Fd()))
+	}
+	s.sandbox, err = s.Plan.Start(sandbox.StartOptions{
+		Bwrap: s.bwrap, Descriptors: s.descriptors, NewSession: s.request.Background, Verbose: s.request.Verbose,
+	})
+	s.saveSystemCache()
 	if err != nil {
 		return Outcome{}, err
 	}
-	// The next steps overlap with bwrap's own work. A cache that cannot be saved only costs time.
-	_ = s.Plan.Policy.System.Save()
 	defer s.promiseSweep()()
 	if !s.request.Background {
 		s.job = jobctl.New()
@@ -71,10 +77,14 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 	return s.outcome, err
 }
 
+// saveSystemCache ignores an error, because a cache that cannot be saved only costs time.
+func (s *supervisor) saveSystemCache() { _ = s.Plan.Policy.System.Save() }
+
 // startCommand puts every protection in place, and only then starts the command.
 func (s *supervisor) startCommand() error {
 	command, err := s.command()
 	if err := cmp.Or(s.sandbox.Ready(), err); err != nil {
+		s.saveSystemCache() // a failure of the tree builder drops its cached probe
 		return err
 	}
 	if s.job != nil {
@@ -92,7 +102,7 @@ func (s *supervisor) startCommand() error {
 		return err
 	}
 	command.Foreground = s.job != nil && s.job.StartInForeground()
-	if err := s.sandbox.Pid1().Start(command, s.sandbox.Descriptors()); err != nil {
+	if err := s.sandbox.Pid1().Start(command, s.descriptors); err != nil {
 		return fmt.Errorf("cannot start the command: %w", err)
 	}
 	return nil
@@ -163,8 +173,8 @@ func (s *supervisor) supervise(ctx context.Context) {
 		case <-kill:
 			s.end(exitSignalBase+int(unix.SIGKILL), nil)
 			return
-		case path := <-s.guards.Replaced:
-			s.end(ExitRefused, replacedError(path))
+		case err := <-s.guards.Failed:
+			s.end(ExitRefused, err)
 			return
 		}
 	}
@@ -218,9 +228,4 @@ func execFailure(program string, err error) (code int, reason error) {
 			"if it, or its interpreter, is installed where the sandbox cannot see, show that with --ro DIR")
 	}
 	return exitNotExecutable, fmt.Errorf("%s: cannot execute: %w", program, err)
-}
-
-func replacedError(path string) error {
-	return ui.Hint(fmt.Errorf("ended the run: %s was replaced from outside, which lifts its protection", path),
-		"start the command again; an editor that saves in place does not end a run")
 }

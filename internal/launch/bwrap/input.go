@@ -1,42 +1,39 @@
 package bwrap
 
 import (
-	"errors"
+	"fmt"
 	"os"
 	"strconv"
-	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"paddock/internal/launch/pid1"
 )
 
-// Input is what bwrap gets by descriptor.
+// Input is a file that bwrap inherits as a file descriptor.
 type Input struct {
-	For     string // the path inside
-	Path    string // a file to bind or to copy, or else
-	Content string
-	Copied  bool
+	Path     string // the file to open; if it is empty, the input is a memfd that holds Content
+	Content  string
+	PathOnly bool // bwrap will bind the file, and not read it
 }
 
-func (in Input) open() (int, error) {
-	switch {
-	case in.Path == "":
+func (in Input) open() (fd int, err error) {
+	if in.Path == "" {
 		return pid1.MemoryFile([]byte(in.Content))
-	case in.Copied:
-		return syscall.Open(in.Path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	}
-	return hold(in.Path)
-}
-
-// hold returns a handle to a file. It fails if there is a link in path: the plan resolved every link, so another run
-// has put it there since.
-func hold(path string) (fd int, err error) {
-	const pathOnly = 0x200000 // O_PATH
-	if fd, err = syscall.Open(path, pathOnly|syscall.O_CLOEXEC, 0); err != nil {
-		return -1, err
+	flags := unix.O_RDONLY
+	if in.PathOnly {
+		flags = unix.O_PATH
 	}
-	if actual, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd)); actual != path {
-		syscall.Close(fd)
-		return -1, errors.New("it was replaced while the sandbox was being built")
+	if fd, err = unix.Open(in.Path, flags|unix.O_CLOEXEC, 0); err != nil {
+		return -1, fmt.Errorf("cannot mount %s: %w", in.Path, err)
+	}
+	// Planning resolved every symlink in the path. If it now leads elsewhere, another sandbox may have planted one.
+	if in.PathOnly {
+		if actual, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd)); actual != in.Path {
+			unix.Close(fd)
+			return -1, fmt.Errorf("cannot mount %s: it was replaced while the sandbox was being built", in.Path)
+		}
 	}
 	return fd, nil
 }

@@ -2,13 +2,12 @@ package testbed
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 )
 
-// AddManyMounts makes later runs need so many mounts that paddock builds them itself, with no flag or file.
+// AddManyMounts makes later runs need so many mounts that paddock uses its tree builder. It adds no flag, and no file
+// to the home directory.
 func (b *Bed) AddManyMounts() {
 	var dirs []string
 	for i := range 40 {
@@ -17,24 +16,44 @@ func (b *Bed) AddManyMounts() {
 	b.Setenv("SSL_CERT_DIR", strings.Join(dirs, ":"))
 }
 
-// WatchBwrap puts a script in front of bwrap, which refuses a finished tree while the file ~/refuse exists.
-// want checks the sandboxes since it was last called, a letter each: t if paddock built the mounts, b if bwrap did.
-func (b *Bed) WatchBwrap() (want func(starts string)) {
+// BwrapSpy is a script in front of bwrap that records each sandbox as one letter:
+// b if bwrap made its mounts, t if paddock's tree builder did, and p for the probe of the tree builder.
+type BwrapSpy struct {
+	bed *Bed
+	log string
+}
+
+// SpyOnBwrap puts a BwrapSpy first on the PATH of later commands, even if the test sets PATH afterwards.
+func (b *Bed) SpyOnBwrap() BwrapSpy {
 	bwrap, err := exec.LookPath("bwrap")
 	b.check(err)
-	log := b.Write(b.Root+"/starts", "")
-	b.Write(b.Root+"/bin/bwrap", fmt.Sprintf(`#!/bin/bash
+	b.firstOnPath = b.Root + "/spy"
+	spy := BwrapSpy{b, b.Write(b.firstOnPath+"/log", "")}
+	b.Write(b.firstOnPath+"/bwrap", fmt.Sprintf(`#!/bin/bash
 case "$*" in
-*"--dev-bind /sys/root / "*) printf t >> %[1]s; test -e %[2]s/refuse && exit 1 ;;
---as-pid-1*) printf b >> %[1]s ;;
+*/paddock-probe*) kind=p ;;
+*"--dev-bind /sys/root / "*) kind=t ;;
+--as-pid-1*) kind=b ;;
 esac
-exec %[3]s "$@"`, log, b.Home, bwrap))
-	b.Setenv("PATH", b.Root+"/bin:"+filepath.Dir(Binary)+":"+os.Getenv("PATH"))
-	return func(starts string) {
-		b.T.Helper()
-		if got := b.Read(log); got != starts {
-			b.T.Fatalf("sandboxes started: got %q, want %q", got, starts)
-		}
-		b.Write(log, "")
+printf %%s "$kind" >> %[1]s
+if [[ $kind == [pt] && -e %[1]s.refuse ]]; then echo "bwrap: the test refuses this tree" >&2; exit 1; fi
+exec %[2]s "$@"`, spy.log, bwrap))
+	return spy
+}
+
+// RefuseTrees makes bwrap fail from now on when it is given a tree from the tree builder.
+func (s BwrapSpy) RefuseTrees() { s.bed.Write(s.log+".refuse", "") }
+
+// Starts returns the letters that were recorded since the last call of Starts or Want.
+func (s BwrapSpy) Starts() string {
+	defer s.bed.Write(s.log, "")
+	return s.bed.Read(s.log)
+}
+
+// Want fails the test unless Starts returns starts.
+func (s BwrapSpy) Want(starts string) {
+	s.bed.T.Helper()
+	if got := s.Starts(); got != starts {
+		s.bed.T.Fatalf("sandboxes started: got %q, want %q", got, starts)
 	}
 }

@@ -37,10 +37,11 @@ func (r Result) Exits(code int) Result {
 	return r.expect(r.Code == code, "exit code %d", code)
 }
 
-// Fails expects any exit code but 0, and but 125, with which the command would never have run.
+// Fails expects that the command ran and failed. With 125, 126 or 127, paddock or a shell could not start it, so a
+// misspelt program would pass for a protection.
 func (r Result) Fails() Result {
 	r.t.Helper()
-	return r.expect(r.Code != 0 && r.Code != 125, "%s", "the command to run and fail")
+	return r.expect(r.Code != 0 && (r.Code < 125 || r.Code > 127), "%s", "the command to run and fail")
 }
 
 // Prints expects exactly that on stdout.

@@ -5,15 +5,19 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"paddock/internal/environ"
 )
 
 // ordinaryUID needs no account: paddock must work for a user that /etc/passwd does not list.
@@ -27,6 +31,7 @@ var Binary string
 
 // Main is a package's TestMain. It builds paddock, unless PADDOCK_TEST_BINARY names one that is already built.
 func Main(m *testing.M) {
+	disableTestCache()
 	if Binary = os.Getenv("PADDOCK_TEST_BINARY"); Binary != "" {
 		os.Exit(m.Run())
 	}
@@ -42,6 +47,16 @@ func Main(m *testing.M) {
 	}
 	os.RemoveAll(dir)
 	os.Exit(code)
+}
+
+// disableTestCache keeps `go test` from replaying a pass. Its cache knows only the test's own imports and the files
+// that the test opens in the module, so it would miss a change to the paddock binary. It caches no result for which
+// the test wrote no log of those files.
+func disableTestCache() {
+	flag.Parse()
+	if err := flag.Set("test.testlogfile", ""); err != nil {
+		panic(err)
+	}
 }
 
 func build(dir string) error {
@@ -83,6 +98,8 @@ type Bed struct {
 	Project string   // Home/project
 	Dir     string   // where commands start; Project unless changed
 	Env     []string // the whole environment of commands
+
+	firstOnPath string // a directory that comes before those of the PATH in Env
 }
 
 // Each runs test as root and as an ordinary user. Started by an ordinary user, it runs once, as that user.
@@ -207,7 +224,7 @@ func (b *Bed) Write(name, content string) string {
 	return path
 }
 
-// Link makes name a symbolic link to target.
+// Link makes name a symlink to target.
 func (b *Bed) Link(target, name string) {
 	b.T.Helper()
 	b.Mkdir(filepath.Dir(b.Path(name)))
@@ -223,7 +240,7 @@ func (b *Bed) Read(name string) string {
 	return string(content)
 }
 
-// Exists reports whether anything has that name, a dangling link included.
+// Exists reports whether anything has that name, a dangling symlink included.
 func (b *Bed) Exists(name string) bool {
 	_, err := os.Lstat(b.Path(name))
 	return err == nil
@@ -244,12 +261,19 @@ func (b *Bed) Command(program string, args ...string) *exec.Cmd {
 		program, args = "/usr/bin/env", append([]string{program}, args...)
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = b.Dir, b.Env, 10*time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = b.Dir, b.environ(), 10*time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if b.UID != os.Getuid() {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(b.UID), Gid: uint32(b.UID)}
 	}
 	return cmd
+}
+
+func (b *Bed) environ() []string {
+	if b.firstOnPath == "" {
+		return b.Env
+	}
+	return append(slices.Clone(b.Env), "PATH="+b.firstOnPath+":"+environ.Parse(b.Env)["PATH"])
 }
 
 // Run runs cmd to its end.

@@ -72,9 +72,9 @@ func TestAwkwardFilesGiveTheSameTreeAsWithNoSandbox(t *testing.T) {
 		stageElsewhere(t, bed)
 		wantSameAsPlain(t, bed, "copied", prepare, script)
 		bed.AddManyMounts()
-		wantStarts := bed.WatchBwrap()
+		spy := bed.SpyOnBwrap()
 		wantSameAsPlain(t, bed, "among-many-mounts", prepare, script)
-		wantStarts("t")
+		spy.Want("pt")
 	})
 }
 

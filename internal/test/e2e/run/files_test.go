@@ -217,6 +217,7 @@ func TestDryRunPrintsACommandThatWorks(t *testing.T) {
 		if !bed.Exists("made") {
 			t.Error("the printed command did not run")
 		}
+		bed.Sandboxed("cat .env").OK().Prints("")
 	})
 }
 

@@ -2,20 +2,36 @@ package run_test
 
 import (
 	"fmt"
+	"regexp"
 	"testing"
 
 	"paddock/internal/test/testbed"
 )
 
-// eachBuilder runs test with the mounts made by bwrap, and by paddock.
+// eachBuilder runs test with the mounts made by bwrap, and by paddock's tree builder.
+// It fails if the test starts no sandbox, or one with the other builder.
 func eachBuilder(t *testing.T, test func(t *testing.T, bed *testbed.Bed)) {
-	t.Run("few mounts", func(t *testing.T) { testbed.Each(t, test) })
-	t.Run("many mounts", func(t *testing.T) {
-		testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-			bed.AddManyMounts()
-			test(t, bed)
+	for _, builder := range []struct{ name, starts string }{{"bwrap", `^b+$`}, {"tree builder", `^(p?t)+$`}} {
+		t.Run(builder.name, func(t *testing.T) {
+			testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+				if builder.name != "bwrap" {
+					bed.AddManyMounts()
+				}
+				spy := bed.SpyOnBwrap()
+				test(t, bed)
+				if starts := spy.Starts(); !regexp.MustCompile(builder.starts).MatchString(starts) {
+					t.Errorf("sandboxes started: got %q, want %s", starts, builder.starts)
+				}
+			})
 		})
-	})
+	}
+}
+
+func addWorkspaces(bed *testbed.Bed, count int) {
+	bed.Write("package.json", `{"workspaces": ["packages/*"]}`)
+	for i := range count {
+		bed.Write(fmt.Sprintf("packages/%d/.env", i), "text")
+	}
 }
 
 func TestManyMountsGiveTheSandboxThatBwrapWouldBuild(t *testing.T) {
@@ -34,32 +50,77 @@ func TestManyMountsGiveTheSandboxThatBwrapWouldBuild(t *testing.T) {
 			bed.Write(name, "text")
 		}
 		bed.Link("data", "~/link")
-		wantStarts := bed.WatchBwrap()
 		flags := []string{"--hide", "secret", "--rw", "~/link", "--ro", "/sys/kernel"}
-		bed.Sandboxed("true").OK()
-		wantStarts("b")
+		bed.AddManyMounts()
+		spy := bed.SpyOnBwrap()
+		byTreeBuilder := bed.Sandboxed(view, flags...).OK().Silent().Stdout
+		spy.Want("pt")
+		spy.RefuseTrees()
+		bed.Sh("rm ~/.config/paddock/system.toml").OK()
+		bed.Sandboxed(view, flags...).OK().Silent().Prints(byTreeBuilder)
+		spy.Want("pb")
+	})
+}
+
+func TestTreeBuilderIsProbedOnlyWhenTheAnswerIsNeededAndUnknown(t *testing.T) {
+	testbed.Need(t, "unshare")
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		spy := bed.SpyOnBwrap()
+		bed.Sandboxed("true", "--verbose").OK().Says("mounts are made by bwrap\n")
+		spy.Want("b")
 
 		bed.AddManyMounts()
-		byPaddock := bed.Sandboxed(view, flags...).OK().Silent().Stdout
-		wantStarts("t")
-		bed.Write("~/refuse", "")
-		bed.Sandboxed(view, flags...).OK().Silent().Prints(byPaddock)
-		wantStarts("tb")
+		bed.Sandboxed("true", "--dry-run").OK()
+		spy.Want("")
+		bed.Sandboxed("true", "--verbose").OK().Says("mounts are made by paddock's tree builder\n")
+		bed.Sandboxed("true").OK()
+		spy.Want("ptt")
+
+		bed.Sh("touch -d yesterday " + bed.Root + "/spy/bwrap && paddock run -- true").OK()
+		spy.Want("pt")
+		bed.Sh("unshare --map-current-user --mount paddock run -- true").OK()
+		spy.Want("pt")
 	})
+}
+
+func TestAFailureOfTheTreeBuilderEndsTheRun(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.AddManyMounts()
+		spy := bed.SpyOnBwrap()
+		bed.Sandboxed("true").OK()
+		spy.Want("pt")
+
+		spy.RefuseTrees()
+		bed.Sandboxed("echo ran").Exits(125).Prints("").Says("the test refuses this tree", "tree builder", "run the command again")
+		spy.Want("t")
+		bed.Sandboxed("echo ran", "--verbose").OK().Prints("ran\n").Says("made by bwrap, because paddock's tree builder does not work")
+		bed.Sandboxed("true").OK().Silent()
+		spy.Want("pbb")
+	})
+}
+
+func TestOnlyTheTreeBuilderMakesMoreThanAThousandMounts(t *testing.T) {
+	bed := testbed.New(t)
+	spy := bed.SpyOnBwrap()
+	addWorkspaces(bed, 1100)
+	bed.Sandboxed("ls packages/*/.env | wc -l; cat packages/*/.env").OK().Prints("1100\n")
+	spy.RefuseTrees()
+	bed.Sh("rm ~/.config/paddock/system.toml").OK()
+	bed.Sandboxed("true").Exits(125).Says("the limit is 1000, because paddock's tree builder does not work", "run in one repository")
+	addWorkspaces(bed, 5000)
+	bed.Sandboxed("true").Exits(125).Says("the limit is 5000", "run in one repository")
+	spy.Want("ptp")
 }
 
 func TestManyMountsOnATerminalAndUnderTheWholeRoot(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		wantStarts := bed.WatchBwrap()
-		bed.Write("package.json", `{"workspaces": ["packages/*"]}`)
-		for i := range 40 {
-			bed.Write(fmt.Sprintf("packages/%d/.env", i), "text")
-		}
+		spy := bed.SpyOnBwrap()
+		addWorkspaces(bed, 40)
 		term := bed.Terminal(bed.Command("paddock", "run", "--", "tty"))
 		term.Expect("/dev/console")
 		term.Wait()
 		refused(bed, []string{"--ro", "/"}, "grep -q text packages/7/.env")
 		bed.Sandboxed("ls -d /sys/kernel /boot", "--ro", "/").OK().Prints("/boot\n/sys/kernel\n")
-		wantStarts("ttt")
+		spy.Want("pttt")
 	})
 }

@@ -2,6 +2,7 @@ package run_test
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -43,12 +44,17 @@ func TestInheritedDescriptorsAreClosed(t *testing.T) {
 }
 
 func TestSignalsLetTheCommandCleanUp(t *testing.T) {
+	// Under nohup or in a script's background, this process ignores SIGHUP or SIGINT, and a shell cannot trap a signal
+	// that it inherits as ignored. A signal that this process catches has its default action in children.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP, syscall.SIGINT)
+	defer signal.Stop(caught)
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1} {
+		for _, sent := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1} {
 			cmd := bed.Command("paddock", "run", "--", "sh", "-c",
 				"trap 'echo cleaned; exit 7' TERM INT HUP QUIT USR1; echo ready; while :; do sleep 0.05; done")
 			output := startUntilReady(t, cmd)
-			_ = cmd.Process.Signal(signal)
+			_ = cmd.Process.Signal(sent)
 			finish(t, cmd, output, 7, "cleaned")
 		}
 	})

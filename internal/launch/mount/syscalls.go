@@ -6,14 +6,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lookUp returns a handle to a path that has no link in it.
-func lookUp(dir int, name string) (int, error) {
+// openPath returns an O_PATH handle. It fails if there is a symlink in the path.
+func openPath(dir int, name string) (int, error) {
 	return unix.Openat2(dir, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 }
 
-// clone returns a detached copy of the mounts at and under a path, each with attributes added.
-func clone(dir int, name string, attributes uint64) (int, error) {
-	source, err := lookUp(dir, name)
+// cloneTree returns a detached copy of the mounts at and under a path, each with attributes added.
+func cloneTree(dir int, name string, attributes uint64) (int, error) {
+	source, err := openPath(dir, name)
 	if err != nil {
 		return -1, err
 	}
@@ -26,20 +26,20 @@ func clone(dir int, name string, attributes uint64) (int, error) {
 }
 
 func newTmpfs(mode string) (int, error) {
-	return newFileSystem("tmpfs", map[string]string{"mode": mode}, inert)
+	return newFileSystem("tmpfs", map[string]string{"mode": mode}, noSuidNoDev)
 }
 
-func newOverlay(step Step) (int, error) {
+func newOverlay(op Op) (int, error) {
 	options := map[string]string{"userxattr": ""}
-	for key, dir := range map[string]string{"lowerdir": step.Source, "upperdir": step.Upper, "workdir": step.Work} {
-		handle, err := lookUp(unix.AT_FDCWD, dir)
+	for key, dir := range map[string]string{"lowerdir": op.Source, "upperdir": op.Upper, "workdir": op.Work} {
+		handle, err := openPath(unix.AT_FDCWD, dir)
 		if err != nil {
 			return -1, err
 		}
 		defer unix.Close(handle)
 		options[key] = "/proc/self/fd/" + strconv.Itoa(handle)
 	}
-	return newFileSystem("overlay", options, inert)
+	return newFileSystem("overlay", options, noSuidNoDev)
 }
 
 // newFileSystem returns a detached mount. An option with no value is a flag.

@@ -1,4 +1,3 @@
-// Package bwrap starts and reaps bwrap.
 package bwrap
 
 import (
@@ -8,40 +7,32 @@ import (
 	"os"
 	"runtime"
 	"syscall"
-	"unsafe"
+
+	"golang.org/x/term"
 
 	"paddock/internal/launch/pid1"
 )
 
-// FirstInput is the descriptor of a Spec's first input.
-const FirstInput = pid1.ConnFD + 1
-
-// Spec is a bwrap command, and what it gets by descriptor.
-type Spec struct {
-	Argv   []string
-	Inputs []Input
-}
-
-// Process is a running bwrap. It has no environment, none of the user's files, and a process group of its own,
-// since it would die of the terminal's signals.
+// Process is a running bwrap. It gets neither the user's environment nor the command's files, which pid 1 receives
+// over its connection.
 type Process struct {
 	Pid1 *pid1.Conn
 
-	pid     int    // 0 once it has been reaped
-	release func() // lets the thread that started it go
+	pid     int    // 0 once the process has been reaped
+	release func() // frees the thread that started the process
 	errors  *os.File
 }
 
-// Start starts bwrap for a command that will have those descriptors.
-func Start(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Process, error) {
+// Start starts bwrap. If one of descriptors is a terminal, that becomes /dev/console in the sandbox.
+func Start(command Command, descriptors []int) (*Process, error) {
 	var process *Process
 	started, reaped := make(chan error), make(chan struct{})
-	// --die-with-parent follows the thread, so this one has to last.
+	// --die-with-parent kills bwrap when the thread that started it exits, so a goroutine holds that thread until the end.
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		var err error
-		process, err = startFromThisThread(spec, descriptors, attributes)
+		process, err = startFromThisThread(command, descriptors)
 		if started <- err; err == nil {
 			<-reaped
 		}
@@ -53,7 +44,7 @@ func Start(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Proc
 	return process, nil
 }
 
-func startFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysProcAttr) (*Process, error) {
+func startFromThisThread(command Command, descriptors []int) (*Process, error) {
 	var opened []int
 	defer func() {
 		for _, fd := range opened {
@@ -66,14 +57,14 @@ func startFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysPr
 	}
 	opened = append(opened, null)
 	files := []uintptr{uintptr(null), uintptr(null), 0, 0}
-	for _, input := range spec.Inputs {
+	for _, input := range command.inputs {
 		fd, err := input.open()
 		if err != nil {
-			return nil, fmt.Errorf("cannot mount %s: %w", input.For, err)
+			return nil, err
 		}
 		opened, files = append(opened, fd), append(files, uintptr(fd))
 	}
-	if err := makeRoomFor(len(files)); err != nil {
+	if err := raiseFileLimit(len(files)); err != nil {
 		return nil, err
 	}
 	// bwrap gives the terminal on its stdout a name inside, which tty(1) and ttyname(3) need.
@@ -91,10 +82,10 @@ func startFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysPr
 		return nil, err
 	}
 	opened, files[pid1.ConnFD] = append(opened, fd), uintptr(fd)
-	p.pid, err = syscall.ForkExec(spec.Argv[0], spec.Argv, &syscall.ProcAttr{Files: files, Env: pid1.Environ(), Sys: attributes})
+	p.pid, err = syscall.ForkExec(command.Argv[0], command.Argv, &syscall.ProcAttr{Files: files, Env: pid1.Environ(), Sys: &command.Attributes})
 	if err != nil {
 		p.Close()
-		return nil, fmt.Errorf("cannot start %s: %w", spec.Argv[0], err)
+		return nil, fmt.Errorf("cannot start %s: %w", command.Argv[0], err)
 	}
 	return p, nil
 }
@@ -102,17 +93,16 @@ func startFromThisThread(spec Spec, descriptors []int, attributes *syscall.SysPr
 // Terminal returns the first of descriptors that is a terminal.
 func Terminal(descriptors []int) (fd int, found bool) {
 	for _, fd := range descriptors {
-		var settings syscall.Termios
-		if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, uintptr(fd), syscall.TCGETS, uintptr(unsafe.Pointer(&settings))); errno == 0 {
+		if term.IsTerminal(fd) {
 			return fd, true
 		}
 	}
 	return -1, false
 }
 
-// makeRoomFor lets bwrap have that many descriptors. The Go runtime has raised its own limit, but gives a child the
-// one that it started with, usually 1,024, unless the limit is set again.
-func makeRoomFor(descriptors int) error {
+// raiseFileLimit lets bwrap inherit that many files. The Go runtime has raised its own limit, but gives a child
+// the original one, usually 1,024, unless the limit is set again.
+func raiseFileLimit(descriptors int) error {
 	const plenty = 900
 	if descriptors < plenty {
 		return nil
@@ -124,8 +114,8 @@ func makeRoomFor(descriptors int) error {
 	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
 }
 
-// End ends the sandbox, and returns when none of its processes is left.
-func (p *Process) End() {
+// Kill ends the sandbox, and returns when none of its processes is left.
+func (p *Process) Kill() {
 	if p.pid == 0 {
 		return
 	}
@@ -137,16 +127,16 @@ func (p *Process) End() {
 	p.release()
 }
 
-// Close is End, and then frees the process.
+// Close is Kill, and then frees the process.
 func (p *Process) Close() {
-	p.End()
+	p.Kill()
 	p.Pid1.Close()
 	p.errors.Close()
 }
 
-// Errors is End, and then returns what bwrap wrote to its stderr.
+// Errors is Kill, and then returns what bwrap wrote to its stderr.
 func (p *Process) Errors() string {
-	p.End()
+	p.Kill()
 	const enough = 4096
 	text, _ := io.ReadAll(io.NewSectionReader(p.errors, 0, enough))
 	return string(text)

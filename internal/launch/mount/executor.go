@@ -1,0 +1,69 @@
+package mount
+
+import "paddock/internal/launch/bwrap"
+
+// Executor is a way to carry out a list of operations. Its value is the name that messages use.
+type Executor string
+
+// The executors.
+const (
+	Bwrap       Executor = "bwrap"
+	TreeBuilder Executor = "paddock's tree builder"
+)
+
+// How many paths a run may mount with each executor. bwrap takes at most 9,000 arguments, and needs seconds for this
+// many mounts.
+const (
+	BwrapLimit       = 1000
+	TreeBuilderLimit = 5000
+)
+
+// Fastest returns the executor that takes less time for ops. The tree builder costs one more start of paddock's
+// binary, so it pays only when bwrap would read its mount table many times.
+func Fastest(ops []Op) Executor {
+	const breakEven = 40
+	tableReads := 0
+	for _, op := range ops {
+		switch op.Kind {
+		case BindReadOnly, BindWritable, BindDevice, BindContent, RemountReadOnly:
+			tableReads++
+		}
+	}
+	if tableReads > breakEven {
+		return TreeBuilder
+	}
+	return Bwrap
+}
+
+// Command returns the command that creates the sandbox, with the file system that ops describe.
+func (e Executor) Command(sandbox bwrap.Sandbox, ops []Op) (bwrap.Command, error) {
+	if e == TreeBuilder {
+		return treeCommand(sandbox, ops)
+	}
+	return sandbox.Command(BwrapOptions(ops, sandbox.BindFD)), nil
+}
+
+// ProbeTreeBuilder reports whether the tree builder works here, by starting a small sandbox with it. It needs Linux
+// 5.12, and a security module or a container's seccomp filter can allow to bwrap what it refuses to paddock.
+// self is the path of paddock's binary.
+func ProbeTreeBuilder(bwrapPath, self string) bool {
+	sandbox := bwrap.Sandbox{Bwrap: bwrapPath, Workdir: "/", Pid1: "/tmp/paddock-probe"}
+	command, err := treeCommand(sandbox, []Op{
+		{Kind: BindReadOnly, Path: "/", Source: "/"},
+		{Kind: Dev, Path: "/dev"},
+		{Kind: Proc, Path: "/proc"},
+		{Kind: Tmpfs, Path: "/tmp"},
+		{Kind: BindContent, Path: "/tmp/empty"},
+		{Kind: BindReadOnly, Path: sandbox.Pid1, Source: self},
+		{Kind: RemountReadOnly, Path: "/tmp"},
+	})
+	if err != nil {
+		return false
+	}
+	process, err := bwrap.Start(command, nil)
+	if err != nil {
+		return false
+	}
+	defer process.Close()
+	return process.Pid1.Ready()
+}
