@@ -51,14 +51,14 @@ func describeMachine(c *cli.Context, rebuild bool) error {
 	if rebuild {
 		machine.System.Forget()
 	}
-	found := machine.Survey()
+	description := machine.Describe()
 	// Writing the file is the purpose of scan. status also works where the config directory is read-only.
-	if err := machine.Save(found); err != nil && rebuild {
+	if err := machine.Save(description); err != nil && rebuild {
 		return fmt.Errorf("cannot save the scan: %w", err)
 	}
 	if c.Bool("json") {
-		return ui.JSON(os.Stdout, found)
+		return ui.JSON(os.Stdout, description)
 	}
-	found.Print(os.Stdout)
+	description.Print(os.Stdout)
 	return nil
 }

@@ -31,12 +31,12 @@ func TestEncodeThenDecode(t *testing.T) {
 	})
 }
 
-func TestSymbolicPaths(t *testing.T) {
+func TestPortablePaths(t *testing.T) {
 	for path, want := range map[string]string{
 		"/home/me/site/lib/": "lib", "/home/me/site": ".", "/home/me/site-2": "~/site-2", "/home/me": "~", "/home/meg": "/home/meg",
 		"./a/../b": "b", "../up": "../up", "~/a//b/": "~/a/b", "~/": "~", "./~": "./~", "/home/me/site/~/a": "./~/a",
 	} {
-		if got := (Setting{Key: KeyReadOnly, Value: path}).Symbolic("/home/me/site", "/home/me").Value; got != want {
+		if got := (Setting{Key: KeyReadOnly, Value: path}).Portable("/home/me/site", "/home/me").Value; got != want {
 			t.Errorf("%s: got %s, want %s", path, got, want)
 		}
 	}

@@ -15,10 +15,12 @@ import (
 	"paddock/internal/ui"
 )
 
-// longestCommand bounds the name of a [commands] table, which each of its settings carries.
-const longestCommand = 256
+// maxCommandLength bounds the name of a [commands] table. Each setting in the table repeats the name, so a hostile
+// file could otherwise make a lock or a report huge.
+const maxCommandLength = 256
 
-// Table is decoded TOML. The library would match a struct's fields in any letter case, and drop unknown keys.
+// Table is decoded TOML. Files are not decoded into structs, because the TOML library would then match keys in any
+// letter case and silently drop unknown ones.
 type Table = map[string]any
 
 // KeyError is a mistake at one key of a file.
@@ -34,10 +36,10 @@ func (e KeyError) Error() string {
 
 func (e KeyError) Unwrap() error { return e.Err }
 
-// Decode returns the settings of a table, which stands at prefix in its file. Its own come first, then those of its
-// commands, shorter ones first, so that the more exact one wins.
+// Decode returns the settings of a table whose key path in its file is prefix. The table's own settings come first,
+// then those of its [commands] tables from the shortest command to the longest, so that the most specific one wins.
 func (s Schema) Decode(body Table, prefix ...string) ([]Setting, error) {
-	d := decoder{Schema: s, scope: prefix}
+	d := decoder{Schema: s, tablePath: prefix}
 	own := maps.Clone(body)
 	delete(own, "commands")
 	if err := d.table(own, nil); err != nil {
@@ -46,17 +48,17 @@ func (s Schema) Decode(body Table, prefix ...string) ([]Setting, error) {
 	prefix = append(slices.Clip(prefix), "commands")
 	commands, isTable := body["commands"].(Table)
 	if !isTable && body["commands"] != nil {
-		return nil, KeyError{Path: prefix, Err: notShaped(`tables such as [commands."npm run format"]`)}
+		return nil, KeyError{Path: prefix, Err: wrongType(`tables such as [commands."npm run format"]`)}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(commands), shorterFirst) {
-		d.scope = append(slices.Clip(prefix), name)
+		d.tablePath = append(slices.Clip(prefix), name)
 		body, isTable := commands[name].(Table)
 		if !isTable {
-			return nil, KeyError{Path: d.scope, Err: notShaped(`a table such as [commands."npm run format"]`)}
+			return nil, KeyError{Path: d.tablePath, Err: wrongType(`a table such as [commands."npm run format"]`)}
 		}
 		var err error
 		if d.command, err = CommandName(name); err != nil {
-			return nil, KeyError{Path: d.scope, Err: err}
+			return nil, KeyError{Path: d.tablePath, Err: err}
 		}
 		if err := d.table(body, nil); err != nil {
 			return nil, err
@@ -69,11 +71,11 @@ func shorterFirst(a, b string) int {
 	return cmp.Or(len(strings.Fields(a))-len(strings.Fields(b)), strings.Compare(a, b))
 }
 
-// CommandName spells a table's name as commands are compared: one space between words, and no program's directory.
+// CommandName normalises the name of a [commands] table: one space between words, and the program without its directory.
 func CommandName(name string) (string, error) {
 	words := strings.Fields(name)
-	if len(words) == 0 || len(name) > longestCommand {
-		return "", ui.Hint(errors.New("not a command"), "name its first words, in at most %d bytes", longestCommand)
+	if len(words) == 0 || len(name) > maxCommandLength {
+		return "", ui.Hint(errors.New("not a command"), "name its first words, in at most %d bytes", maxCommandLength)
 	}
 	words[0] = path.Base(words[0])
 	return strings.Join(words, " "), nil
@@ -81,9 +83,9 @@ func CommandName(name string) (string, error) {
 
 type decoder struct {
 	Schema
-	scope    []string // where the current table of settings stands in the file
-	command  string
-	settings []Setting
+	tablePath []string // the key path of the table that is being decoded
+	command   string
+	settings  []Setting
 }
 
 func (d *decoder) table(body Table, parents []string) error {
@@ -96,11 +98,11 @@ func (d *decoder) table(body Table, parents []string) error {
 		case known:
 			err = d.value(path, dotted, shape, body[name])
 		case !d.isSection(dotted):
-			err = d.at(path, "", d.unknownKey(path))
+			err = d.errorAt(path, "", d.unknownKey(path))
 		case isTable:
 			err = d.table(inner, path)
 		default:
-			err = d.at(path, "", notShaped("a table: ["+dotted+"]"))
+			err = d.errorAt(path, "", wrongType("a table: ["+dotted+"]"))
 		}
 		if err != nil {
 			return err
@@ -109,20 +111,20 @@ func (d *decoder) table(body Table, parents []string) error {
 	return nil
 }
 
-func (d *decoder) at(path []string, element string, err error) error {
-	return KeyError{slices.Concat(d.scope, path), element, err}
+func (d *decoder) errorAt(path []string, element string, err error) error {
+	return KeyError{slices.Concat(d.tablePath, path), element, err}
 }
 
 func (d *decoder) value(path []string, key string, shape Shape, value any) error {
-	values, ok := spell(shape, value)
+	values, ok := asFlagValues(shape, value)
 	if !ok {
-		return d.at(path, "", notShaped(shape.String()))
+		return d.errorAt(path, "", wrongType(shape.String()))
 	}
 	for i, value := range values {
 		setting := Setting{d.command, key, value}
 		if d.Check != nil {
 			if err := d.Check(setting); err != nil {
-				return d.at(path, strconv.Itoa(i), err)
+				return d.errorAt(path, strconv.Itoa(i), err)
 			}
 		}
 		d.settings = append(d.settings, setting)
@@ -130,10 +132,10 @@ func (d *decoder) value(path []string, key string, shape Shape, value any) error
 	return nil
 }
 
-func notShaped(want string) error { return ui.Hint(errors.New("wrong type"), "it takes %s", want) }
+func wrongType(want string) error { return ui.Hint(errors.New("wrong type"), "it takes %s", want) }
 
-// spell turns a TOML value of the right shape into the text that a flag would carry.
-func spell(want Shape, value any) (values []string, ok bool) {
+// asFlagValues turns a TOML value of the right shape into the text that a flag would carry.
+func asFlagValues(want Shape, value any) (values []string, ok bool) {
 	switch value := value.(type) {
 	case string:
 		return []string{value}, want == Text || want == TextOrNumber

@@ -11,7 +11,7 @@ import (
 	"paddock/internal/textedit/tomledit"
 )
 
-// Value spells one checked value, or one element of a list, in TOML.
+// Value converts one checked value, or one element of a list, to TOML.
 func (s Shape) Value(text string) tomledit.Value {
 	trimmed := strings.TrimSpace(text)
 	if s == Number || s == PortList || s == TextOrNumber {
@@ -28,7 +28,7 @@ func (s Shape) Value(text string) tomledit.Value {
 	return tomledit.Of(text)
 }
 
-// Encode writes checked settings as the TOML of a table at prefix. Of two single values the later is kept.
+// Encode writes checked settings as the TOML of a table at prefix. If a key that is not a list is set twice, the later value wins.
 func (s Schema) Encode(settings []Setting, prefix ...string) string {
 	values := map[string]map[string][]string{"": {}} // by command, then by key
 	for _, setting := range settings {

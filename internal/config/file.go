@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/BurntSushi/toml"
 
@@ -16,14 +15,10 @@ import (
 // File is the text of a configuration file.
 type File struct{ Path, Text string }
 
-// Parse decodes the file, and takes out its version.
+// Parse decodes the file, checks its version key, and returns the other keys.
 func (f File) Parse() (Table, error) {
-	// Each level takes one of these characters, so a file with few needs no second pass to bound its depth.
-	const shallow = 100
-	var err error
-	if strings.Count(f.Text, ".")+strings.Count(f.Text, "[")+strings.Count(f.Text, "{") > shallow {
-		err = tomledit.CheckDepth(f.Text)
-	}
+	// A hostile file could nest tables deeply enough to exhaust the TOML library's time or memory.
+	err := tomledit.CheckDepth(f.Text)
 	document := Table{}
 	if err == nil {
 		_, err = toml.Decode(f.Text, &document)

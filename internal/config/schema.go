@@ -16,7 +16,7 @@ import (
 // Version is the newest format of paddock.toml and profiles.toml. A file that names none has format 1.
 const Version = 1
 
-// The keys that code names. Package profiles has the table of all keys.
+// The keys that Go code refers to by name. Package profiles has the table of all keys.
 const (
 	KeyProfiles = "profiles"
 	KeyMode     = "network.mode"
@@ -81,7 +81,7 @@ func (s Setting) IsPath() bool {
 	return s.Key == KeyReadOnly || s.Key == KeyWritable || s.Key == KeyHide
 }
 
-// KeyPath returns where the setting stands in a table at prefix.
+// KeyPath returns the setting's full key path in a file, for a table whose own path is prefix.
 func (s Setting) KeyPath(prefix ...string) []string {
 	if s.Command != "" {
 		prefix = append(slices.Clip(prefix), "commands", s.Command)
@@ -110,7 +110,7 @@ type Key struct {
 // Schema says what a file may hold.
 type Schema struct {
 	Keys  []Key
-	Check func(Setting) error // of each value; may be nil
+	Check func(Setting) error // validates each value; may be nil
 }
 
 // Shape returns a key's shape, and whether there is such a key.
@@ -130,7 +130,7 @@ func (s Schema) isSection(name string) bool {
 func (s Schema) unknownKey(path []string) error {
 	err := errors.New("unknown key")
 	name, section := path[len(path)-1], strings.Join(path[:len(path)-1], ".")
-	// What may stand in this table comes first; then a key that belongs in another.
+	// Suggest a key of this table first, and otherwise one that belongs in another table.
 	var here, elsewhere []string
 	advice := map[string]string{"commands": `[commands."…"], at the top level`}
 	for _, k := range s.Keys {

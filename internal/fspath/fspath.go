@@ -1,4 +1,5 @@
-// Package fspath resolves paths and keeps the links on the way, so that callers can judge or recreate them.
+// Package fspath compares and resolves paths, and finds programs on PATH safely. Resolving reports each symlink on
+// the way, so that a caller can refuse one that a sandbox may have planted, or recreate it inside a sandbox.
 package fspath
 
 import (
@@ -34,22 +35,23 @@ func Abs(path, base, home string) string {
 	return filepath.Join(base, path)
 }
 
-// Symlink is a symbolic link. No component of Path but the last is a link.
+// Symlink is a symbolic link. No component of Path but the last is a symlink.
 type Symlink struct{ Path, Target string }
 
-// Resolved is a path with no link in it, and the links that led there.
+// Resolved is a path with no symlink in it, and the symlinks that led there.
 type Resolved struct {
 	Path     string
 	Symlinks []Symlink
 	Info     fs.FileInfo
 }
 
-// Touches reports whether the path, or a link on the way to it, is within one of dirs.
+// Touches reports whether the path, or a symlink on the way to it, is within one of dirs.
 func (r Resolved) Touches(dirs []string) bool {
 	return WithinAny(r.Path, dirs) || slices.ContainsFunc(r.Symlinks, func(l Symlink) bool { return WithinAny(l.Path, dirs) })
 }
 
-// Resolver remembers what it has seen, so it serves one moment. The zero value is ready to use.
+// Resolver caches each lstat, so it does not notice later changes: use a new one for each task. The zero value is
+// ready to use. The cache halves the planning of a run with 900 mounts, the largest case of BenchmarkStartWithMany.
 type Resolver struct{ seen map[string]lookup }
 
 type lookup struct {
@@ -69,7 +71,7 @@ func (r *Resolver) lstat(path string) (fs.FileInfo, error) {
 	return found.info, found.err
 }
 
-// Resolve follows every link in an absolute path. On an error, Path is where the path would be if it existed.
+// Resolve follows every symlink in an absolute path. On an error, Path is where the path would be if it existed.
 func (r *Resolver) Resolve(path string) (Resolved, error) {
 	const maxSymlinks = 40 // the kernel's own limit
 	result := Resolved{Path: "/"}
@@ -79,7 +81,7 @@ func (r *Resolver) Resolve(path string) (Resolved, error) {
 		if name == "" {
 			continue
 		}
-		next := child(result.Path, name)
+		next := filepath.Join(result.Path, name)
 		info, err := r.lstat(next)
 		if err == nil && info.Mode()&fs.ModeSymlink == 0 {
 			result.Path = next
@@ -107,17 +109,6 @@ func (r *Resolver) Resolve(path string) (Resolved, error) {
 	return result, err
 }
 
-// child is filepath.Join for a clean directory and one name, without cleaning the directory again at each step down.
-func child(dir, name string) string {
-	switch {
-	case name == "." || name == "..":
-		return filepath.Join(dir, name)
-	case dir == "/":
-		return dir + name
-	}
-	return dir + "/" + name
-}
-
 // Real returns where path leads, or would lead if it existed.
 func Real(path string) string {
 	resolved, _ := new(Resolver).Resolve(path)
@@ -133,7 +124,8 @@ func Executable(path string) bool {
 // Owner returns the uid of a file's owner.
 func Owner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
-// Search finds the programs that paddock runs outside the sandbox, where no sandbox could have put them.
+// Search finds the programs that paddock runs outside the sandbox, such as bwrap and npm. It skips every directory that
+// a sandbox can write, since a program planted there would run with no sandbox.
 type Search struct {
 	PATH  string
 	Avoid []string // real paths of the project, whatever else is writable inside, and the shims
@@ -162,7 +154,8 @@ func (s Search) Find(name string) (path string, found bool) {
 	return "", false
 }
 
-// safeDir rules out what depends on the current directory, and what some other project's packages filled.
+// safeDir rules out a relative directory, which may lead into the project, and any node_modules/.bin, which untrusted
+// packages fill.
 func safeDir(dir string) bool {
 	return filepath.IsAbs(dir) && !strings.Contains(dir, "/node_modules/.bin")
 }

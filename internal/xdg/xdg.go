@@ -19,7 +19,7 @@ type Dirs struct {
 	State  string // logs, staged reviews
 	Cache  string // each project's private caches
 
-	usualData string // what Data would be without PADDOCK_DATA_DIR, and is for the user's other processes
+	usualData string // set under PADDOCK_DATA_DIR: the default Data, which the user's other runs still use
 }
 
 // Find returns the directories of this process.
@@ -52,7 +52,7 @@ func FindFor(env environ.Map, workdir string) (Dirs, error) {
 	if data == "" {
 		return dirs, nil
 	}
-	// No shell expands "~" in a client's configuration.
+	// Abs expands "~", because no shell does that for a variable in an MCP client's configuration.
 	dirs.usualData, dirs.Data = dirs.Data, fspath.Abs(data, workdir, home)
 	if !filepath.IsAbs(dirs.Data) {
 		return Dirs{}, ui.Hint(errors.New("PADDOCK_DATA_DIR is relative, and the current directory is gone"), "give it as an absolute path")

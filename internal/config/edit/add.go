@@ -15,11 +15,11 @@ import (
 	"paddock/profiles"
 )
 
-// Add writes what flags say into the project's file, which it makes if need be. Lists add up and single values are
-// replaced; a path moves from the list that had it. With a command, they go in that command's table.
+// Add writes what flags say into the project's file, which it creates if needed. Lists add up and single values are
+// replaced; a path leaves the list that had it before. With a command, the settings go in that command's table.
 func Add(flags []profiles.FlagValue, command ...string) (Result, error) {
 	return changeProject(func(e *edit) (string, error) {
-		settings, err := spellFlags(e.Site, flags, true)
+		settings, err := settingsForFile(e.Site, flags, true)
 		if err != nil {
 			return "", err
 		}
@@ -27,15 +27,15 @@ func Add(flags []profiles.FlagValue, command ...string) (Result, error) {
 		if err != nil {
 			return "", err
 		}
-		scope, err := document.scopeOf(command)
+		table, err := document.tableOf(command)
 		if err != nil {
 			return "", err
 		}
 		for _, setting := range settings {
-			if err := document.put(scope, setting); err != nil {
+			if err := document.put(table, setting); err != nil {
 				return "", fmt.Errorf("%s: %w", e.file.Path, err)
 			}
-			e.notes = append(e.notes, document.notesOn(scope, setting, settings)...)
+			e.notes = append(e.notes, document.notesOn(table, setting, settings)...)
 		}
 		e.notes = slices.Compact(e.notes)
 		return document.String(), nil
@@ -50,8 +50,8 @@ func Remove(path string) (Result, error) {
 			return "", err
 		}
 		absolute, before := typedPath(e.Site, path), document.String()
-		for _, scope := range document.scopes() {
-			if err := document.dropPath(scope, absolute, ""); err != nil {
+		for _, table := range document.tables() {
+			if err := document.dropPath(table, absolute, ""); err != nil {
 				return "", fmt.Errorf("%s: %w", e.file.Path, err)
 			}
 		}
@@ -63,8 +63,9 @@ func Remove(path string) (Result, error) {
 	})
 }
 
-// spellFlags checks flags, and spells them as a file would.
-func spellFlags(site *profiles.Site, flags []profiles.FlagValue, forProject bool) ([]config.Setting, error) {
+// settingsForFile checks flags, and returns them as settings for paddock.toml (forProject) or for a profile. A typed
+// path is relative to the current directory, and a file's is relative to the project's root.
+func settingsForFile(site *profiles.Site, flags []profiles.FlagValue, forProject bool) ([]config.Setting, error) {
 	settings, err := site.Settings(flags)
 	if err != nil {
 		return nil, err
@@ -87,12 +88,13 @@ func spellFlags(site *profiles.Site, flags []profiles.FlagValue, forProject bool
 				return nil, err
 			}
 		}
-		settings[i] = setting.Symbolic(root, site.Dirs.Home)
+		settings[i] = setting.Portable(root, site.Dirs.Home)
 	}
 	return settings, nil
 }
 
-// typedPath makes a typed path absolute. One that reaches the project through links outside it becomes the project's own.
+// typedPath makes a typed path absolute. If it reaches the project through a symlink outside it, the result uses the
+// project's real path.
 func typedPath(site *profiles.Site, path string) string {
 	absolute := fspath.Abs(path, site.Workdir, site.Dirs.Home)
 	for dir := absolute; dir != "/" && !fspath.Within(absolute, site.Project); dir = filepath.Dir(dir) {
@@ -109,9 +111,9 @@ func checkGrant(site *profiles.Site, path string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return ui.Hint(fmt.Errorf("%s does not exist", path), "create it first, or correct the path")
 	}
-	for _, link := range target.Symlinks {
-		if fspath.Within(link.Path, site.Project) {
-			return ui.Hint(fmt.Errorf("%s is a link, in a place that sandboxed code can write", link.Path),
+	for _, symlink := range target.Symlinks {
+		if fspath.Within(symlink.Path, site.Project) {
+			return ui.Hint(fmt.Errorf("%s is a link, in a place that sandboxed code can write", symlink.Path),
 				"if you mean %s, name that path", ui.Quote(target.Path))
 		}
 	}

@@ -20,7 +20,7 @@ type document struct {
 	site   *profiles.Site
 	schema config.Schema
 
-	decoded     config.Table
+	decoded     config.Table // the values of the text decodedFrom
 	decodedFrom string
 }
 
@@ -36,10 +36,10 @@ func (e *edit) open() (*document, error) {
 	return &document{Document: parsed, site: e.Site, schema: schema}, err
 }
 
-// at returns the value at a key, or nil.
-func (d *document) at(key ...string) any {
+// valueAt returns the value at a key, or nil.
+func (d *document) valueAt(key ...string) any {
 	if text := d.String(); text != d.decodedFrom {
-		d.decoded, _ = config.File{Text: text}.Parse() // each change has been verified
+		d.decoded, _ = config.File{Text: text}.Parse() // tomledit has checked that each change still parses
 		d.decodedFrom = text
 	}
 	var value any = d.decoded
@@ -50,18 +50,18 @@ func (d *document) at(key ...string) any {
 	return value
 }
 
-// scopes returns the keys of the tables that hold settings: the top level, and each command's.
-func (d *document) scopes() [][]string {
-	scopes := [][]string{nil}
-	commands, _ := d.at("commands").(config.Table)
+// tables returns the key path of each table that holds settings: the top level, and each command's.
+func (d *document) tables() [][]string {
+	tables := [][]string{nil}
+	commands, _ := d.valueAt("commands").(config.Table)
 	for _, name := range slices.Sorted(maps.Keys(commands)) {
-		scopes = append(scopes, []string{"commands", name})
+		tables = append(tables, []string{"commands", name})
 	}
-	return scopes
+	return tables
 }
 
-// scopeOf finds a command's table, however the file spells its name.
-func (d *document) scopeOf(command []string) ([]string, error) {
+// tableOf finds a command's table, however the file spells its name.
+func (d *document) tableOf(command []string) ([]string, error) {
 	if len(command) == 0 {
 		return nil, nil
 	}
@@ -69,19 +69,20 @@ func (d *document) scopeOf(command []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, scope := range d.scopes()[1:] {
-		if written, _ := config.CommandName(scope[1]); written == name {
-			return scope, nil
+	for _, table := range d.tables()[1:] {
+		if written, _ := config.CommandName(table[1]); written == name {
+			return table, nil
 		}
 	}
 	return []string{"commands", name}, nil
 }
 
-func keyIn(scope []string, key string) []string { return slices.Concat(scope, strings.Split(key, ".")) }
+func keyIn(table []string, key string) []string { return slices.Concat(table, strings.Split(key, ".")) }
 
-func (d *document) put(scope []string, s config.Setting) error {
+// put writes one setting into a table. It replaces a single value, and adds to a list.
+func (d *document) put(table []string, s config.Setting) error {
 	shape, _ := d.schema.Shape(s.Key)
-	key := keyIn(scope, s.Key)
+	key := keyIn(table, s.Key)
 	switch {
 	case shape == config.TextTable:
 		name, value, _ := strings.Cut(s.Value, "=")
@@ -89,15 +90,15 @@ func (d *document) put(scope []string, s config.Setting) error {
 	case !shape.IsList():
 		return d.Set(key, shape.Value(s.Value))
 	case s.IsPath():
-		if err := d.dropPath(scope, d.absolute(s.Value), s.Key); err != nil {
+		if err := d.dropPath(table, d.absolute(s.Value), s.Key); err != nil {
 			return err
 		}
-		if listed, _ := d.at(key...).([]any); slices.ContainsFunc(listed, d.names(d.absolute(s.Value))) {
+		if listed, _ := d.valueAt(key...).([]any); slices.ContainsFunc(listed, d.isPath(d.absolute(s.Value))) {
 			return nil
 		}
 	case s.Key == config.KeyEnvPass:
-		// A value that is set would win over the one passed.
-		if set := append(keyIn(scope, config.KeyEnvSet), s.Value); d.Line(set...) > 0 {
+		// env.set overrides env.pass, so an earlier env.set of this variable has to go.
+		if set := append(keyIn(table, config.KeyEnvSet), s.Value); d.Line(set...) > 0 {
 			if err := d.Delete(set); err != nil {
 				return err
 			}
@@ -110,17 +111,18 @@ func (d *document) absolute(path string) string {
 	return fspath.Abs(path, d.site.Project, d.site.Dirs.Home)
 }
 
-func (d *document) names(absolute string) func(element any) bool {
+// isPath returns a test for the list elements that mean the path absolute.
+func (d *document) isPath(absolute string) func(element any) bool {
 	return func(element any) bool { return d.absolute(element.(string)) == absolute }
 }
 
-// dropPath takes a path out of a table's lists, but for the one named kept.
-func (d *document) dropPath(scope []string, absolute, kept string) error {
-	body, _ := d.at(keyIn(scope, "filesystem")...).(config.Table)
+// dropPath removes a path from a table's ro, rw and hide lists, except from the list whose key is kept.
+func (d *document) dropPath(table []string, absolute, kept string) error {
+	body, _ := d.valueAt(keyIn(table, "filesystem")...).(config.Table)
 	for _, name := range slices.Sorted(maps.Keys(body)) {
 		listed, key := body[name].([]any), "filesystem."+name
-		if key != kept && slices.ContainsFunc(listed, d.names(absolute)) {
-			if err := d.RemoveFunc(keyIn(scope, key), func(i int) bool { return d.names(absolute)(listed[i]) }); err != nil {
+		if key != kept && slices.ContainsFunc(listed, d.isPath(absolute)) {
+			if err := d.RemoveFunc(keyIn(table, key), func(i int) bool { return d.isPath(absolute)(listed[i]) }); err != nil {
 				return err
 			}
 		}
@@ -129,13 +131,13 @@ func (d *document) dropPath(scope []string, absolute, kept string) error {
 }
 
 // notesOn says where a setting will not do what its user probably expects.
-func (d *document) notesOn(scope []string, s config.Setting, all []config.Setting) []string {
+func (d *document) notesOn(table []string, s config.Setting, all []config.Setting) []string {
 	name, value, _ := strings.Cut(s.Value, "=")
 	if s.Key == config.KeyEnvSet && (secrets.IsSecretName(name) || len(secrets.Find(value)) > 0) {
 		return []string{fmt.Sprintf("%s looks like a secret, and is now in a file that is usually committed; --env %[1]s passes it from your shell", name)}
 	}
 	if s.Key == config.KeyDomains && !slices.ContainsFunc(all, func(s config.Setting) bool { return s.Key == config.KeyMode }) {
-		if mode, _ := d.at(keyIn(scope, config.KeyMode)...).(string); strings.EqualFold(mode, string(profiles.NetOff)) {
+		if mode, _ := d.valueAt(keyIn(table, config.KeyMode)...).(string); strings.EqualFold(mode, string(profiles.NetOff)) {
 			return []string{`the file says mode = "off", which overrides its hosts; take that line out with ` + "`paddock edit`"}
 		}
 	}

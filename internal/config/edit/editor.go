@@ -15,7 +15,8 @@ import (
 )
 
 // Edit opens the project's file in the user's editor. The editor gets a copy that no sandbox can reach, so only what
-// the user typed is trusted, and a mistake never reaches the project. retry hears of one, and may ask for another go.
+// the user typed is trusted, and a mistake never reaches the project. Edit calls retry with each mistake, and opens
+// the editor again if it returns true.
 func Edit(retry func(mistake error) bool) (Result, error) {
 	site, err := Project()
 	if err != nil {

@@ -39,7 +39,7 @@ func Init() (Result, error) {
 		if e.found {
 			return "", ui.Hint(fmt.Errorf("%s already exists", e.file.Path), "change it with `paddock set`, `paddock add` or `paddock edit`")
 		}
-		names, manifests := detect(e.Project, e.Workdir)
+		names, manifests := detectProfiles(e.Project, e.Workdir)
 		if len(names) == 0 {
 			return Header + "# profiles = [\"node\"]    # \"paddock profile list\" shows them\n" + examples, nil
 		}
@@ -48,7 +48,7 @@ func Init() (Result, error) {
 	})
 }
 
-func detect(dirs ...string) (names, manifests []string) {
+func detectProfiles(dirs ...string) (names, manifests []string) {
 	for _, kind := range []struct{ manifest, profile string }{
 		{"package.json", "node"}, {"pyproject.toml", "python"}, {"requirements.txt", "python"}, {"Cargo.toml", "rust"},
 		{"go.mod", "go"}, {"pom.xml", "java"}, {"build.gradle", "java"}, {"build.gradle.kts", "java"}, {"Gemfile", "ruby"},

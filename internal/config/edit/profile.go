@@ -33,7 +33,7 @@ func CreateProfile(name string, flags []profiles.FlagValue) (Result, error) {
 		if profiles.Builtin()[name] != "" {
 			return "", ui.Hint(fmt.Errorf("%s is a built-in profile", name), "to build on it: paddock profile create my-%s --profile %[1]s FLAGS", name)
 		}
-		settings, err := spellFlags(site, flags, false)
+		settings, err := settingsForFile(site, flags, false)
 		if err != nil {
 			return "", err
 		}
@@ -60,7 +60,7 @@ func DeleteProfile(name string) (Result, error) {
 		}
 		for other, settings := range own {
 			for _, s := range settings {
-				if s.Key == config.KeyProfiles && s.Symbolic("", "").Value == name && profiles.Builtin()[name] == "" {
+				if s.Key == config.KeyProfiles && s.Portable("", "").Value == name && profiles.Builtin()[name] == "" {
 					return "", ui.Hint(fmt.Errorf("the profile %s includes %s", other, name), "first delete that one, or change it in %s", file.Path)
 				}
 			}
@@ -101,6 +101,6 @@ func changeProfiles(change func(*profiles.Site, config.File, map[string][]config
 	if err := checkSize(file); err != nil {
 		return Result{}, err
 	}
-	// A dotfile manager may have made it a link, which is the user's own.
+	// A dotfile manager may have made the file a symlink. No project controls that symlink, so write through it.
 	return Result{Path: file.Path, Changed: true}, safefile.Write(fspath.Real(file.Path), []byte(file.Text), 0o600)
 }

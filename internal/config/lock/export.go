@@ -23,7 +23,7 @@ func (p Policy) Export(home string) (export Export, withheld []string) {
 	export = Export{Version: config.Version, Settings: []config.Setting{}}
 	settings := make([]config.Setting, len(p.Settings))
 	for i, s := range p.Settings {
-		settings[i] = s.Symbolic("", home)
+		settings[i] = s.Portable("", home)
 	}
 	for _, s := range p.flatten(settings, "", map[config.Setting]bool{}) {
 		if name, value, _ := strings.Cut(s.Value, "="); s.Key == config.KeyEnvSet && (secrets.IsSecretName(name) || secrets.Mask(s.Value) != s.Value || secrets.Mask(value) != value) {

@@ -37,7 +37,7 @@ func ReadPolicy(site *profiles.Site) (Policy, error) {
 	describe = func(settings []config.Setting, root, home string) []config.Setting {
 		described := make([]config.Setting, len(settings))
 		for i, s := range settings {
-			s = s.Symbolic(root, home)
+			s = s.Portable(root, home)
 			// What a user adds to a built-in profile or to "default" is personal, and stays out of the shared lock.
 			_, known := policy.Profiles[s.Value]
 			if s.Key == config.KeyProfiles && !known && builtin[s.Value] == "" && s.Value != "default" {

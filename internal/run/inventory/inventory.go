@@ -34,7 +34,7 @@ func Mounts(plan *sandbox.Plan) []Mount {
 	return list
 }
 
-// Inventory holds no secret values.
+// Inventory is what `paddock list` shows. Secret values are masked.
 type Inventory struct {
 	Project  string   `json:"project"`
 	Profiles []string `json:"profiles"`
@@ -44,7 +44,7 @@ type Inventory struct {
 	Env      []Item   `json:"env"`
 }
 
-// Of lists a plan.
+// Of returns the inventory of a plan.
 func Of(plan *sandbox.Plan) Inventory {
 	policy := plan.Policy
 	network, limits := policy.Network, policy.Limits
@@ -66,7 +66,7 @@ func Of(plan *sandbox.Plan) Inventory {
 	return list
 }
 
-// items leaves out what no layer has set.
+// items returns an Item for each entry that some layer has set.
 func items[T any](name string, entries ...profiles.Entry[T]) []Item {
 	var list []Item
 	for _, entry := range entries {
@@ -77,6 +77,7 @@ func items[T any](name string, entries ...profiles.Entry[T]) []Item {
 	return list
 }
 
+// size writes a number of bytes as --mem takes it, such as 512M.
 func size(bytes profiles.Entry[int64]) profiles.Entry[string] {
 	amount, units := bytes.Value, []string{"", "K", "M", "G", "T"}
 	for amount%1024 == 0 && len(units) > 1 {

@@ -20,8 +20,8 @@ import (
 const (
 	currentName = "runs.jsonl"
 	olderName   = "runs.old.jsonl"
-	fullSize    = 1 << 20  // the current file then replaces the older one
-	largestFile = 64 << 20 // far above a full file and the largest records
+	fullSize    = 1 << 20  // at this size the current file replaces the older one
+	largestFile = 64 << 20 // the most that Last reads, far more than a full file
 )
 
 // Write adds a run to the log. A log that cannot be written must not fail the run, so there is no error.
@@ -52,7 +52,7 @@ func appendRecord(dir string, record Record) error {
 		return err
 	}
 	defer unix.Close(fd)
-	// The first newline ends a line that a full disk cut short.
+	// The leading newline keeps this record readable if a full disk cut the previous one short.
 	_, err = unix.Write(fd, slices.Concat([]byte("\n"), line, []byte("\n")))
 	return err
 }
@@ -62,7 +62,7 @@ func isFull(path string) bool {
 	return err == nil && info.Size() >= fullSize
 }
 
-// rotate never waits: if another run has the lock, it is doing the same.
+// rotate makes the current file the older one. It does not wait for the lock: a run that holds it is already rotating.
 func rotate(dir string) error {
 	handle, err := os.Open(dir)
 	if err != nil {
@@ -73,13 +73,10 @@ func rotate(dir string) error {
 	if errors.Is(safefile.TryLock(handle), safefile.ErrLocked) || !isFull(current) {
 		return nil
 	}
-	// Renaming over a file makes ext4 write the new one out at once.
-	older := filepath.Join(dir, olderName)
-	_ = os.Remove(older)
-	return os.Rename(current, older)
+	return os.Rename(current, filepath.Join(dir, olderName))
 }
 
-// Last returns the count runs that ended last, oldest first. It passes over lines that were cut short.
+// Last returns the count runs that ended last, oldest first. It skips lines that were cut short.
 func Last(dirs xdg.Dirs, count int) ([]Record, error) {
 	records := []Record{}
 	for _, name := range []string{currentName, olderName} {

@@ -17,12 +17,12 @@ import (
 
 const formatVersion = 1
 
-// What one record may hold. The proxy bounds the refusals, and the plan the mounts.
+// The limits of one record. The proxy already limits the number of refusals, and the planner that of mounts.
 const (
 	longestText    = 1024
 	mostWords      = 100
 	mostPlanted    = 2000
-	shortestSecret = 6 // a shorter value is no secret, and would match all over
+	shortestSecret = 6 // a shorter value is not masked, because it would match ordinary text
 )
 
 // Record is one run, as the log keeps it.
@@ -37,9 +37,9 @@ type Record struct {
 	Error    string    `json:"error,omitempty"` // why it did not, or why it ended the run
 	Hints    []string  `json:"hints,omitempty"`
 	Blocked  []Blocked `json:"blocked,omitempty"`
-	Unlisted int       `json:"unlisted_planted,omitempty"`
+	Unlisted int       `json:"unlisted_planted,omitempty"` // how many files did not fit in Planted
 
-	Planted []project.Planted `json:"planted,omitempty"`
+	Planted []project.Planted `json:"planted,omitempty"` // new or changed files that would run later, outside the sandbox
 	Sandbox *Sandbox          `json:"sandbox,omitempty"`
 }
 
@@ -61,7 +61,7 @@ type Sandbox struct {
 	Mounts   []inventory.Mount `json:"mounts"`
 }
 
-// WentWrong reports whether the run failed, was refused something or left something behind.
+// WentWrong reports whether the run failed, was refused something or left a file that would run later.
 func (r Record) WentWrong() bool {
 	return r.Code != 0 || r.Error != "" || len(r.Blocked) > 0 || len(r.Planted) > 0
 }
@@ -138,8 +138,8 @@ func sandboxOf(plan *sandbox.Plan) *Sandbox {
 	return given
 }
 
-// secretValueMasker masks the values of secret variables, which no pattern would know: a shell expands them into the command
-// line, and a command can spell them into the name of a host or a file.
+// secretValueMasker masks the exact values of secret variables, which patterns for known tokens would miss. They reach
+// the log when a shell expands them into the command line, or when a command puts them in a host name or a file name.
 func (run Run) secretValueMasker() *strings.Replacer {
 	var values []string
 	for name, value := range run.Environ {

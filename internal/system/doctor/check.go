@@ -19,61 +19,63 @@ import (
 func Check(ctx context.Context, machine Machine) Report {
 	report := Report{OK: true}
 	bwrap, err := machine.System.Bwrap()
-	if report.judge("bwrap", err, Fail, bwrap.Version+" at "+bwrap.Path); err != nil {
-		report.untried(probeNamespaces, "apparmor", probeFiles, probeSeccomp, probeProxy, "limits", "modules")
+	if report.addResult("bwrap", err, Fail, bwrap.Version+" at "+bwrap.Path); err != nil {
+		report.skipUntried(probeNamespaces, "apparmor", probeFiles, probeSeccomp, probeProxy, "limits", "modules")
 		return report
 	}
-	t, err := newTrial(machine)
+	p, err := newScratchProject(machine)
 	if err != nil {
 		report.add("scratch", Fail, err.Error(), "point TMPDIR at a directory that you can write")
 		return report
 	}
-	defer t.remove()
-	if !t.isolation(ctx, &report) {
-		report.untried(probeFiles, probeSeccomp, probeProxy, "limits", "modules")
+	defer p.remove()
+	if !p.checkIsolation(ctx, &report) {
+		report.skipUntried(probeFiles, probeSeccomp, probeProxy, "limits", "modules")
 		return report
 	}
-	report.judge(probeSeccomp, t.try(ctx, probeSeccomp, order{}), Fail, "a forbidden system call is refused")
-	report.judge(probeProxy, t.proxy(ctx), Fail, "an allowed host is reached, another is refused, and there is no way round")
-	t.limits(ctx, &report)
+	report.addResult(probeSeccomp, p.runOne(ctx, probeSeccomp, probeRequest{}), Fail, "a forbidden system call is refused")
+	report.addResult(probeProxy, p.checkProxy(ctx), Fail, "an allowed host is reached, another is refused, and there is no way round")
+	p.checkLimits(ctx, &report)
 	for _, module := range optional.All() {
-		t.module(ctx, &report, module)
+		p.checkModule(ctx, &report, module)
 	}
 	return report
 }
 
-func (r *Report) untried(names ...string) {
+func (r *Report) skipUntried(names ...string) {
 	for _, name := range names {
 		r.add(name, Skip, "not tried, since no sandbox starts")
 	}
 }
 
-// isolation reports whether a sandbox started. It has no filter, which can fail for a reason of its own.
-func (t *trial) isolation(ctx context.Context, report *Report) (started bool) {
-	o := order{Probes: []string{probeNamespaces, probeFiles}, Namespaces: ownNamespaces(), Outside: t.outsideFile()}
-	failures, err := t.run(ctx, o, flag("seccomp", "none"))
+// checkIsolation probes the namespaces and the mounts, and reports whether a sandbox started at all. It turns seccomp
+// off, so that a kernel without seccomp fails only the seccomp check.
+func (p *scratchProject) checkIsolation(ctx context.Context, report *Report) (started bool) {
+	request := probeRequest{Probes: []string{probeNamespaces, probeFiles}, Namespaces: ownNamespaces(), Outside: p.outsideFile()}
+	failures, err := p.run(ctx, request, flag("seccomp", "none"))
 	restricts := hostinfo.This().AppArmorRestricts()
 	if errors.Is(err, hostinfo.ErrAppArmor) {
 		report.add(probeNamespaces, Fail, "AppArmor forbids them")
-		report.judge("apparmor", err, Fail, "")
+		report.addResult("apparmor", err, Fail, "")
 		return false
 	}
-	report.judge(probeNamespaces, cmp.Or(err, failures[probeNamespaces]), Fail, "its own user, mount, pid, network, IPC and UTS; no capabilities")
+	report.addResult(probeNamespaces, cmp.Or(err, failures[probeNamespaces]), Fail, "its own user, mount, pid, network, IPC and UTS; no capabilities")
 	switch {
 	case !restricts:
 		report.add("apparmor", OK, "does not restrict user namespaces")
 	case err == nil:
 		report.add("apparmor", OK, "restricts user namespaces, and allows this bwrap")
 	default:
-		report.untried("apparmor")
+		report.skipUntried("apparmor")
 	}
 	if err == nil {
-		report.judge(probeFiles, failures[probeFiles], Fail, "the project is writable, src is not; .env, other files and variables are out of sight")
+		report.addResult(probeFiles, failures[probeFiles], Fail, "the project is writable, src is not; .env, other files and variables are out of sight")
 	}
 	return err == nil
 }
 
-func (t *trial) proxy(ctx context.Context) error {
+// checkProxy listens on two loopback ports, and allows the sandbox to reach only the first.
+func (p *scratchProject) checkProxy(ctx context.Context) error {
 	var addresses [2]string
 	for i := range addresses {
 		server, err := net.Listen("tcp", "127.0.0.1:0")
@@ -83,21 +85,21 @@ func (t *trial) proxy(ctx context.Context) error {
 		defer server.Close()
 		addresses[i] = server.Addr().String()
 	}
-	o := order{Allowed: addresses[0], Other: addresses[1]}
-	return t.try(ctx, probeProxy, o, flag("domain", o.Allowed), flag("domain", stubName))
+	request := probeRequest{Allowed: addresses[0], Other: addresses[1]}
+	return p.runOne(ctx, probeProxy, request, flag("domain", request.Allowed), flag("domain", dnsTestHost))
 }
 
-// limits relies on the launcher, which reads each limit back from the kernel.
-func (t *trial) limits(ctx context.Context, report *Report) {
+// checkLimits needs no probe: a run reads each limit back from the kernel, and fails if it is not in force.
+func (p *scratchProject) checkLimits(ctx context.Context, report *Report) {
 	if err := cgroup.ThisManager().Usable(); err != nil {
 		report.add("limits", Warn, "--mem, --cpu and --pids do not work: "+err.Error(), ui.Hints(err)...)
 		return
 	}
 	var failed bool
 	for _, limit := range [][2]string{{"mem", "256M"}, {"cpu", "1"}, {"pids", "256"}} {
-		if _, err := t.run(ctx, order{}, flag(limit[0], limit[1])); err != nil {
+		if _, err := p.run(ctx, probeRequest{}, flag(limit[0], limit[1])); err != nil {
 			failed = true
-			report.judge("limits", err, Warn, "")
+			report.addResult("limits", err, Warn, "")
 		}
 	}
 	if !failed {
@@ -105,31 +107,31 @@ func (t *trial) limits(ctx context.Context, report *Report) {
 	}
 }
 
-func (t *trial) module(ctx context.Context, report *Report, module optional.Module) {
-	grant := module.Find(t.Site.Dirs.Home, t.Site.Environ)
+func (p *scratchProject) checkModule(ctx context.Context, report *Report, module optional.Module) {
+	grant := module.Find(p.Site.Dirs.Home, p.Site.Environ)
 	if grant.Lacks != "" {
 		report.add(module.Name, Skip, "needs "+grant.Lacks)
 		return
 	}
-	// A socket that is dead outside is no fault of the sandbox, and its path inside would mean nothing to the user.
-	if err := (order{Sockets: slices.Collect(maps.Values(grant.Sockets))}).module(); err != nil {
+	// Try the sockets outside first. A dead server is not the sandbox's fault, and the user knows only the outside path.
+	if err := (probeRequest{Sockets: slices.Collect(maps.Values(grant.Sockets))}).module(); err != nil {
 		report.add(module.Name, Warn, "its server does not answer, even outside a sandbox: "+err.Error(), "it needs "+module.Needs)
 		return
 	}
-	o := order{Sockets: slices.Collect(maps.Keys(grant.Sockets)), Files: grant.Devices, UserNamespaces: module.UserNamespaces}
-	if port := grant.Display.Port; port != 0 && len(o.Sockets) == 0 {
+	request := probeRequest{Sockets: slices.Collect(maps.Keys(grant.Sockets)), Files: grant.Devices, UserNamespaces: module.UserNamespaces}
+	if port := grant.Display.Port; port != 0 && len(request.Sockets) == 0 {
 		report.add(module.Name, Skip, fmt.Sprintf("the X display is on a TCP port, and needs --forward %d", port))
 		return
 	}
-	if module.Needs == "" { // it is nothing but its files
-		o.Files = grant.ReadOnly
+	if module.Needs == "" { // the module has no socket or device, so check its files
+		request.Files = grant.ReadOnly
 	}
 	if grant.Bus != "" {
-		o.Bus = "unix:path=" + optional.BusPath
+		request.Bus = "unix:path=" + optional.BusPath
 	}
 	asked := flag("optional", module.Name)
 	if module.Name == optional.GUI {
 		asked = flag("gui", "true")
 	}
-	report.judge(module.Name, t.try(ctx, probeModule, o, asked), Warn, "works with "+module.Flag())
+	report.addResult(module.Name, p.runOne(ctx, probeModule, request, asked), Warn, "works with "+module.Flag())
 }

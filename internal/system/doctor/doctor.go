@@ -1,139 +1,46 @@
+// Package doctor tells the user whether paddock works on this machine. It serves four commands:
+//
+//   - `check` starts real sandboxes in a scratch project, and runs paddock inside them to probe each protection.
+//   - `doctor` does the same, and also examines the user's configuration, registries and shims.
+//   - `status` and `scan` describe what the machine has, and start no sandbox.
 package doctor
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"path/filepath"
-	"strings"
+	"slices"
 
-	"golang.org/x/sys/unix"
-
-	"paddock/internal/launch/cgroup"
-	"paddock/internal/launch/pid1"
-	"paddock/internal/shim"
-	"paddock/internal/system/hostinfo"
-	"paddock/internal/ui"
+	"paddock/internal/fspath"
 	"paddock/profiles"
+	"paddock/scanner"
 )
 
-// Doctor is Check, and what else makes runs fail or protect less.
-func Doctor(ctx context.Context, machine Machine) Report {
-	// These need the user's own directory and PATH, which Check changes.
-	setup := Report{OK: true}
-	setup.system(hostinfo.This())
-	setup.versions(machine)
-	setup.configuration(cgroup.ThisManager())
-	setup.directories(machine.Site.Dirs.Own())
-	setup.registries(machine)
-	setup.shims(machine.Site.Dirs.Shims())
-	report := Check(ctx, machine)
-	return Report{report.OK && setup.OK, append(report.Findings, setup.Findings...)}
+// Machine is this machine as seen from the current directory. Its Search leaves out the project, so that examining
+// the machine never runs a program that a hostile project supplies.
+type Machine struct {
+	Site   *profiles.Site
+	Search fspath.Search
+	System *scanner.System
 }
 
-func (r *Report) system(h hostinfo.Machine) {
-	notes := map[hostinfo.Trait]string{
-		hostinfo.Docker: "in Docker: the container's options decide what a sandbox may do",
-		hostinfo.Podman: "in Podman: the container's options decide what a sandbox may do",
-		hostinfo.WSL1:   "WSL 1, which has no namespaces",
-		hostinfo.WSL2:   "WSL2: keep projects in the Linux file system, since a change made from Windows under /mnt goes unnoticed",
-		hostinfo.NixOS:  "a sandbox sees /nix/store but not the Nix daemon: enter `nix develop` first, and run paddock in it",
-		hostinfo.OSTree: "an image-based system: install tools with rpm-ostree, or under your home",
-	}
-	parts := []string{h.Distribution(), "Linux " + h.Kernel()}
-	for _, trait := range h.Traits() {
-		parts = append(parts, notes[trait])
-	}
-	r.add("system", OK, strings.Join(parts, "; "))
-}
-
-// versions names what an older bwrap or kernel leaves open.
-func (r *Report) versions(machine Machine) {
-	bwrap, err := machine.System.Bwrap()
-	if err == nil && !bwrap.BindFD {
-		r.add("bwrap version", Warn, bwrap.Version+" mounts by path, so another run in the same project could swap one as a sandbox starts",
-			"update to bubblewrap 0.10 or later")
-	}
-	if err == nil && !bwrap.Overlay {
-		r.add("bwrap version", Warn, bwrap.Version+" has no overlays, which --review needs", "update to bubblewrap 0.11 or later")
-	}
-	if pid1.CanBlockAbstractSockets() {
-		r.add("landlock", OK, "the host's abstract sockets stay closed under --net=full")
-	} else {
-		r.add("landlock", Warn, "--net=full opens the host's abstract sockets, such as X11's",
-			"name hosts with --domain instead, or use Linux 6.12 or later with Landlock")
-	}
-}
-
-func (r *Report) configuration(machine cgroup.Manager) {
-	policy, err := profiles.Resolve(profiles.Request{})
-	if _, untrusted := errors.AsType[*profiles.UntrustedError](err); untrusted {
-		r.judge("configuration", ui.Hint(err, "review and accept it with `paddock trust`"), Warn, "")
-		return
-	}
-	if err == nil {
-		err = unusableLimits(policy, machine)
-	}
-	r.judge("configuration", err, Fail, "no error in profiles.toml, or in this project's paddock.toml")
-}
-
-// unusableLimits is more than the warning that limits do not work: a file asks for one, so every run is refused.
-func unusableLimits(policy *profiles.Policy, machine cgroup.Manager) error {
-	file := cmp.Or(policy.Limits.Memory.Origin, policy.Limits.CPU.Origin, policy.Limits.Pids.Origin)
-	if err := machine.Usable(); file.IsSet() && err != nil {
-		return ui.Hint(fmt.Errorf("no run starts here, since %s sets a limit and %w", file, err), "to run without it, remove mem, cpu and pids there")
-	}
-	return nil
-}
-
-func (r *Report) directories(own []string) {
-	for _, dir := range own {
-		err := unix.Access(dir, unix.W_OK)
-		for errors.Is(err, fs.ErrNotExist) {
-			dir = filepath.Dir(dir)
-			err = unix.Access(dir, unix.W_OK)
-		}
-		if err != nil {
-			r.add("directories", Warn, fmt.Sprintf("cannot keep caches, trust or logs in %s: %v", dir, err),
-				"make it yours, or point XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME and XDG_CACHE_HOME elsewhere")
-			return
-		}
-	}
-	r.add("directories", OK, "paddock can write its own")
-}
-
-func (r *Report) registries(machine Machine) {
-	for _, tool := range machine.RegistryTools() {
-		if hosts, err := machine.Hosts(tool); err != nil || len(hosts) > 0 {
-			r.judge(tool, err, Warn, "downloads from "+strings.Join(hosts, ", "))
-		}
-	}
-}
-
-// shims fails one that is passed over, since its user believes that the command is sandboxed.
-func (r *Report) shims(dir string) {
-	list, err := shim.List(dir)
+// Open returns this machine. It reads no configuration, so it works even where a broken paddock.toml stops every run.
+func Open() (Machine, error) {
+	site, err := profiles.Locate()
 	if err != nil {
-		r.judge("shims", err, Fail, "")
+		return Machine{}, err
 	}
-	line, file := shim.PathLine(dir)
-	fix := fmt.Sprintf("make this the last line of %s, and open a new shell: %s", file, line)
-	for _, wrapped := range list {
-		switch name := "shim " + wrapped.Name; wrapped.State {
-		case shim.Active:
-			r.add(name, OK, "comes first on PATH")
-		case shim.Shadowed:
-			r.add(name, Fail, wrapped.Program+" comes earlier on PATH, and runs with no sandbox", fix)
-		case shim.NotOnPath:
-			r.add(name, Fail, dir+" is not on PATH, so "+wrapped.Name+" runs with no sandbox", fix)
-		case shim.Broken:
-			again := []string{"paddock", "wrap", wrapped.Name}
-			if len(wrapped.Flags) > 0 {
-				again = append(append(again, "--"), wrapped.Flags...)
-			}
-			r.add(name, Fail, "paddock is no longer where this shim looks for it", "run: "+ui.Quote(again...))
-		}
-	}
+	search := (&profiles.Policy{Dirs: site.Dirs, Environ: site.Environ, Project: site.Project}).Search()
+	return Machine{site, search, scanner.Load(site.Dirs, site.Environ, search)}, nil
+}
+
+// registryTools lists the installed package managers whose registries --net=allow reaches.
+func (m Machine) registryTools() []string {
+	return slices.DeleteFunc([]string{"npm", "go", "pip", "cargo"}, func(tool string) bool {
+		_, found := m.Search.Find(tool)
+		return !found
+	})
+}
+
+// registryHosts returns the hosts of the registries that a package manager downloads from.
+func (m Machine) registryHosts(tool string) ([]string, error) {
+	registry, err := m.System.Registry(tool, func(string) bool { return false })
+	return slices.Compact(slices.Sorted(slices.Values(registry.Hosts))), err
 }

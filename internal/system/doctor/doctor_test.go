@@ -19,7 +19,7 @@ func TestSystemNotes(t *testing.T) {
 		"in Podman":  {"/run/.containerenv": ""},
 	} {
 		var report Report
-		report.system(hosttest.New(t, 1000, machine))
+		report.checkSystem(hosttest.New(t, 1000, machine))
 		if got := report.Findings[0].Detail; !strings.Contains(got, want) || strings.Count(got, "; ") != 2 {
 			t.Errorf("got %q, want one note with %q", got, want)
 		}
@@ -30,12 +30,12 @@ func TestSystemNotes(t *testing.T) {
 func TestProbesFailOutsideASandbox(t *testing.T) {
 	t.Chdir(hosttest.New(t, 0, hosttest.Files{"src/old": ""}).Root)
 	server := listen(t)
-	o := order{Namespaces: ownNamespaces(), Other: server, Sockets: []string{"none"}}
-	hosttest.Says(t, o.namespaces(), "shares the host's")
-	hosttest.Says(t, o.files(), "src can be written")
-	hosttest.Says(t, o.seccomp(), "let a forbidden call through")
-	hosttest.Says(t, o.proxy(), "past the proxy")
-	hosttest.Says(t, o.module(), "no such file")
+	request := probeRequest{Namespaces: ownNamespaces(), Other: server, Sockets: []string{"none"}}
+	hosttest.Says(t, request.namespaces(), "namespace of its own")
+	hosttest.Says(t, request.files(), "src can be written")
+	hosttest.Says(t, request.seccomp(), "let a forbidden call through")
+	hosttest.Says(t, request.proxy(), "past the proxy")
+	hosttest.Says(t, request.module(), "no such file")
 }
 
 func listen(t *testing.T) string {

@@ -22,10 +22,10 @@ import (
 	"paddock/sandbox"
 )
 
-// ProbeCommand is the hidden command with which paddock tries a sandbox from inside.
+// ProbeCommand is the hidden command that `paddock check` runs inside each sandbox. It calls Probe.
 const ProbeCommand = "__probe"
 
-// The probes.
+// The names of the probes.
 const (
 	probeNamespaces = "namespaces"
 	probeFiles      = "files"
@@ -35,34 +35,35 @@ const (
 )
 
 const (
-	canary   = "PADDOCK_CHECK_CANARY" // a variable's name, and a file's content
-	stubName = "paddock-check.invalid"
-	patience = 10 * time.Second
+	canary      = "PADDOCK_CHECK_CANARY" // names a variable, and fills files, that the sandbox must not see
+	dnsTestHost = "paddock-check.invalid"
+	timeout     = 10 * time.Second
 )
 
-// order tells the probe what to try, and what the outside is like.
-type order struct {
+// probeRequest tells Probe which probes to run, and what to compare the sandbox with.
+type probeRequest struct {
 	Probes         []string
-	Namespaces     map[string]string // the outside's, by kind
+	Namespaces     map[string]string // the ids of the namespaces outside, by kind
 	Outside        string            // a file beside the project
-	Allowed, Other string            // two servers on the host's loopback
+	Allowed, Other string            // two servers on this machine's loopback
 
-	Sockets, Files []string // that a module gives
+	Sockets, Files []string // what a module should make reachable
 	Bus            string
 	UserNamespaces bool
 }
 
-// Probe reads an order, and writes what went wrong with each of its probes, or "".
+// Probe runs inside a sandbox. It reads a probeRequest as JSON, and writes a JSON object that maps each probe to its
+// error, or to "" if it passed.
 func Probe(in io.Reader, out io.Writer) error {
-	var o order
-	if err := json.NewDecoder(in).Decode(&o); err != nil {
+	var request probeRequest
+	if err := json.NewDecoder(in).Decode(&request); err != nil {
 		return err
 	}
 	probes := map[string]func() error{
-		probeNamespaces: o.namespaces, probeFiles: o.files, probeSeccomp: o.seccomp, probeProxy: o.proxy, probeModule: o.module,
+		probeNamespaces: request.namespaces, probeFiles: request.files, probeSeccomp: request.seccomp, probeProxy: request.proxy, probeModule: request.module,
 	}
 	answers := map[string]string{}
-	for _, name := range o.Probes {
+	for _, name := range request.Probes {
 		if probe := probes[name]; probe == nil {
 			return fmt.Errorf("unknown probe %q", name)
 		} else if err := probe(); err != nil {
@@ -82,10 +83,10 @@ func ownNamespaces() map[string]string {
 	return ids
 }
 
-func (o order) namespaces() error {
+func (request probeRequest) namespaces() error {
 	for kind, id := range ownNamespaces() {
-		if id == o.Namespaces[kind] {
-			return fmt.Errorf("the sandbox shares the host's %s namespace", kind)
+		if id == request.Namespaces[kind] {
+			return fmt.Errorf("the sandbox has no %s namespace of its own", kind)
 		}
 	}
 	status := hostinfo.This().Read("/proc/self/status")
@@ -95,13 +96,13 @@ func (o order) namespaces() error {
 	return nil
 }
 
-func (o order) files() error {
+func (request probeRequest) files() error {
 	reveals := func(path string) bool {
 		content, _ := os.ReadFile(path)
 		return string(content) == canary
 	}
 	switch {
-	case reveals(o.Outside):
+	case reveals(request.Outside):
 		return errors.New("a file outside the project can be read")
 	case reveals(".env"):
 		return errors.New("the project's .env can be read")
@@ -113,29 +114,30 @@ func (o order) files() error {
 	return os.WriteFile("new", nil, 0o600)
 }
 
-// seccomp makes a call that the kernel itself would answer with EINVAL, since this process has threads.
-func (order) seccomp() error {
+// seccomp expects EPERM from the filter. With no filter the call is still harmless: the kernel refuses it with EINVAL,
+// because this process has several threads.
+func (probeRequest) seccomp() error {
 	if err := unix.Unshare(unix.CLONE_NEWUSER); !errors.Is(err, unix.EPERM) {
 		return errors.New("the filter let a forbidden call through")
 	}
 	return nil
 }
 
-func (o order) proxy() error {
-	if conn, err := net.DialTimeout("tcp", o.Other, patience); err == nil {
+func (request probeRequest) proxy() error {
+	if conn, err := net.DialTimeout("tcp", request.Other, timeout); err == nil {
 		conn.Close()
-		return errors.New("the host's loopback can be reached past the proxy")
+		return errors.New("this machine's loopback can be reached past the proxy")
 	}
-	for target, want := range map[string]string{o.Allowed: "200", o.Other: "403"} {
+	for target, want := range map[string]string{request.Allowed: "200", request.Other: "403"} {
 		if status, err := connectThroughProxy(target); err != nil {
 			return err
 		} else if !strings.Contains(status, " "+want+" ") {
 			return fmt.Errorf("the proxy answered %q, and not %s", status, want)
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	_, err := net.DefaultResolver.LookupHost(ctx, stubName+".")
+	_, err := net.DefaultResolver.LookupHost(ctx, dnsTestHost+".")
 	return err
 }
 
@@ -144,38 +146,38 @@ func connectThroughProxy(target string) (status string, err error) {
 	if err != nil {
 		return "", err
 	}
-	conn, err := net.DialTimeout("tcp", proxy.Host, patience)
+	conn, err := net.DialTimeout("tcp", proxy.Host, timeout)
 	if err != nil {
 		return "", err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(timeout))
 	fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", target)
 	status, err = bufio.NewReader(conn).ReadString('\n')
 	return strings.TrimSpace(status), err
 }
 
-func (o order) module() error {
-	for _, path := range o.Sockets {
-		conn, err := net.DialTimeout("unix", path, patience)
+func (request probeRequest) module() error {
+	for _, path := range request.Sockets {
+		conn, err := net.DialTimeout("unix", path, timeout)
 		if err != nil {
 			return err
 		}
 		conn.Close()
 	}
-	for _, path := range o.Files {
+	for _, path := range request.Files {
 		if err := unix.Access(path, unix.R_OK); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	if o.Bus != "" {
-		conn, err := dbus.Connect(o.Bus)
+	if request.Bus != "" {
+		conn, err := dbus.Connect(request.Bus)
 		if err != nil {
 			return fmt.Errorf("the bus does not answer: %w", err)
 		}
 		conn.Close()
 	}
-	if o.UserNamespaces {
+	if request.UserNamespaces {
 		nested := exec.Command(sandbox.SelfPath, "version")
 		nested.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET}
 		if err := nested.Run(); err != nil {

@@ -1,4 +1,3 @@
-// Package doctor tries each protection in a real sandbox, and examines the machine around it.
 package doctor
 
 import (
@@ -8,7 +7,7 @@ import (
 	"paddock/internal/ui"
 )
 
-// Status is how one thing fared.
+// Status is the result of one check.
 type Status string
 
 // The statuses. Only Fail makes a report not OK.
@@ -38,12 +37,12 @@ func (r *Report) add(name string, status Status, detail string, fix ...string) {
 	r.OK = r.OK && status != Fail
 }
 
-// judge adds err with its hints under the status ifBad, or else that all is well.
-func (r *Report) judge(name string, err error, ifBad Status, well string) {
+// addResult adds a finding with the status onError and the error's hints as its fix. If err is nil, the finding is OK.
+func (r *Report) addResult(name string, err error, onError Status, detailIfOK string) {
 	if err != nil {
-		r.add(name, ifBad, err.Error(), ui.Hints(err)...)
+		r.add(name, onError, err.Error(), ui.Hints(err)...)
 	} else {
-		r.add(name, OK, well)
+		r.add(name, OK, detailIfOK)
 	}
 }
 

@@ -17,14 +17,15 @@ import (
 	"paddock/internal/ui"
 )
 
-// BusProxy filters a session bus.
+// BusProxy runs xdg-dbus-proxy, which lets a sandbox make only the listed calls on the D-Bus session bus.
 type BusProxy struct {
 	Program string
 	address string
 	rules   []string
 }
 
-// NewBusProxy finds xdg-dbus-proxy. Without it the bus stays closed: unfiltered, it can start any program outside.
+// NewBusProxy finds xdg-dbus-proxy. There is no fallback without it, because a command with an unfiltered bus can start
+// any program outside the sandbox.
 func NewBusProxy(search fspath.Search, address string, rules []string) (*BusProxy, error) {
 	program, found := search.Find("xdg-dbus-proxy")
 	if !found {
@@ -68,7 +69,7 @@ func (b *BusProxy) Start(dir string) (socket string, stop func(), err error) {
 	return socket, stop, nil
 }
 
-// firstBytes drops all but the start: the sandbox can make the proxy complain without end.
+// firstBytes keeps only the start of the proxy's stderr. A sandbox could otherwise fill our memory by provoking errors.
 type firstBytes struct{ kept *bytes.Buffer }
 
 func (f *firstBytes) Write(data []byte) (int, error) {

@@ -14,25 +14,25 @@ import (
 	"paddock/internal/fspath"
 )
 
-// Paths inside the sandbox. No grant can cover them, as one of /run/user could.
+// Paths inside the sandbox. They are not under /run/user, where a directory that the user grants could cover them.
 const (
 	RuntimeDir = "/run/paddock/user"
 	BusPath    = RuntimeDir + "/bus"
 	CookiePath = RuntimeDir + "/Xauthority"
 )
 
-// Grant is what a module comes to on this machine.
+// Grant is what a module adds to a sandbox on this machine.
 type Grant struct {
 	ReadOnly []string
 	Devices  []string
-	Sockets  map[string]string // the host's, by their path inside
+	Sockets  map[string]string // maps each socket's path inside the sandbox to its path outside
 	Env      map[string]string
 	Display  Display
-	Bus      string // the address of the host's session bus
+	Bus      string // the address of the user's session bus
 	Lacks    string // what the module needs and this machine does not have
 }
 
-// Find looks for the module's parts. It connects to none of them.
+// Find looks for the module's files, devices and sockets. It connects to none of them.
 func (m Module) Find(home string, env environ.Map) Grant {
 	grant := Grant{
 		ReadOnly: matches(m.ReadOnly, home), Devices: matches(m.Devices, home),

@@ -26,24 +26,24 @@ type Module struct {
 	Needs    string   // if set, the module is of no use without one of its sockets or devices
 	Includes []string // other modules
 
-	ReadOnly []string `toml:"ro"` // patterns
-	Devices  []string // patterns
-	Pass     []string
-	Set      map[string]string
+	ReadOnly []string          `toml:"ro"` // paths or globs
+	Devices  []string          // paths or globs
+	Pass     []string          // environment variables to pass through
+	Set      map[string]string // environment variables to set
 	Socket   socketRule
 	X11      bool     // the display in DISPLAY, and its cookie
 	Bus      []string // xdg-dbus-proxy's rules for the session bus
 
-	UserNamespaces bool `toml:"user_namespaces"`
-	WaitForAll     bool `toml:"wait_for_all"`
+	UserNamespaces bool `toml:"user_namespaces"` // the command may create user namespaces
+	WaitForAll     bool `toml:"wait_for_all"`    // the run lasts until its last process has ended
 }
 
 // socketRule finds a server's socket. A relative path is under XDG_RUNTIME_DIR.
 type socketRule struct {
-	Variable, Prefix string            // it holds the path, perhaps after Prefix
-	Default          string            // the path if it is not set
-	Name             string            // in the sandbox's runtime directory
-	Set              map[string]string // if the socket is there
+	Variable, Prefix string            // the environment variable that holds the path, perhaps after Prefix
+	Default          string            // the path if Variable is not set
+	Name             string            // the socket's name in the sandbox's runtime directory
+	Set              map[string]string // environment variables to set if the socket exists
 }
 
 var (

@@ -18,7 +18,7 @@ type Display struct {
 	Port   uint16 // on loopback, as under `ssh -X`; 0 for a Unix socket
 }
 
-// addDisplay reads [HOST]:NUMBER[.SCREEN].
+// addDisplay adds the X server that a DISPLAY value, [HOST]:NUMBER[.SCREEN], names. It ignores one on another machine.
 func (g *Grant) addDisplay(name string) {
 	const firstPort = 6000
 	host, rest, _ := strings.Cut(name, ":")
@@ -38,14 +38,16 @@ func (g *Grant) addDisplay(name string) {
 	g.Env["DISPLAY"], g.Env["XAUTHORITY"] = name, CookiePath
 }
 
-// Cookie returns an Xauthority file for this display alone. The user's also opens other displays and machines.
+// Cookie returns an Xauthority file for this display alone. The user's own file would also let the command into
+// other displays, on other machines too.
 func (d Display) Cookie(home string, env environ.Map) string {
 	file, _ := safefile.Read(cmp.Or(env["XAUTHORITY"], filepath.Join(home, ".Xauthority")), safefile.MaxConfigSize)
 	host, _ := os.Hostname()
 	return cookiesFor(file, cmp.Or(env["XAUTHLOCALHOSTNAME"], host), d.Number)
 }
 
-// cookiesFor filters records of a 16-bit family and four counted strings: address, display, scheme and secret.
+// cookiesFor returns the records of an Xauthority file that apply to one display. A record is a 16-bit address family
+// and four strings, each after its 16-bit length: address, display, scheme and secret.
 func cookiesFor(file []byte, host, display string) string {
 	const familyLocal, familyWild = 256, 0xffff
 	var kept []byte

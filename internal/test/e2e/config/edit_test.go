@@ -24,7 +24,7 @@ func TestEditsAtOnceLoseNothing(t *testing.T) {
 	}
 }
 
-func TestEditOffersAnotherGo(t *testing.T) {
+func TestEditOffersARetry(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Setenv("EDITOR", bed.Write("~/editor", "#!/bin/sh\nif grep -q oops \"$1\"; then echo 'gui = false'; else echo oops; fi > ~/next; cat ~/next > \"$1\"\n"))
 	terminal := bed.Terminal(bed.Command("paddock", "edit"))
@@ -49,12 +49,12 @@ func TestImportAsksTwice(t *testing.T) {
 	bed.Sandboxed("printf $A").OK().Prints("imported")
 }
 
-func TestOnlyTheUsersOwnLinksAreFollowed(t *testing.T) {
+func TestOnlyTheUsersOwnSymlinksAreFollowed(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Link(bed.Write("~/dotfiles/profiles.toml", ""), profilesFile)
 	bed.Paddock("profile", "create", "linked").OK()
 	if !strings.Contains(bed.Read("~/dotfiles/profiles.toml"), "[linked]") {
-		t.Error("the dotfile manager's link was replaced")
+		t.Error("the dotfile manager's symlink was replaced")
 	}
 	victim := bed.Write("~/victim", "# untouched\n")
 	bed.Link(victim, "paddock.lock")
@@ -64,7 +64,7 @@ func TestOnlyTheUsersOwnLinksAreFollowed(t *testing.T) {
 	bed.Paddock("set", "--gui").Exits(2).Says("is a link")
 	bed.Sandboxed("true").Exits(refused).Says("is a link")
 	if bed.Read(victim) != "# untouched\n" {
-		t.Error("a link in the project was written through")
+		t.Error("a symlink in the project was written through")
 	}
 	if err := os.Remove(bed.Path("paddock.toml")); err != nil {
 		t.Fatal(err)

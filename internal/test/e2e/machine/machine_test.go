@@ -206,7 +206,7 @@ func TestScanAsksAgainAndStatusDoesNot(t *testing.T) {
 		if asked := len(bed.Read("asked")); asked != 2 {
 			t.Errorf("bwrap was asked %d times, want 2", asked)
 		}
-		// A run that learns something keeps the survey.
+		// A run that learns something keeps the [survey] tables.
 		bed.Sh("touch -d yesterday ~/bin/bwrap && paddock run -- true && cat ~/.config/paddock/system.toml").OK().Shows("[survey.kernel]")
 	})
 }

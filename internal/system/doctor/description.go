@@ -1,5 +1,3 @@
-// This file describes this machine for `paddock scan` and `paddock status`.
-
 package doctor
 
 import (
@@ -14,12 +12,12 @@ import (
 	"paddock/internal/launch/pid1"
 	"paddock/internal/system/hostinfo"
 	"paddock/internal/system/optional"
-	"paddock/profiles"
 	"paddock/scanner"
 )
 
-// Survey is what paddock knows of the machine. What has no TOML name is in the part of system.toml that runs read.
-type Survey struct {
+// Description is the report of `paddock status` and `paddock scan`. A copy goes in system.toml, without the fields
+// that package scanner already keeps there or that only explain a problem.
+type Description struct {
 	File         string            `toml:"-" json:"file"`
 	Distribution string            `toml:"distribution" json:"distribution"`
 	Traits       []hostinfo.Trait  `toml:"traits" json:"traits"`
@@ -27,7 +25,7 @@ type Survey struct {
 	Layout       map[string]string `toml:"layout" json:"layout"` // each system directory's real path
 	Kernel       Kernel            `toml:"kernel" json:"kernel"`
 	Bwrap        *scanner.Bwrap    `toml:"-" json:"bwrap"`
-	Limits       bool              `toml:"limits" json:"limits"` // there is a systemd to ask for them
+	Limits       bool              `toml:"limits" json:"limits"` // systemd is there to apply --mem, --cpu and --pids
 	Toolchains   map[string]string `toml:"toolchains" json:"toolchains"`
 	Modules      []Module          `toml:"modules" json:"modules"`
 
@@ -37,12 +35,12 @@ type Survey struct {
 
 // Kernel is what the kernel can do.
 type Kernel struct {
-	Release          string `toml:"release" json:"release"`
-	Architecture     string `toml:"architecture" json:"architecture"`
-	UserNamespaces   bool   `toml:"user_namespaces" json:"user_namespaces"`
-	AppArmorRestrict bool   `toml:"apparmor_restricts" json:"apparmor_restricts"`
-	Seccomp          bool   `toml:"seccomp" json:"seccomp"`
-	ClosesAbstract   bool   `toml:"closes_abstract_sockets" json:"closes_abstract_sockets"`
+	Release               string `toml:"release" json:"release"`
+	Architecture          string `toml:"architecture" json:"architecture"`
+	UserNamespaces        bool   `toml:"user_namespaces" json:"user_namespaces"`
+	AppArmorRestricts     bool   `toml:"apparmor_restricts" json:"apparmor_restricts"`
+	Seccomp               bool   `toml:"seccomp" json:"seccomp"`
+	BlocksAbstractSockets bool   `toml:"closes_abstract_sockets" json:"closes_abstract_sockets"`
 }
 
 // Module is whether an optional module, or --gui, has what it needs.
@@ -53,76 +51,45 @@ type Module struct {
 	Exposes   string `toml:"-" json:"exposes"`
 }
 
-// Machine is this machine as seen from the current directory, whose project supplies none of its programs.
-type Machine struct {
-	Site   *profiles.Site
-	Search fspath.Search
-	System *scanner.System
-}
-
-// Open reads no configuration, so that it works where a run would be refused.
-func Open() (Machine, error) {
-	site, err := profiles.Locate()
-	if err != nil {
-		return Machine{}, err
-	}
-	search := (&profiles.Policy{Dirs: site.Dirs, Environ: site.Environ, Project: site.Project}).Search()
-	return Machine{site, search, scanner.Load(site.Dirs, site.Environ, search)}, nil
-}
-
-// Survey looks at the machine. Only what needs a program to be asked comes from the cache.
-func (m Machine) Survey() Survey {
+// Describe examines the machine. Only the answers that take running a program come from the cache.
+func (m Machine) Describe() Description {
 	h := hostinfo.This()
-	s := Survey{
+	d := Description{
 		File:         filepath.Join(m.Site.Dirs.Config, scanner.FileName),
 		Distribution: h.Distribution(), Traits: h.Traits(), Certificates: certificates(h), Layout: layout(h),
 		Kernel: Kernel{
 			Release: h.Kernel(), Architecture: runtime.GOARCH,
-			UserNamespaces: h.UserNamespaces(), AppArmorRestrict: h.AppArmorRestricts(),
-			Seccomp: strings.Contains(h.Read("/proc/self/status"), "\nSeccomp:"), ClosesAbstract: pid1.CanBlockAbstractSockets(),
+			UserNamespaces: h.UserNamespaces(), AppArmorRestricts: h.AppArmorRestricts(),
+			Seccomp: strings.Contains(h.Read("/proc/self/status"), "\nSeccomp:"), BlocksAbstractSockets: pid1.CanBlockAbstractSockets(),
 		},
 		Toolchains: map[string]string{}, Registries: map[string][]string{}, Problems: map[string]string{}, Modules: m.modules(),
 	}
 	succeeded := func(what string, err error) bool {
 		if err != nil {
-			s.Problems[what] = err.Error()
+			d.Problems[what] = err.Error()
 		}
 		return err == nil
 	}
 	if bwrap, err := m.System.Bwrap(); succeeded("bwrap", err) {
-		s.Bwrap = &bwrap
+		d.Bwrap = &bwrap
 	}
-	s.Limits = succeeded("limits", cgroup.ThisManager().Usable())
+	d.Limits = succeeded("limits", cgroup.ThisManager().Usable())
 	for _, tool := range strings.Fields("node npm pnpm yarn bun python3 pip uv poetry cargo go java mvn gradle ruby git") {
 		if path, found := m.Search.Find(tool); found {
-			s.Toolchains[tool] = path
+			d.Toolchains[tool] = path
 		}
 	}
-	for _, tool := range m.RegistryTools() {
-		if hosts, err := m.Hosts(tool); succeeded(tool, err) && len(hosts) > 0 {
-			s.Registries[tool] = hosts
+	for _, tool := range m.registryTools() {
+		if hosts, err := m.registryHosts(tool); succeeded(tool, err) && len(hosts) > 0 {
+			d.Registries[tool] = hosts
 		}
 	}
-	return s
-}
-
-// RegistryTools lists the installed package managers whose registries --net=allow reaches.
-func (m Machine) RegistryTools() []string {
-	return slices.DeleteFunc([]string{"npm", "go", "pip", "cargo"}, func(tool string) bool {
-		_, found := m.Search.Find(tool)
-		return !found
-	})
-}
-
-// Hosts returns those that a tool's settings name.
-func (m Machine) Hosts(tool string) ([]string, error) {
-	registry, err := m.System.Registry(tool, func(string) bool { return false })
-	return slices.Compact(slices.Sorted(slices.Values(registry.Hosts))), err
+	return d
 }
 
 // Save writes system.toml, if it would change.
-func (m Machine) Save(s Survey) error {
-	if err := m.System.SetDescription(s); err != nil {
+func (m Machine) Save(d Description) error {
+	if err := m.System.SetDescription(d); err != nil {
 		return err
 	}
 	return m.System.Save()

@@ -1,6 +1,8 @@
-// Package edit makes paddock's own changes to paddock.toml and profiles.toml. They keep comments and order, wait
-// for one another, and never write a file that would be refused. They keep a trusted file trusted, and never make an
-// untrusted one trusted.
+// Package edit changes paddock.toml and profiles.toml for commands such as `paddock set`. An edit keeps the file's
+// comments and order, holds a lock against other edits, and never writes a file that a run would refuse.
+//
+// The user made the edit, so a trusted file stays trusted. An untrusted file stays untrusted: otherwise a harmless
+// `paddock set` in a fresh clone would approve whatever a hostile project had put in the file.
 package edit
 
 import (
@@ -14,12 +16,12 @@ import (
 	"paddock/profiles"
 )
 
-// Result is what became of a file.
+// Result describes a finished edit.
 type Result struct {
 	Path    string
 	Changed bool
 	Pending []trust.Grant // what the project's file widens without trust
-	Notes   []string      // what the user should hear
+	Notes   []string      // messages for the user
 }
 
 // Project finds the project, and fails where there is none.
@@ -31,14 +33,14 @@ func Project() (*profiles.Site, error) {
 	return site, site.RequireProject()
 }
 
-// edit is one change to the project's file, under the lock.
+// edit is one change to the project's file, made while holding the trust store's lock.
 type edit struct {
 	*profiles.Site
 	file  config.File
 	found bool
 	notes []string
-	// foreign marks text that the user did not write, whose grants the edit must not trust.
-	foreign bool
+	// imported marks text that the user did not write, whose grants the edit must not trust.
+	imported bool
 }
 
 func changeProject(change func(*edit) (text string, err error)) (Result, error) {
@@ -62,6 +64,7 @@ func changeProject(change func(*edit) (text string, err error)) (Result, error) 
 	return e.commit(config.File{Path: e.file.Path, Text: text})
 }
 
+// commit checks the new file and writes it. If the old one was trusted, it carries that trust over.
 func (e *edit) commit(after config.File) (Result, error) {
 	result := Result{Path: after.Path, Changed: !e.found || after.Text != e.file.Text, Notes: e.notes}
 	if err := checkSize(after); err != nil {
@@ -75,7 +78,7 @@ func (e *edit) commit(after config.File) (Result, error) {
 	write := func() error { return safefile.Write(after.Path, []byte(after.Text), 0o644) }
 	switch wasTrusted := !e.found || unreadable == nil && len(plain.Pending) == 0; {
 	case !result.Changed:
-	case wasTrusted && !e.foreign:
+	case wasTrusted && !e.imported:
 		err = e.carryTrust(before, now, write)
 	default:
 		err = write()
@@ -120,16 +123,16 @@ func checkSize(file config.File) error {
 	return nil
 }
 
-// errChanged means that the file is no longer the one that a replacement was made for.
+// errChanged means that the file changed after it was read, so replacing it would lose that change.
 var errChanged = errors.New("was changed by something else meanwhile")
 
 // Import writes text from elsewhere in place of original. Its grants stay untrusted.
 func Import(original, text string) (Result, error) { return replace(original, text, true) }
 
-// replace writes text in place of the text that it started from. Unless it is foreign, the user typed it.
-func replace(original, text string, foreign bool) (Result, error) {
+// replace writes text to the project's file, if that still holds original. Text that is not imported was typed by the user.
+func replace(original, text string, imported bool) (Result, error) {
 	return changeProject(func(e *edit) (string, error) {
-		if e.foreign = foreign; e.file.Text != original {
+		if e.imported = imported; e.file.Text != original {
 			return "", fmt.Errorf("%s %w", e.file.Path, errChanged)
 		}
 		return text, nil

@@ -8,12 +8,13 @@ import (
 	"paddock/netproxy"
 )
 
-// Symbolic spells a checked setting so that it means the same in another checkout, for another user: a path in the
-// project or in home is relative to that, and a host has one spelling and no password. root may be "".
-func (s Setting) Symbolic(root, home string) Setting {
+// Portable rewrites a checked setting so that it means the same in another checkout and for another user. A path under
+// the project's root becomes relative, one under home begins with ~, and a host is normalised and loses any password.
+// root and home may be "".
+func (s Setting) Portable(root, home string) Setting {
 	switch {
 	case s.IsPath():
-		s.Value = symbolicPath(s.Value, root, home)
+		s.Value = portablePath(s.Value, root, home)
 	case s.Key == KeyDomains || s.Key == KeyDeny:
 		rule, _ := netproxy.ParseDeny(s.Value)
 		s.Value = rule.String()
@@ -23,7 +24,7 @@ func (s Setting) Symbolic(root, home string) Setting {
 	return s
 }
 
-func symbolicPath(path, root, home string) string {
+func portablePath(path, root, home string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		if inHome := filepath.Clean("." + path[1:]); inHome != "." {
 			return "~/" + inHome
@@ -34,7 +35,7 @@ func symbolicPath(path, root, home string) string {
 	case !filepath.IsAbs(path):
 		return Relative(path)
 	case fspath.Within(path, root):
-		return symbolicPath("."+strings.TrimPrefix(path, root), root, home)
+		return portablePath("."+strings.TrimPrefix(path, root), root, home)
 	case fspath.Within(path, home) && home != "/":
 		return "~" + strings.TrimPrefix(path, home)
 	}

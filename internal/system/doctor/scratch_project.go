@@ -17,13 +17,13 @@ import (
 	"paddock/sandbox"
 )
 
-// trial starts sandboxes in a scratch project.
-type trial struct {
+// scratchProject is a temporary project in which `paddock check` starts its sandboxes.
+type scratchProject struct {
 	Machine
 	dir string
 }
 
-func newTrial(machine Machine) (*trial, error) {
+func newScratchProject(machine Machine) (*scratchProject, error) {
 	dir, err := os.MkdirTemp("", "paddock-check-")
 	if err == nil {
 		dir, err = filepath.Abs(dir)
@@ -31,41 +31,42 @@ func newTrial(machine Machine) (*trial, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a scratch project: %w", err)
 	}
-	t := &trial{machine, dir}
+	p := &scratchProject{machine, dir}
 	project := filepath.Join(dir, "project")
 	err = errors.Join(
 		os.MkdirAll(project+"/src", 0o700),
 		os.WriteFile(project+"/paddock.toml", nil, 0o600),
 		os.WriteFile(project+"/.env", []byte(canary), 0o600),
-		os.WriteFile(t.outsideFile(), []byte(canary), 0o600),
+		os.WriteFile(p.outsideFile(), []byte(canary), 0o600),
 	)
 	if err != nil {
-		t.remove()
+		p.remove()
 	}
-	return t, err
+	return p, err
 }
 
-func (t *trial) outsideFile() string { return filepath.Join(t.dir, "outside") }
+func (p *scratchProject) outsideFile() string { return filepath.Join(p.dir, "outside") }
 
-func (t *trial) remove() { _ = os.RemoveAll(t.dir) }
+func (p *scratchProject) remove() { _ = os.RemoveAll(p.dir) }
 
-// run returns what went wrong with each probe. An error means that none was tried.
-func (t *trial) run(ctx context.Context, o order, flags ...profiles.FlagValue) (map[string]error, error) {
-	// The project that the user stands in must still supply no program, so PATH loses its directories.
-	env := append(t.Site.Environ.Pairs(), canary+"=1", "PATH="+strings.Join(t.Search.Dirs(), ":"))
+// run starts a sandbox with flags, and returns the error of each probe that failed. Its own error means that no probe ran.
+func (p *scratchProject) run(ctx context.Context, request probeRequest, flags ...profiles.FlagValue) (map[string]error, error) {
+	// This run's project is the scratch one, so it would accept a bwrap from the user's real project. PATH therefore
+	// leaves out the real project's directories.
+	env := append(p.Site.Environ.Pairs(), canary+"=1", "PATH="+strings.Join(p.Search.Dirs(), ":"))
 	prepared, err := run.Prepare(run.Request{Background: true, Internal: true, Policy: profiles.Request{
 		Command: []string{sandbox.SelfPath, ProbeCommand}, Flags: append(flags, flag("timeout", "60")),
-		Dir: filepath.Join(t.dir, "project"), Environ: env, BuiltinOnly: true,
+		Dir: filepath.Join(p.dir, "project"), Environ: env, BuiltinOnly: true,
 	}})
 	if err != nil {
 		return nil, err
 	}
-	output, err := runProbe(ctx, prepared, o)
+	output, err := runProbe(ctx, prepared, request)
 	if err != nil {
 		return nil, err
 	}
 	var answers map[string]string
-	if json.Unmarshal(output, &answers) != nil || len(answers) != len(o.Probes) {
+	if json.Unmarshal(output, &answers) != nil || len(answers) != len(request.Probes) {
 		return nil, fmt.Errorf("paddock did not run inside the sandbox: %.300s", output)
 	}
 	failures := map[string]error{}
@@ -77,8 +78,8 @@ func (t *trial) run(ctx context.Context, o order, flags ...profiles.FlagValue) (
 	return failures, nil
 }
 
-func runProbe(ctx context.Context, prepared *run.Run, o order) ([]byte, error) {
-	encoded, err := json.Marshal(o)
+func runProbe(ctx context.Context, prepared *run.Run, request probeRequest) ([]byte, error) {
+	encoded, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +105,9 @@ func runProbe(ctx context.Context, prepared *run.Run, o order) ([]byte, error) {
 
 func flag(name, value string) profiles.FlagValue { return profiles.FlagValue{Name: name, Value: value} }
 
-// try runs one probe in a sandbox of its own.
-func (t *trial) try(ctx context.Context, probe string, o order, flags ...profiles.FlagValue) error {
-	o.Probes = []string{probe}
-	failures, err := t.run(ctx, o, flags...)
+// runOne runs one probe in a sandbox of its own.
+func (p *scratchProject) runOne(ctx context.Context, probe string, request probeRequest, flags ...profiles.FlagValue) error {
+	request.Probes = []string{probe}
+	failures, err := p.run(ctx, request, flags...)
 	return cmp.Or(err, failures[probe])
 }
