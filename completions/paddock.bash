@@ -8,6 +8,7 @@ _paddock_place() {
 	'its arguments') argument='<files>' after_argument='its arguments' known=(
 	) ;;
 	'paddock') argument='<text>' after_argument='paddock' known=(
+		activate 'paddock activate' '' 'print the shell hook that keeps wrapped commands first on PATH'
 		add 'paddock add' '' 'give the project'\''s runs a path, or what a traced command wanted'
 		check 'paddock check' '' 'start a sandbox and try each protection'
 		clean 'paddock clean' '' 'remove this project'\''s private caches, and what pip and gem installed there'
@@ -36,6 +37,9 @@ _paddock_place() {
 		wrap 'paddock wrap' '' 'make commands always run in a sandbox'
 		--version 'paddock' '' 'print the version'
 		--help 'paddock' '' 'show help'
+	) ;;
+	'paddock activate') argument='bash zsh fish' after_argument='paddock activate' known=(
+		--help 'paddock activate' '' 'show help'
 	) ;;
 	'paddock add') argument='<files>' after_argument='paddock add' known=(
 		--mode 'paddock add' 'ro rw' 'MODE of access: ro or rw'

@@ -15,6 +15,7 @@ function __paddock_place --no-scope-shadowing
 		set argument '<text>'
 		set after_argument 'paddock'
 		set known \
+			activate 'paddock activate' '' 'print the shell hook that keeps wrapped commands first on PATH' \
 			add 'paddock add' '' 'give the project\'s runs a path, or what a traced command wanted' \
 			check 'paddock check' '' 'start a sandbox and try each protection' \
 			clean 'paddock clean' '' 'remove this project\'s private caches, and what pip and gem installed there' \
@@ -43,6 +44,11 @@ function __paddock_place --no-scope-shadowing
 			wrap 'paddock wrap' '' 'make commands always run in a sandbox' \
 			--version 'paddock' '' 'print the version' \
 			--help 'paddock' '' 'show help'
+	case 'paddock activate'
+		set argument 'bash zsh fish'
+		set after_argument 'paddock activate'
+		set known \
+			--help 'paddock activate' '' 'show help'
 	case 'paddock add'
 		set argument '<files>'
 		set after_argument 'paddock add'

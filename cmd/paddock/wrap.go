@@ -65,7 +65,10 @@ func wrap(c *cli.Context) error {
 			Shims     []shim.Status `json:"shims"`
 		}{dirs.Shims(), list})
 	}
-	return printShims(dirs.Shims(), list)
+	if err := printShims(list); err != nil || len(list) == 0 {
+		return err
+	}
+	return offerSetup(dirs, list, !c.Bool("list"))
 }
 
 // checkWrapFlags finds now the mistakes that would otherwise stop every run.
@@ -89,6 +92,10 @@ func checkWrapFlags(app *cli.App, words []string) error {
 	if c.Bool("trust") {
 		return ui.Hint(errors.New("--trust in a shim would accept every project's paddock.toml"), "run `paddock trust` in each project")
 	}
+	if c.Bool("dev") {
+		return ui.Hint(errors.New("--dev in a shim would give .env files, src and git to every install too"),
+			"run `paddock allow --dev` in each project, which gives them to its tasks only")
+	}
 	given := settingsFrom(c)
 	if _, err := profiles.Resolve(profiles.Request{Flags: given, NoProject: true}); err != nil {
 		return err
@@ -97,12 +104,11 @@ func checkWrapFlags(app *cli.App, words []string) error {
 	return nil
 }
 
-func printShims(dir string, list []shim.Status) error {
+func printShims(list []shim.Status) error {
 	if len(list) == 0 {
 		fmt.Println("nothing is wrapped; try: paddock wrap npm")
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	unreached := false
 	for _, s := range list {
 		state := map[shim.State]string{
 			shim.Active:    "sandboxed",
@@ -110,12 +116,7 @@ func printShims(dir string, list []shim.Status) error {
 			shim.Shadowed:  "not sandboxed yet: " + s.Program + " comes first on PATH",
 			shim.Broken:    "broken: paddock has moved, so wrap it again",
 		}[s.State]
-		unreached = unreached || s.State == shim.NotOnPath || s.State == shim.Shadowed
 		ui.Line(table, "%s\t%s\t%s", ui.Quote(append([]string{s.Name}, s.Flags...)...), cmp.Or(s.Program, "(not installed)"), state)
-	}
-	if unreached {
-		line, file := shim.PathLine(dir)
-		ui.Line(table, "\nRun this line, and add it at the end of %s:\n  %s", file, line)
 	}
 	return table.Flush()
 }
@@ -134,7 +135,11 @@ func unwrapCommand() *cli.Command {
 			if err := shim.Unwrap(dirs.Shims(), c.Args().Slice()); err != nil {
 				return err
 			}
-			ui.Line(os.Stdout, "unwrapped %s; in a shell that is already open, run: hash -r", ui.Quote(c.Args().Slice()...))
+			rehash := "; in a shell that is already open, run: hash -r"
+			if shim.Activated() {
+				rehash = ""
+			}
+			ui.Line(os.Stdout, "unwrapped %s%s", ui.Quote(c.Args().Slice()...), rehash)
 			return nil
 		},
 	}

@@ -2,14 +2,12 @@ package shim
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"paddock/internal/fspath"
-	"paddock/internal/ui"
 )
 
 // State says whether typing a command's name reaches its shim.
@@ -78,23 +76,6 @@ func onPath(name string) []string {
 		}
 	}
 	return programs
-}
-
-// PathLine returns the line that puts dir first on PATH in the user's shell, and the file that it belongs in.
-func PathLine(dir string) (line, file string) {
-	quoted := ui.Quote(dir)
-	export := fmt.Sprintf(`export PATH=%s:"$PATH"`, quoted)
-	switch filepath.Base(os.Getenv("SHELL")) {
-	case "fish":
-		return "fish_add_path --path --move " + quoted, "~/.config/fish/config.fish"
-	case "csh", "tcsh":
-		return fmt.Sprintf(`setenv PATH %s:"$PATH"`, quoted), "~/.cshrc"
-	case "zsh":
-		return export, "~/.zshrc"
-	case "bash":
-		return export, "~/.bashrc"
-	}
-	return export, "~/.profile"
 }
 
 // pathWithout returns PATH less a directory, however it is spelled.
