@@ -1,12 +1,15 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"paddock/internal/launch/bwrap"
 	"paddock/internal/launch/mount"
 	"paddock/internal/launch/pid1"
+	"paddock/internal/launch/stdio"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/scanner"
@@ -15,8 +18,8 @@ import (
 // StartOptions says how a sandbox is started.
 type StartOptions struct {
 	Bwrap scanner.Bwrap
-	// Descriptors are the files that the command will get, from its file descriptor 0 up.
-	Descriptors []int
+	// Files become the command's file descriptors, from 0 up.
+	Files []*os.File
 	// NewSession detaches the sandbox from paddock's terminal.
 	NewSession bool
 	// Verbose prints which executor makes the mounts.
@@ -28,6 +31,8 @@ type Sandbox struct {
 	plan        *Plan
 	options     StartOptions
 	executor    mount.Executor
+	files       *stdio.Files
+	devices     []string // where the machine's device nodes are mounted
 	process     *bwrap.Process
 	stopModules func()
 }
@@ -43,9 +48,14 @@ func (p *Plan) Start(options StartOptions) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{plan: p, options: options, stopModules: stopModules}
-	if err := s.start(p.mountOps(mounts)); err != nil {
+	ops := p.mountOps(mounts)
+	if s.files, err = stdio.Prepare(options.Files, mount.Devices(ops)); err != nil {
 		stopModules()
 		return nil, err
+	}
+	if err := s.start(append(ops, s.files.Mounts...)); err != nil {
+		stopModules()
+		return nil, errors.Join(err, s.files.Close())
 	}
 	return s, nil
 }
@@ -54,13 +64,14 @@ func (s *Sandbox) start(ops []mount.Op) error {
 	if err := s.chooseExecutor(ops); err != nil {
 		return err
 	}
+	s.devices = mount.Devices(ops)
 	config := s.plan.bwrapSandbox(s.options.Bwrap)
 	config.NewSession = s.options.NewSession
 	command, err := s.executor.Command(config, ops)
 	if err != nil {
 		return err
 	}
-	if s.process, err = bwrap.Start(command, s.options.Descriptors); err != nil {
+	if s.process, err = bwrap.Start(command, s.files.Terminal()); err != nil {
 		return s.explainFailure(err)
 	}
 	return nil
@@ -124,11 +135,28 @@ func (s *Sandbox) WatchGuards() (*mount.Watcher, error) {
 // Pid1 returns the connection to the sandbox's pid 1.
 func (s *Sandbox) Pid1() *pid1.Conn { return s.process.Pid1 }
 
+// HasTerminal reports whether one of the command's files is a terminal.
+func (s *Sandbox) HasTerminal() bool { return s.files.Terminal() != nil }
+
+// Exec has pid 1 start the command. The sandbox must be ready.
+func (s *Sandbox) Exec(command pid1.Command) error {
+	descriptors, err := s.files.Open(s.Pid1().PID())
+	if err != nil {
+		return err
+	}
+	command.Devices = s.devices
+	if err := s.Pid1().Start(command, descriptors); err != nil {
+		return fmt.Errorf("cannot start the command: %w", err)
+	}
+	return nil
+}
+
 // Kill ends every process in the sandbox, and returns when none is left.
 func (s *Sandbox) Kill() { s.process.Kill() }
 
-// Close is Kill, and then frees all that the sandbox held.
-func (s *Sandbox) Close() {
+// Close is Kill, and then frees all that the sandbox held. It fails if some of the command's output was lost.
+func (s *Sandbox) Close() error {
 	s.process.Close()
 	s.stopModules()
+	return s.files.Close()
 }

@@ -103,10 +103,17 @@ func (a *assembler) labelFor(spans []span) elastic.Label {
 
 func (a *assembler) decide(v action) {
 	for _, rule := range v.conditional {
-		holds, fails := a.NewLabel(), a.NewLabel()
-		a.branch(rule.when, holds, fails)
-		a.SetLabel(holds)
-		a.Ret(a.refuse(rule.errno))
+		fails := a.NewLabel()
+		for _, condition := range rule.conditions() {
+			holds := a.NewLabel()
+			a.branch(condition, holds, fails)
+			a.SetLabel(holds)
+		}
+		if rule.unlessDirectory {
+			a.Ret(unix.SECCOMP_RET_USER_NOTIF)
+		} else {
+			a.Ret(a.refuse(rule.errno))
+		}
 		a.SetLabel(fails)
 	}
 	if v.errno == 0 {

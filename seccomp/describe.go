@@ -46,8 +46,11 @@ func Describe(preset Preset) (Description, error) {
 			_, exists := machine.native.SyscallNames[name]
 			return !exists
 		})}
-		if rule.refuses(Options{Preset: preset}) {
-			group.When, group.Errno = rule.when.String(), unix.ErrnoName(rule.errno)
+		if len(group.Calls) == 0 {
+			continue
+		}
+		if rule.refuses(Options{Preset: preset, Root: true}) {
+			group.When, group.Errno = rule.describeWhen(), unix.ErrnoName(rule.errno)
 			group.Reason, group.AllowedBy = rule.reason, rule.allowedBy()
 			description.Refused = append(description.Refused, group)
 		} else if preset != None {
@@ -67,10 +70,21 @@ func (r *rule) allowedBy() string {
 	return "--seccomp " + string(presets[slices.Index(presets, r.from)-1])
 }
 
-func (c *condition) String() string {
-	if c == nil {
-		return ""
+func (r *rule) describeWhen() string {
+	var parts []string
+	if r.onlyRoot {
+		parts = append(parts, "root started paddock")
 	}
+	for _, condition := range r.conditions() {
+		parts = append(parts, condition.String())
+	}
+	if r.unlessDirectory {
+		parts = append(parts, "the target is not a directory")
+	}
+	return strings.Join(parts, " and ")
+}
+
+func (c *condition) String() string {
 	names := make([]string, len(c.values))
 	for i, constant := range c.values {
 		names[i] = constant.name

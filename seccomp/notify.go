@@ -64,6 +64,8 @@ type Decision struct {
 	Call      string
 	Errno     unix.Errno // zero allows the call
 	AllowedBy string     // the flag that would allow it, if there is one
+	// UnlessDirectory says that Errno applies only if the call's target is not a directory.
+	UnlessDirectory bool
 }
 
 // Decide applies the preset to the fields of a struct seccomp_data. It is not safe for concurrent use.
@@ -74,12 +76,12 @@ func (n *Notifier) Decide(architecture, number uint32, args [6]uint64) Decision 
 	}
 	actions, known := n.actions[abi]
 	if !known || architecture != uint32(abi.ID) {
-		return Decision{"a 32-bit call", unix.ENOSYS, "--seccomp none"}
+		return Decision{Call: "a 32-bit call", Errno: unix.ENOSYS, AllowedBy: "--seccomp none"}
 	}
 	v, name := &actions[min(number, callLimit)], abi.SyscallNumbers[int(number)]
 	for _, rule := range v.conditional {
-		if rule.when.holds(args) {
-			return Decision{name, rule.errno, rule.allowedBy()}
+		if !slices.ContainsFunc(rule.conditions(), func(c *condition) bool { return !c.holds(args) }) {
+			return Decision{name, rule.errno, rule.allowedBy(), rule.unlessDirectory}
 		}
 	}
 	if v.errno == 0 {
@@ -91,7 +93,7 @@ func (n *Notifier) Decide(architecture, number uint32, args [6]uint64) Decision 
 	if _, known := n.fixes[v]; !known {
 		n.fixes[v] = n.allowedBy(abi, number)
 	}
-	return Decision{name, v.errno, n.fixes[v]}
+	return Decision{Call: name, Errno: v.errno, AllowedBy: n.fixes[v]}
 }
 
 // allowedBy finds the least change of options that allows a call.
@@ -100,8 +102,8 @@ func (n *Notifier) allowedBy(abi *arch.Info, number uint32) string {
 		flag    string
 		options Options
 	}{
-		{"--optional userns", Options{Preset: n.options.Preset, UserNamespaces: true}},
-		{"--seccomp basic", Options{Preset: Basic}},
+		{"--optional userns", Options{Preset: n.options.Preset, UserNamespaces: true, Root: n.options.Root}},
+		{"--seccomp basic", Options{Preset: Basic, Root: n.options.Root}},
 		{"--seccomp none", Options{Preset: None}},
 	} {
 		if actionsFor(abi, looser.options)[min(number, callLimit)].errno == 0 {

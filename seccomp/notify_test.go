@@ -28,8 +28,10 @@ func TestNotifierRefusesWhatThePresetDoes(t *testing.T) {
 			got := notifying.run(id, number, args)
 			if got == unix.SECCOMP_RET_USER_NOTIF {
 				got = elastic.ActionAllow
-				if errno := notifier.Decide(uint32(id), number, args).Errno; errno != 0 {
-					got = returnErrno(errno)
+				if decision := notifier.Decide(uint32(id), number, args); decision.UnlessDirectory {
+					got = unix.SECCOMP_RET_USER_NOTIF
+				} else if decision.Errno != 0 {
+					got = returnErrno(decision.Errno)
 				}
 			}
 			if want := plain.run(id, number, args); got != want {
@@ -41,7 +43,7 @@ func TestNotifierRefusesWhatThePresetDoes(t *testing.T) {
 				check(abi.ID, number, [6]uint64{})
 			}
 			check(abi.ID, x32Bit, [6]uint64{})
-			for _, name := range []string{"ioctl", "clone", "unshare", "socket", "personality"} {
+			for _, name := range []string{"ioctl", "clone", "unshare", "socket", "personality", "fchmodat", "openat"} {
 				for _, args := range tellingArguments() {
 					check(abi.ID, uint32(abi.SyscallNames[name]), args)
 				}

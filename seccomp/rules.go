@@ -1,6 +1,10 @@
 package seccomp
 
-import "golang.org/x/sys/unix"
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
 
 // rule says which presets refuse a group of system calls.
 type rule struct {
@@ -10,11 +14,17 @@ type rule struct {
 	calls string
 	// when narrows the rule to some arguments. The call is also in a rule without one, for the other arguments.
 	when *condition
+	// and is a second condition that must also hold.
+	and *condition
 	// from is the loosest preset that refuses the calls, with errno. Empty, every preset allows them.
 	from  Preset
 	errno unix.Errno
 	// liftedByUserns drops the rule under Options.UserNamespaces.
 	liftedByUserns bool
+	// onlyRoot drops the rule without Options.Root. Its calls are also in a rule for every user, earlier in the table.
+	onlyRoot bool
+	// unlessDirectory passes the call to the listener, because a filter cannot tell a directory from a file.
+	unlessDirectory bool
 }
 
 // condition tests the low 32 bits of an argument. The kernel ignores the high bits of an int,
@@ -190,9 +200,61 @@ var rules = []rule{
 		calls: `socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername
 			getsockopt setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg`,
 	},
+
+	// The mode is a different argument in different calls, so refusing root a setuid file takes several rules.
+	{
+		name: "setuid modes", reason: setuidReason, calls: "chmod fchmod", when: setsSetuid(1),
+		from: Basic, errno: unix.EPERM, onlyRoot: true, unlessDirectory: true,
+	},
+	{
+		name: "setuid modes", reason: setuidReason, calls: "fchmodat fchmodat2", when: setsSetuid(2),
+		from: Basic, errno: unix.EPERM, onlyRoot: true, unlessDirectory: true,
+	},
+	{
+		name: "new setuid files", reason: setuidReason, calls: "creat mknod", when: setsSetuid(1),
+		from: Basic, errno: unix.EPERM, onlyRoot: true,
+	},
+	{
+		name: "new setuid files", reason: setuidReason, calls: "mknodat", when: setsSetuid(2),
+		from: Basic, errno: unix.EPERM, onlyRoot: true,
+	},
+	{
+		name: "new setuid files", reason: setuidReason, calls: "open", when: createsFile(1), and: setsSetuid(2),
+		from: Basic, errno: unix.EPERM, onlyRoot: true,
+	},
+	{
+		name: "new setuid files", reason: setuidReason, calls: "openat", when: createsFile(2), and: setsSetuid(3),
+		from: Basic, errno: unix.EPERM, onlyRoot: true,
+	},
+	{
+		name: "unfilterable modes", reason: "keeps a new file's mode where a filter cannot look; programs fall back to openat",
+		from: Basic, errno: unix.ENOSYS, onlyRoot: true, calls: "openat2",
+	},
+	{
+		// The kernel gives the same errno for as long as paddock's own listener is open.
+		name: "second listener", reason: "could approve a setuid mode in paddock's place",
+		from: Basic, errno: unix.EBUSY, onlyRoot: true, calls: "seccomp",
+		when: &condition{1, hasAnyOf, []constant{{"SECCOMP_FILTER_FLAG_NEW_LISTENER", unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}}},
+	},
+}
+
+const setuidReason = "would leave a program that makes any user root"
+
+func setsSetuid(modeArgument uint32) *condition {
+	return &condition{modeArgument, hasAnyOf, []constant{{"S_ISUID", unix.S_ISUID}, {"S_ISGID", unix.S_ISGID}}}
+}
+
+// createsFile tests the flags of open. Without one of these the kernel ignores the mode, which may then hold anything.
+func createsFile(flagsArgument uint32) *condition {
+	return &condition{flagsArgument, hasAnyOf, []constant{{"O_CREAT", unix.O_CREAT}, {"O_TMPFILE", unix.O_TMPFILE &^ unix.O_DIRECTORY}}}
+}
+
+// conditions returns those that must all hold for the rule to apply to a call.
+func (r *rule) conditions() []*condition {
+	return slices.DeleteFunc([]*condition{r.when, r.and}, func(c *condition) bool { return c == nil })
 }
 
 // refuses reports whether the rule is in force under options.
 func (r *rule) refuses(options Options) bool {
-	return r.from != "" && options.Preset.atLeast(r.from) && (!r.liftedByUserns || !options.UserNamespaces)
+	return r.from != "" && options.Preset.atLeast(r.from) && (!r.liftedByUserns || !options.UserNamespaces) && (!r.onlyRoot || options.Root)
 }

@@ -52,10 +52,18 @@ type Options struct {
 	Terminal bool
 	// UserNamespaces allows what a browser needs to build its own sandbox.
 	UserNamespaces bool
+	// Root says that the command runs as uid 0, so a setuid file that it made would give root to others.
+	Root bool
 }
 
-// Compile returns the programs for this architecture, in load order. None without Terminal needs no program.
-func Compile(options Options) ([][]unix.SockFilter, error) {
+// UsesListener reports whether Compile's program passes calls to a listener: those of the chmod family that set the
+// setuid or setgid bit, which the listener may carry out on a directory. With no listener they fail with ENOSYS.
+func (o Options) UsesListener() bool {
+	return slices.ContainsFunc(rules, func(r rule) bool { return r.unlessDirectory && r.refuses(o) })
+}
+
+// Compile returns the program for this architecture. None without Terminal needs no program.
+func Compile(options Options) ([]unix.SockFilter, error) {
 	machine, err := findMachine(runtime.GOARCH, options.Preset)
 	if err != nil || options.Preset == None && !options.Terminal {
 		return nil, err
@@ -64,8 +72,7 @@ func Compile(options Options) ([][]unix.SockFilter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compile seccomp preset %s: %w", options.Preset, err)
 	}
-	filter, err := encode(program)
-	return [][]unix.SockFilter{filter}, err
+	return encode(program)
 }
 
 func encode(program []bpf.Instruction) ([]unix.SockFilter, error) {

@@ -18,6 +18,9 @@ import (
 
 const x32Bit = 0x40000000
 
+// toListener stands for the errno of a call that the filter passes to its listener.
+const toListener = ^unix.Errno(0)
+
 // filter is a compiled program in x/net's interpreter.
 type filter struct {
 	machine
@@ -47,9 +50,11 @@ func eachFilter(t *testing.T, test func(t *testing.T, f filter)) {
 	for _, goarch := range []string{"amd64", "arm64"} {
 		for _, preset := range presets {
 			for _, userns := range []bool{false, true} {
-				t.Run(fmt.Sprintf("%s/%s/userns=%t", goarch, preset, userns), func(t *testing.T) {
-					test(t, newFilter(t, goarch, Options{preset, true, userns}, returnErrno))
-				})
+				for _, root := range []bool{false, true} {
+					t.Run(fmt.Sprintf("%s/%s/userns=%t/root=%t", goarch, preset, userns, root), func(t *testing.T) {
+						test(t, newFilter(t, goarch, Options{preset, true, userns, root}, returnErrno))
+					})
+				}
 			}
 		}
 	}
@@ -75,7 +80,9 @@ func (f filter) run(id arch.AuditArch, number uint32, args [6]uint64) elastic.Ac
 func (f filter) expect(want unix.Errno, abi *arch.Info, number uint32, args ...uint64) {
 	f.t.Helper()
 	action := elastic.ActionAllow
-	if want != 0 {
+	if want == toListener {
+		action = unix.SECCOMP_RET_USER_NOTIF
+	} else if want != 0 {
 		action = unix.SECCOMP_RET_ERRNO | elastic.Action(want)
 	}
 	var all [6]uint64
@@ -111,14 +118,21 @@ func expectedErrno(named []rule, options Options, args [6]uint64) unix.Errno {
 		return unix.ENOSYS
 	}
 	for _, rule := range named {
-		if rule.refuses(options) && (rule.when == nil || holds(rule.when, uint32(args[rule.when.argument]))) {
+		if rule.refuses(options) && holds(rule.when, args) && holds(rule.and, args) {
+			if rule.unlessDirectory {
+				return toListener
+			}
 			return rule.errno
 		}
 	}
 	return 0
 }
 
-func holds(when *condition, arg uint32) bool {
+func holds(when *condition, args [6]uint64) bool {
+	if when == nil {
+		return true
+	}
+	arg := uint32(args[when.argument])
 	found := slices.ContainsFunc(when.values, func(c constant) bool {
 		return arg == c.value || when.test == hasAnyOf && arg&c.value != 0
 	})
@@ -137,7 +151,9 @@ func tellingArguments() [][6]uint64 {
 			values = append(values, value, value-1, value+1, value|1<<32, value<<32)
 		}
 	}
-	var all [][6]uint64
+	slices.Sort(values)
+	values = slices.Compact(values)
+	all := [][6]uint64{{0, unix.O_CREAT, unix.S_ISUID}, {0, 0, unix.O_TMPFILE, unix.S_ISGID}}
 	for _, value := range values {
 		for position := range 6 {
 			var args [6]uint64
@@ -232,6 +248,19 @@ func TestPromises(t *testing.T) {
 		f.expectCall(nested, "chroot")
 		f.expectCall(0, "clone", unix.CLONE_VM|unix.CLONE_THREAD|unix.CLONE_SIGHAND)
 		f.expectCall(0, "kill")
+		asRoot := filtered && f.Root
+		for _, mode := range []uint64{0o4755, 0o2755} {
+			f.expectCall(only(asRoot, toListener), "fchmod", 0, mode)
+			f.expectCall(only(asRoot, toListener), "fchmodat", 0, 0, mode)
+			f.expectCall(only(asRoot, toListener), "fchmodat2", 0, 0, mode)
+			f.expectCall(only(asRoot, unix.EPERM), "mknodat", 0, 0, unix.S_IFREG|mode)
+			f.expectCall(only(asRoot, unix.EPERM), "openat", 0, 0, unix.O_CREAT, mode)
+			f.expectCall(only(asRoot, unix.EPERM), "openat", 0, 0, unix.O_TMPFILE, mode)
+			f.expectCall(0, "openat", 0, 0, unix.O_DIRECTORY, mode)
+		}
+		f.expectCall(0, "fchmodat", 0, 0, 0o1777)
+		f.expectCall(only(asRoot, unix.ENOSYS), "openat2")
+		f.expectCall(only(asRoot, unix.EBUSY), "seccomp", unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 		f.expectCall(only(f.Preset == Strict, unix.ENOSYS), "shmget")
 	})
 }
@@ -266,7 +295,7 @@ func TestTableIsWellFormed(t *testing.T) {
 		if !onX86 && !onARM {
 			t.Errorf("rule %q names %s, which neither architecture has", named[0].name, name)
 		}
-		if plain := slices.DeleteFunc(named, func(r rule) bool { return r.when != nil }); len(plain) != 1 {
+		if plain := slices.DeleteFunc(named, func(r rule) bool { return r.when != nil || r.onlyRoot }); len(plain) != 1 {
 			t.Errorf("%s is in %d rules without a condition, want 1", name, len(plain))
 		}
 	}
@@ -288,12 +317,12 @@ func TestTableNamesEveryLiveCall(t *testing.T) {
 }
 
 func TestCompile(t *testing.T) {
-	for options, want := range map[Options]int{
-		{Preset: None}: 0, {Preset: None, UserNamespaces: true}: 0, {Preset: None, Terminal: true}: 1,
-		{Preset: Basic}: 1, {Preset: Strict}: 1,
+	for options, want := range map[Options]bool{
+		{Preset: None}: false, {Preset: None, UserNamespaces: true, Root: true}: false, {Preset: None, Terminal: true}: true,
+		{Preset: Basic}: true, {Preset: Strict}: true,
 	} {
-		if programs, err := Compile(options); err != nil || len(programs) != want {
-			t.Errorf("%+v: %d programs, error %v; want %d", options, len(programs), err, want)
+		if program, err := Compile(options); err != nil || (len(program) > 0) != want {
+			t.Errorf("%+v: %d instructions, error %v", options, len(program), err)
 		}
 	}
 	for _, preset := range []Preset{"", "Basic", "off"} {
@@ -318,11 +347,11 @@ func TestParsePreset(t *testing.T) {
 func BenchmarkCompile(b *testing.B) {
 	for _, preset := range presets {
 		b.Run(string(preset), func(b *testing.B) {
-			var programs [][]unix.SockFilter
+			var program []unix.SockFilter
 			for b.Loop() {
-				programs, _ = Compile(Options{Preset: preset, Terminal: true})
+				program, _ = Compile(Options{Preset: preset, Terminal: true})
 			}
-			b.ReportMetric(float64(len(programs[0])), "instructions")
+			b.ReportMetric(float64(len(program)), "instructions")
 		})
 	}
 }

@@ -2,51 +2,51 @@ package run
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
-	"paddock/internal/launch/bwrap"
 	"paddock/internal/launch/pid1"
 	"paddock/profiles"
 	"paddock/seccomp"
 )
 
-// command describes to pid 1 what it is to start, and under which seccomp filters.
+// command describes to pid 1 what it is to start, and under which seccomp filter.
 func (s *supervisor) command() (pid1.Command, error) {
 	plan := s.Plan
 	command := pid1.Command{Args: plan.Policy.Command}
 	command.WaitForAll = plan.WaitForAll
 	command.BlockAbstractSockets = plan.Policy.Network.Mode.Value == profiles.NetFull
-	command.Listen = s.tracer != nil
 	for _, name := range slices.Sorted(maps.Keys(plan.Env)) {
 		command.Env = append(command.Env, name+"="+plan.Env[name].Value)
 	}
 	for _, dir := range filepath.SplitList(plan.Env["PATH"].Value) {
 		command.Search = append(command.Search, filepath.Join(dir, command.Args[0]))
 	}
-	filters, err := s.filters()
-	for _, filter := range filters {
-		program := make([]pid1.Instruction, len(filter))
-		for i, instruction := range filter {
-			program[i] = pid1.Instruction(instruction)
-		}
-		command.Filters = append(command.Filters, program)
+	filter, listener, err := s.filter()
+	for _, instruction := range filter {
+		command.Filter = append(command.Filter, pid1.Instruction(instruction))
 	}
+	command.Listener = listener
 	return command, err
 }
 
-func (s *supervisor) filters() ([][]unix.SockFilter, error) {
-	_, givenTerminal := bwrap.Terminal(s.descriptors)
+func (s *supervisor) filter() (filter []unix.SockFilter, listener pid1.Listener, err error) {
 	options := seccomp.Options{
 		Preset:         s.Plan.Policy.Seccomp.Value,
 		UserNamespaces: s.Plan.UserNamespaces,
-		Terminal:       s.job != nil && s.job.HasTerminal() || givenTerminal,
+		Terminal:       s.job != nil && s.job.HasTerminal() || s.sandbox.HasTerminal(),
+		Root:           os.Getuid() == 0,
 	}
-	if s.tracer == nil {
-		return seccomp.Compile(options)
+	if s.tracer != nil {
+		filter, err = s.tracer.Filter(options)
+		return filter, pid1.RequiredListener, err
 	}
-	filter, err := s.tracer.Filter(options)
-	return [][]unix.SockFilter{filter}, err
+	if options.UsesListener() {
+		listener = pid1.OptionalListener
+	}
+	filter, err = seccomp.Compile(options)
+	return filter, listener, err
 }

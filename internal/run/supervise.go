@@ -25,27 +25,23 @@ import (
 // supervisor is the state of a run while its sandbox exists.
 type supervisor struct {
 	*Run
-	streams     Streams
-	descriptors []int
-	sandbox     *sandbox.Sandbox
-	job         *jobctl.Job      // nil in the background
-	tracer      *trace.Tracer    // nil without --trace
-	scope       *cgroup.Scope    // nil without resource limits
-	proxy       *netproxy.Server // nil on the full network
-	guards      *mount.Watcher
+	streams Streams
+	sandbox *sandbox.Sandbox
+	job     *jobctl.Job      // nil in the background
+	tracer  *trace.Tracer    // nil without --trace
+	scope   *cgroup.Scope    // nil without resource limits
+	proxy   *netproxy.Server // nil on the full network
+	guards  *mount.Watcher
 
-	stopTracing func()
-	outcome     Outcome
-	refusals    []netproxy.Refusal // only the proxy touches these until it is closed
+	stopListening func()
+	outcome       Outcome
+	refusals      []netproxy.Refusal // only the proxy touches these until it is closed
 }
 
 // execute takes a sandbox from its start to its sweep.
 func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
-	for _, file := range s.streams.files() {
-		s.descriptors = append(s.descriptors, int(file.Fd()))
-	}
 	s.sandbox, err = s.Plan.Start(sandbox.StartOptions{
-		Bwrap: s.bwrap, Descriptors: s.descriptors, NewSession: s.request.Background, Verbose: s.request.Verbose,
+		Bwrap: s.bwrap, Files: s.streams.files(), NewSession: s.request.Background, Verbose: s.request.Verbose,
 	})
 	s.saveSystemCache()
 	if err != nil {
@@ -67,7 +63,9 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 			s.end(ExitRefused, sweepErr)
 		}
 	}
-	s.sandbox.Close()
+	if closeErr := s.sandbox.Close(); closeErr != nil {
+		s.end(ExitRefused, closeErr)
+	}
 	if s.job != nil {
 		if interrupt := s.job.Close(); s.outcome.Interrupt != nil {
 			s.outcome.Interrupt = interrupt
@@ -102,10 +100,7 @@ func (s *supervisor) startCommand() error {
 		return err
 	}
 	command.Foreground = s.job != nil && s.job.StartInForeground()
-	if err := s.sandbox.Pid1().Start(command, s.descriptors); err != nil {
-		return fmt.Errorf("cannot start the command: %w", err)
-	}
-	return nil
+	return s.sandbox.Exec(command)
 }
 
 // stop returns when nothing in the sandbox can write any more, and nothing outside serves it.
@@ -114,8 +109,8 @@ func (s *supervisor) stop() {
 		s.guards.Stop()
 	}
 	s.sandbox.Kill()
-	if s.stopTracing != nil {
-		s.stopTracing()
+	if s.stopListening != nil {
+		s.stopListening()
 	}
 	if s.proxy != nil {
 		_ = s.proxy.Close()
@@ -184,7 +179,7 @@ func (s *supervisor) supervise(ctx context.Context) {
 func (s *supervisor) handle(event pid1.Event) (over bool) {
 	switch {
 	case event.Listener != nil:
-		err := s.startTracing(os.NewFile(uintptr(*event.Listener), "seccomp listener"))
+		err := s.startListening(os.NewFile(uintptr(*event.Listener), "seccomp listener"))
 		if err != nil {
 			s.end(ExitRefused, err)
 		}

@@ -2,6 +2,7 @@
 package bwrap
 
 import (
+	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -59,6 +60,11 @@ func (s Sandbox) Command(mounts []Option) Command {
 			command.Argv = append(command.Argv, command.AddInput(*option.Input))
 		}
 		command.Argv = append(command.Argv, option.Args...)
+	}
+	if os.Getuid() == 0 {
+		for _, capability := range pid1.RootCapabilities() {
+			command.Argv = append(command.Argv, "--cap-add", capability)
+		}
 	}
 	command.Argv = append(command.Argv, "--", s.Pid1, pid1.Argument)
 	return command

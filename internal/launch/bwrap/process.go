@@ -8,8 +8,6 @@ import (
 	"runtime"
 	"syscall"
 
-	"golang.org/x/term"
-
 	"paddock/internal/launch/pid1"
 )
 
@@ -23,8 +21,8 @@ type Process struct {
 	errors  *os.File
 }
 
-// Start starts bwrap. If one of descriptors is a terminal, that becomes /dev/console in the sandbox.
-func Start(command Command, descriptors []int) (*Process, error) {
+// Start starts bwrap. If terminal is not nil, it becomes /dev/console in the sandbox.
+func Start(command Command, terminal *os.File) (*Process, error) {
 	var process *Process
 	started, reaped := make(chan error), make(chan struct{})
 	// --die-with-parent kills bwrap when the thread that started it exits, so a goroutine holds that thread until the end.
@@ -32,7 +30,7 @@ func Start(command Command, descriptors []int) (*Process, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		var err error
-		process, err = startFromThisThread(command, descriptors)
+		process, err = startFromThisThread(command, terminal)
 		if started <- err; err == nil {
 			<-reaped
 		}
@@ -44,7 +42,7 @@ func Start(command Command, descriptors []int) (*Process, error) {
 	return process, nil
 }
 
-func startFromThisThread(command Command, descriptors []int) (*Process, error) {
+func startFromThisThread(command Command, terminal *os.File) (*Process, error) {
 	var opened []int
 	defer func() {
 		for _, fd := range opened {
@@ -68,8 +66,8 @@ func startFromThisThread(command Command, descriptors []int) (*Process, error) {
 		return nil, err
 	}
 	// bwrap gives the terminal on its stdout a name inside, which tty(1) and ttyname(3) need.
-	if fd, found := Terminal(descriptors); found {
-		files[syscall.Stdout] = uintptr(fd)
+	if terminal != nil {
+		files[syscall.Stdout] = terminal.Fd()
 	}
 	fd, err := pid1.MemoryFile(nil)
 	if err != nil {
@@ -88,16 +86,6 @@ func startFromThisThread(command Command, descriptors []int) (*Process, error) {
 		return nil, fmt.Errorf("cannot start %s: %w", command.Argv[0], err)
 	}
 	return p, nil
-}
-
-// Terminal returns the first of descriptors that is a terminal.
-func Terminal(descriptors []int) (fd int, found bool) {
-	for _, fd := range descriptors {
-		if term.IsTerminal(fd) {
-			return fd, true
-		}
-	}
-	return -1, false
 }
 
 // raiseFileLimit lets bwrap inherit that many files. The Go runtime has raised its own limit, but gives a child

@@ -11,8 +11,19 @@ type Mode struct {
 	Foreground           bool // the command gets the terminal at once
 	BlockAbstractSockets bool // block abstract Unix sockets outside the sandbox, if the kernel can
 	WaitForAll           bool // the run lasts until its last process has ended
-	Listen               bool // the last filter notifies the supervisor
+	Listener             Listener
 }
+
+// Listener says whether the seccomp filter passes calls to the supervisor.
+type Listener int8
+
+// A process can have only one seccomp listener, and some containers and WSL have already installed theirs.
+// An optional listener is then left out, and the calls that it would have answered fail.
+const (
+	NoListener Listener = iota
+	OptionalListener
+	RequiredListener
+)
 
 // Instruction is one step of a seccomp filter.
 type Instruction = syscall.SockFilter
@@ -22,22 +33,22 @@ type Command struct {
 	Mode
 	Args    []string
 	Env     []string
-	Search  []string // the paths to try, if Args[0] is a bare name
-	Filters [][]Instruction
+	Search  []string      // the paths to try, if Args[0] is a bare name
+	Devices []string      // the mounts of device nodes that must be read-only if the command runs as root
+	Filter  []Instruction // the seccomp filter, if there is one
 }
 
+// commandHeader holds the lengths of a Command's slices. The environment is all that follows the others.
 type commandHeader struct {
 	Mode
-	args, search, filters int
+	args, search, devices, filter int
 }
 
 // encode keeps arguments byte for byte, which JSON would not.
 func (c Command) encode() ([]byte, error) {
-	data := bytesOf([]commandHeader{{c.Mode, len(c.Args), len(c.Search), len(c.Filters)}})
-	for _, filter := range c.Filters {
-		data = slices.Concat(data, bytesOf([]int32{int32(len(filter))}), bytesOf(filter))
-	}
-	for _, text := range slices.Concat(c.Args, c.Search, c.Env) {
+	header := commandHeader{c.Mode, len(c.Args), len(c.Search), len(c.Devices), len(c.Filter)}
+	data := slices.Concat(bytesOf([]commandHeader{header}), bytesOf(c.Filter))
+	for _, text := range slices.Concat(c.Args, c.Search, c.Devices, c.Env) {
 		if slices.Contains([]byte(text), 0) {
 			return nil, errors.New("an argument or a variable holds a NUL byte")
 		}
@@ -48,18 +59,15 @@ func (c Command) encode() ([]byte, error) {
 
 func decodeCommand(data []byte) Command {
 	header := take[commandHeader](&data, 1)[0]
-	command := Command{Mode: header.Mode}
-	for range header.filters {
-		length := take[int32](&data, 1)[0]
-		command.Filters = append(command.Filters, take[Instruction](&data, int(length)))
-	}
+	command := Command{Mode: header.Mode, Filter: take[Instruction](&data, header.filter)}
 	var texts []string
 	for len(data) > 0 {
 		end := slices.Index(data, 0)
 		texts, data = append(texts, string(data[:end])), data[end+1:]
 	}
 	command.Args, texts = texts[:header.args], texts[header.args:]
-	command.Search, command.Env = texts[:header.search], texts[header.search:]
+	command.Search, texts = texts[:header.search], texts[header.search:]
+	command.Devices, command.Env = texts[:header.devices], texts[header.devices:]
 	return command
 }
 

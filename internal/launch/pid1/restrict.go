@@ -1,25 +1,32 @@
 package pid1
 
 import (
+	"errors"
 	"syscall"
 	"unsafe"
 )
 
-// restrict applies Landlock and seccomp to the calling thread, and so to every process that it forks.
-// bwrap has already set no_new_privs.
+// restrict drops capabilities and applies Landlock and seccomp on the calling thread, and so for every process
+// that it forks. bwrap has already set no_new_privs.
 func restrict(command Command) error {
+	if syscall.Getuid() == 0 {
+		if err := protectDevices(command.Devices); err != nil {
+			return err
+		}
+	}
 	if command.BlockAbstractSockets && CanBlockAbstractSockets() {
 		if err := blockAbstractSockets(); err != nil {
 			return err
 		}
 	}
-	for i, filter := range command.Filters {
-		listen := command.Listen && i == len(command.Filters)-1
-		if err := loadFilter(filter, listen); err != nil {
-			return err
-		}
+	if len(command.Filter) == 0 {
+		return nil
 	}
-	return nil
+	err := loadFilter(command.Filter, command.Listener != NoListener)
+	if errors.Is(err, syscall.EBUSY) && command.Listener == OptionalListener {
+		return loadFilter(command.Filter, false)
+	}
+	return err
 }
 
 func loadFilter(filter []Instruction, listen bool) error {

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/launch/rootuser"
 	"paddock/netproxy"
 	"paddock/sandbox"
 	"paddock/scanner/secrets"
@@ -51,30 +51,6 @@ func (t *Tracer) Filter(options seccomp.Options) (filter []unix.SockFilter, err 
 	return t.notifier.Filter, nil
 }
 
-// notification and response are the kernel's struct seccomp_notif and struct seccomp_notif_resp.
-type notification struct {
-	id                   uint64
-	pid, _               uint32
-	number, architecture uint32
-	_                    uint64
-	args                 [6]uint64
-}
-
-type response struct {
-	id    uint64
-	_     int64
-	errno int32
-	flags uint32
-}
-
-func ioctl(fd int, request uintptr, argument unsafe.Pointer) unix.Errno {
-	for {
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(argument)); errno != unix.EINTR {
-			return errno
-		}
-	}
-}
-
 // Serve answers the listener until done is readable. initPID is the sandbox's pid 1.
 func (t *Tracer) Serve(listener, done *os.File, initPID int) error {
 	root, err := unix.Open(fmt.Sprintf("/proc/%d/root", initPID), unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -83,27 +59,7 @@ func (t *Tracer) Serve(listener, done *os.File, initPID int) error {
 	}
 	defer unix.Close(root)
 	t.paths.root, t.initPID = root, initPID
-	fd := int(listener.Fd())
-	// From Linux 6.6 this flag keeps the caller and paddock on one CPU, which makes each notification several times
-	// cheaper.
-	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	events := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(done.Fd()), Events: unix.POLLIN}}
-	for {
-		if _, err := unix.Poll(events, -1); errors.Is(err, unix.EINTR) {
-			continue
-		} else if err != nil || events[0].Revents&unix.POLLIN == 0 || events[1].Revents != 0 {
-			return err
-		}
-		var call notification
-		errno := ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call))
-		if errno == 0 {
-			answer := t.answer(call)
-			errno = ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&answer))
-		}
-		if errno != 0 && errno != unix.ENOENT { // ENOENT: a signal interrupted the caller's system call
-			return errno
-		}
-	}
+	return seccomp.Serve(listener, done, t.answer)
 }
 
 func ignoreGone(err error) error {
@@ -113,37 +69,42 @@ func ignoreGone(err error) error {
 	return err
 }
 
-func (t *Tracer) answer(call notification) response {
-	caller := process(call.pid)
-	outcome := t.notifier.Decide(call.architecture, call.number, call.args)
+func (t *Tracer) answer(call seccomp.Call) seccomp.Response {
+	caller := process(call.PID)
+	outcome := t.notifier.Decide(call.Architecture, call.Number, call.Args)
+	if outcome.UnlessDirectory {
+		if response := rootuser.ChmodDirectory(call); response.Errno != outcome.Errno {
+			return response
+		}
+	}
 	if outcome.Errno != 0 {
 		t.noteCall(outcome, caller)
-		return response{id: call.id, errno: -int32(outcome.Errno)}
+		return seccomp.Response{Errno: outcome.Errno}
 	}
 	if outcome.Call == "connect" {
-		t.noteConnect(caller, call.args[1], call.args[2])
+		t.noteConnect(caller, call.Args[1], call.Args[2])
 	}
 	for _, argument := range t.calls[outcome.Call] {
 		dir, use := int32(unix.AT_FDCWD), argument.use
 		if argument.at {
-			dir = int32(call.args[argument.index-1])
+			dir = int32(call.Args[argument.index-1])
 		}
-		switch next := call.args[argument.index+1]; use {
+		switch next := call.Args[argument.index+1]; use {
 		case opens:
 			use = useOfOpen(next)
 		case opensHow:
 			use = useOfOpen(caller.readUint64(next))
 		}
-		if path := caller.absolute(caller.readString(call.args[argument.index]), dir); path != "" {
+		if path := caller.absolute(caller.readString(call.Args[argument.index]), dir); path != "" {
 			t.paths.observe(attempt{path, use, argument.noFollow, caller})
 		}
 	}
-	return response{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+	return seccomp.Response{Continue: true}
 }
 
 func (t *Tracer) noteCall(outcome seccomp.Decision, caller process) {
-	// glibc and Node try these first, and do as well without.
-	if outcome.Call == "clone3" || strings.HasPrefix(outcome.Call, "io_uring") {
+	// Programs try these first, and do as well without.
+	if outcome.Call == "clone3" || outcome.Call == "openat2" || strings.HasPrefix(outcome.Call, "io_uring") {
 		return
 	}
 	if t.refused[outcome.Call] == nil {

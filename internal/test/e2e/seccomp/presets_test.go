@@ -45,8 +45,8 @@ func TestFilterReachesDetachedDescendants(t *testing.T) {
 	})
 }
 
-// Some of init's threads have no filter, so whoever could write its memory would have none either.
-func TestInitCannotBeBorrowed(t *testing.T) {
+// Some of pid 1's threads have no filter, so whoever could write its memory would have none either.
+func TestPid1CannotBeTakenOver(t *testing.T) {
 	want := outcomes{"init-memory": "EACCES", "own-memory": "ok"}
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		installProbe(bed)

@@ -14,15 +14,15 @@ func TestUserNamespacesOpenChrootButNotMounts(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		installProbe(bed)
 		for _, preset := range []seccomp.Preset{seccomp.Basic, seccomp.Strict} {
-			programs, err := seccomp.Compile(seccomp.Options{Preset: preset, UserNamespaces: true})
+			program, err := seccomp.Compile(seccomp.Options{Preset: preset, UserNamespaces: true})
 			if err != nil {
 				t.Fatal(err)
 			}
-			program, err := binary.Append(nil, binary.NativeEndian, programs[0])
+			encoded, err := binary.Append(nil, binary.NativeEndian, program)
 			if err != nil {
 				t.Fatal(err)
 			}
-			bed.Write("filter", string(program))
+			bed.Write("filter", string(encoded))
 			result := bed.Sh(`bwrap --unshare-all --cap-drop ALL --ro-bind / / --dev /dev --seccomp 3 3<filter \
 				./probe clone-user unshare-user chroot mount umount2 setns`)
 			parseOutcomes(result.OK().Stdout).match(t, string(preset), want)
