@@ -92,7 +92,7 @@ func TestShimOfAPaddockWithSpacesInItsPath(t *testing.T) {
 		prependPath(bed, bed.Path("~/.local/share/paddock/shims"))
 		bed.Sh(`mkdir ~/"it's mine" && cp "$(command -v paddock)" ~/it* && ~/it*/paddock wrap tool`).OK()
 		bed.Sh("tool 'a b'").OK().Prints("sandbox=1|a b|")
-		bed.Sh("rm -r ~/it*; tool").Fails().Prints("")
+		bed.Sh("rm -r ~/it*; tool").Exits(127).Prints("")
 		bed.Paddock("wrap", "--list").Shows("paddock has moved")
 	})
 }
