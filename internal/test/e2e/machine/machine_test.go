@@ -171,7 +171,7 @@ func TestDoctorFindsShimsThatArePassedOver(t *testing.T) {
 	bed.Write("~/tools/tool", "#!/bin/sh\n")
 	prependPath(bed, "~/tools")
 	bed.Paddock("wrap", "tool").OK()
-	fix := "~/.zshrc, and open a new shell: export PATH=" + bed.Path(shims)
+	fix := "~/.zshrc, and open a new shell: eval \"$(" + testbed.Binary + " activate zsh)"
 	bed.Paddock("doctor").Exits(1).Shows("is not on PATH", fix)
 	prependPath(bed, shims)
 	bed.Paddock("doctor").OK().Shows("comes first on PATH")
