@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"paddock/internal/fspath"
 	"paddock/internal/ui"
@@ -87,12 +88,21 @@ func (p *planner) explainUnusable(rule profiles.PathRule, err error) error {
 	case rule.Optional:
 	case missing && rule.Access == profiles.Hidden:
 		p.notice("%s does not exist, so there is nothing to hide", rule.Path)
-	case missing && p.Policy.Defaults.Protects(rule.Path) && fspath.WithinAny(fspath.Real(rule.Path), p.hostile):
+	case missing && p.Policy.Defaults.Protects(rule.Path) && p.liesInAGrant(rule.Path):
 		// The rule only lifts or repeats a default, as ro = [".env"] does, and a fresh clone lacks that file.
 	default:
 		return pathError(rule, err)
 	}
 	return nil
+}
+
+// liesInAGrant reports whether path is in the project, or below a directory that the user granted.
+func (p *planner) liesInAGrant(path string) bool {
+	path = fspath.Real(path)
+	return fspath.WithinAny(path, p.hostile) || slices.ContainsFunc(p.Policy.Paths, func(rule profiles.PathRule) bool {
+		dir := fspath.Real(rule.Path)
+		return rule.Access == profiles.ReadOnly && !rule.Origin.Builtin() && dir != path && fspath.Within(path, dir)
+	})
 }
 
 func pathError(rule profiles.PathRule, err error) error {

@@ -71,6 +71,10 @@ func TestAServerReadsTheEnvFileBesideItsOwnCode(t *testing.T) {
 		server := start(bed, cursor, "acme")
 		server.expect("read_file", "path", own, "its settings")
 		server.expectHidden(other)
+		server.Close()
+
+		bed.Sh("rm ~/tools/.env").OK()
+		start(bed, cursor, "acme").expect("read_file", "path", own, "ENOENT")
 	})
 }
 
