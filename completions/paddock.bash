@@ -10,6 +10,7 @@ _paddock_place() {
 	'paddock') argument='<text>' after_argument='paddock' known=(
 		activate 'paddock activate' '' 'print the shell hook that keeps wrapped commands first on PATH'
 		add 'paddock add' '' 'give the project'\''s runs a path, or what a traced command wanted'
+		allow 'paddock allow' '' 'keep flags for yourself, on this machine'
 		check 'paddock check' '' 'start a sandbox and try each protection'
 		clean 'paddock clean' '' 'remove this project'\''s private caches, and what pip and gem installed there'
 		completions 'paddock completions' '' 'print the completion script for a shell'
@@ -47,6 +48,33 @@ _paddock_place() {
 		--yes 'paddock add' '' 'accept what --from-trace proposes without asking'
 		--help 'paddock add' '' 'show help'
 	) ;;
+	'paddock allow') argument='<programs>' after_argument='its arguments' known=(
+		--profile 'paddock allow' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock allow' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock allow' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
+		--net 'paddock allow' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
+		--domain 'paddock allow' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
+		--publish 'paddock allow' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
+		--forward 'paddock allow' '<text>' 'reach this machine'\''s 127.0.0.1:PORT from inside'
+		--ro 'paddock allow' '<files>' 'show PATH, read-only'
+		--rw 'paddock allow' '<files>' 'show PATH, writable'
+		--hide 'paddock allow' '<files>' 'hide PATH and all under it'
+		--home 'paddock allow' '<text>' 'use the persistent private home NAME'
+		--env 'paddock allow' '<text>' 'pass a variable, or set it: NAME[=VALUE]'
+		--seccomp 'paddock allow' 'none basic strict' 'system call PRESET: none, basic or strict'
+		--gui 'paddock allow' '' 'let it open windows (Wayland, X11)'
+		--optional 'paddock allow' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them'
+		--mem 'paddock allow' '<text>' 'limit memory to SIZE, such as 512M'
+		--cpu 'paddock allow' '<text>' 'limit processor time to CORES, such as 0.5'
+		--pids 'paddock allow' '<text>' 'limit processes and threads to COUNT'
+		--timeout 'paddock allow' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124'
+		--global 'paddock allow' '' 'for every project, and not only this one'
+		--list 'paddock allow' '' 'show your grants for this project and for all'
+		--revoke 'paddock allow' '' 'remove the grants that the flags name; with no flag, all of them'
+		--json 'paddock allow' '' 'print the report as JSON'
+		--help 'paddock allow' '' 'show help'
+		-- 'the program' '' 'the command follows'
+	) ;;
 	'paddock check') argument='<text>' after_argument='paddock check' known=(
 		--json 'paddock check' '' 'print the report as JSON'
 		--help 'paddock check' '' 'show help'
@@ -81,6 +109,8 @@ _paddock_place() {
 	) ;;
 	'paddock list') argument='<programs>' after_argument='its arguments' known=(
 		--profile 'paddock list' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock list' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock list' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock list' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock list' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock list' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
@@ -153,6 +183,8 @@ _paddock_place() {
 		--force 'paddock mcp init' '' 'replace a policy that is there'
 		--wait 'paddock mcp init' '<text>' 'give a server this DURATION to download, start and answer'
 		--profile 'paddock mcp init' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock mcp init' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock mcp init' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock mcp init' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock mcp init' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock mcp init' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
@@ -180,6 +212,8 @@ _paddock_place() {
 		--force 'paddock mcp install' '' 'also rewrite a server that fails when it is tried'
 		--wait 'paddock mcp install' '<text>' 'give a server this DURATION to download, start and answer'
 		--profile 'paddock mcp install' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock mcp install' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock mcp install' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock mcp install' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock mcp install' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock mcp install' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
@@ -228,6 +262,8 @@ _paddock_place() {
 		--trace 'paddock mcp run' '' 'report each path, host and system call that the command was refused'
 		--dry-run 'paddock mcp run' '' 'check the policy, print both bwrap commands, and start nothing'
 		--profile 'paddock mcp run' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock mcp run' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock mcp run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock mcp run' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock mcp run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock mcp run' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
@@ -253,6 +289,8 @@ _paddock_place() {
 		--name 'paddock mcp serve' '<text>' 'call the server NAME in rules and in the audit'
 		--confirm-wait 'paddock mcp serve' '<text>' 'hold a call that needs approval for TIME, then tell the agent that it is pending'
 		--profile 'paddock mcp serve' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock mcp serve' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock mcp serve' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock mcp serve' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock mcp serve' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock mcp serve' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
@@ -290,6 +328,8 @@ _paddock_place() {
 	) ;;
 	'paddock profile create') argument='<text>' after_argument='paddock profile create' known=(
 		--profile 'paddock profile create' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock profile create' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock profile create' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock profile create' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock profile create' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock profile create' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
@@ -342,6 +382,8 @@ _paddock_place() {
 	) ;;
 	'paddock run') argument='<programs>' after_argument='its arguments' known=(
 		--profile 'paddock run' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock run' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock run' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock run' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
@@ -382,6 +424,8 @@ _paddock_place() {
 	) ;;
 	'paddock set') argument='<programs>' after_argument='its arguments' known=(
 		--profile 'paddock set' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock set' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock set' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock set' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock set' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock set' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'
@@ -425,6 +469,8 @@ _paddock_place() {
 	) ;;
 	'paddock wrap --') argument='<text>' after_argument='paddock wrap --' known=(
 		--profile 'paddock wrap --' '<profiles>' 'apply the profile NAME'
+		--dev 'paddock wrap --' '' 'let it read .env files, change src and commit; --dev=false says no'
+		--ask 'paddock wrap --' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never'
 		--net 'paddock wrap --' 'off allow full' 'network MODE: off, allow (listed hosts) or full'
 		--domain 'paddock wrap --' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host'
 		--publish 'paddock wrap --' 'auto' 'reach a server inside on this machine'\''s 127.0.0.1:PORT; auto for all'

@@ -3,6 +3,7 @@ package profiles
 import (
 	"embed"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -37,10 +38,7 @@ func builtinText(name string) string {
 }
 
 func builtinLayer(name string) (*layer, error) {
-	result := &layer{origin: Origin{Kind: BuiltinProfileLayer, Name: name}}
-	if name == coreName || name == commonName {
-		result.origin = Core
-	}
+	result := &layer{origin: builtinOrigin(name)}
 	var document config.Table
 	_, err := toml.Decode(builtinText(name), &document)
 	if err == nil {
@@ -52,10 +50,50 @@ func builtinLayer(name string) (*layer, error) {
 	return result, nil
 }
 
+func builtinOrigin(name string) Origin {
+	switch name {
+	case coreName, commonName:
+		return Core
+	case taskName:
+		return Origin{Kind: TaskLayer, Name: "task"}
+	case devName:
+		return Origin{Kind: TaskLayer, Name: "dev"}
+	}
+	return Origin{Kind: BuiltinProfileLayer, Name: name}
+}
+
+// loadBuiltins reads the built-in profiles that a user can name.
+func (m *merger) loadBuiltins() error {
+	for _, name := range builtinNames() {
+		profile, err := builtinLayer(name)
+		if err != nil {
+			return err
+		}
+		m.builtins = append(m.builtins, profile)
+	}
+	return nil
+}
+
+// builtin returns one of the profiles that loadBuiltins read, or nil.
+func (m *merger) builtin(name string) *layer {
+	if at := slices.IndexFunc(m.builtins, func(profile *layer) bool { return profile.origin.Name == name }); at >= 0 {
+		return m.builtins[at]
+	}
+	return nil
+}
+
+// applyBuiltin applies a built-in file that no user can name, after the profiles that it includes.
 func (m *merger) applyBuiltin(name string) error {
-	profile, err := builtinLayer(name)
+	file, err := builtinLayer(name)
 	if err != nil {
 		return err
 	}
-	return m.apply(profile)
+	for _, included := range file.values(config.KeyProfiles, nil) {
+		if !slices.Contains(m.Profiles, included) {
+			if err := m.apply(m.builtin(included)); err != nil {
+				return err
+			}
+		}
+	}
+	return m.apply(file)
 }

@@ -36,6 +36,8 @@ func (a *assessor) describeGrant(s config.Setting, value string) string {
 		words += ": " + exposure(strings.ReplaceAll(fold(value), "-", "_"))
 	case s.Key == config.KeyProfiles:
 		words += a.aboutProfile(value)
+	case s.Key == config.KeyDev && s.Command != "":
+		words = "read the project's .env files, change src and commit"
 	case s.Key == "gui":
 		words += ": " + exposure(optional.GUI)
 	case s.Key == config.KeyEnvSet:
@@ -82,8 +84,8 @@ func (a *assessor) aboutProfile(name string) string {
 	if a.catalog[name] != nil {
 		return ", which is one of your own; see `paddock profile show " + name + "`"
 	}
-	switch profile, err := builtinLayer(name); {
-	case err != nil:
+	switch profile := a.builtin(name); {
+	case profile == nil:
 	case len(profile.values("grants", nil)) > 0:
 		return ": " + profile.values("grants", nil)[0]
 	case len(profile.values("managers", nil)) > 0:

@@ -30,6 +30,9 @@ func (m *merger) passVariable(name string) error {
 }
 
 func (m *merger) pass(name, value string) {
+	if known := m.Env[name].Origin; m.origin.Builtin() && known.IsSet() && !known.Builtin() {
+		return // the task layers come after the user's, and must not undo them
+	}
 	m.Env[name] = entry(m, value)
 	if !m.origin.Builtin() {
 		m.Passed = append(m.Passed, name)

@@ -32,6 +32,12 @@ func userKeys() []key {
 		{name: config.KeyProfiles, flag: "profile", shape: config.TextList, usage: "apply the profile `NAME`",
 			grants: "have all that the profile VALUE allows",
 			apply:  func(*merger, string) error { return nil }}, // chosen before the merge
+		{name: config.KeyDev, flag: "dev", shape: config.Toggle, usage: "let it read .env files, change src and commit; --dev=false says no",
+			grants: "read the project's .env files, change src and commit, if it runs the project's own code", apply: (*merger).setDev,
+			looseness: func(p *Policy) float64 { return rank(p.Dev.Value, false, true) }},
+		{name: "ask", flag: "ask", usage: "`WHEN` paddock may ask a question: auto (on a terminal) or never",
+			grants: "have paddock ask you questions", apply: func(m *merger, v string) error { return set(m, &m.Ask, parseAskMode, v) },
+			looseness: func(p *Policy) float64 { return rank(p.Ask.Value == AskNever, true, false) }},
 		{name: config.KeyMode, flag: "net", usage: "network `MODE`: off, allow (listed hosts) or full",
 			grants: "use the network in mode VALUE", apply: (*merger).setNetMode,
 			looseness: func(p *Policy) float64 { return rank(p.Network.Mode.Value, NetOff, NetAllow, NetFull) }},
@@ -82,7 +88,6 @@ func userKeys() []key {
 // builtinKeys are the keys that only paddock's own files may use.
 func builtinKeys() []key {
 	return []key{
-		builtinList("managers", func(*merger, string) {}), // the commands that select the profile
 		builtinList("tools", func(m *merger, v string) { m.Tools = append(m.Tools, entry(m, v)) }),
 		builtinList("registries", (*merger).useRegistry),
 		builtinList("caches", func(m *merger, v string) { m.Caches = append(m.Caches, entry(m, m.abs(v))) }),
@@ -92,6 +97,12 @@ func builtinKeys() []key {
 		builtinList("project.source", func(m *merger, v string) { m.Defaults.Source = append(m.Defaults.Source, v) }),
 		builtinList("project.read_only", func(m *merger, v string) { m.Defaults.ReadOnly = append(m.Defaults.ReadOnly, v) }),
 		builtinList("project.hidden", func(m *merger, v string) { m.Defaults.Hidden = append(m.Defaults.Hidden, v) }),
+		builtinList("project.readable", func(m *merger, v string) { m.Defaults.Readable = append(m.Defaults.Readable, v) }),
+		builtinToggle("project.as_committed", func(m *merger) *bool { return &m.Defaults.AsCommitted }),
+		builtinToggle("env.inherit", func(m *merger) *bool { return &m.inherit.enabled }),
+		builtinToggle("env.local_urls", func(m *merger) *bool { return &m.inherit.localURLs }),
+		builtinList("env.public", func(m *merger, v string) { m.inherit.public = append(m.inherit.public, v) }),
+		builtinList("env.leave_out", func(m *merger, v string) { m.inherit.leaveOut = append(m.inherit.leaveOut, v) }),
 		builtinList("project.visible", func(m *merger, v string) { m.Defaults.Visible = append(m.Defaults.Visible, v) }),
 		builtinList("project.run_later", func(m *merger, v string) {
 			m.Defaults.ReadOnly, m.Defaults.RunLater = append(m.Defaults.ReadOnly, v), append(m.Defaults.RunLater, v)
@@ -149,6 +160,10 @@ func limit[T ~int64 | ~float64](name string, shape config.Shape, usage string, p
 
 func builtinList(name string, apply func(*merger, string)) key {
 	return key{name: name, shape: config.TextList, apply: func(m *merger, v string) error { apply(m, v); return nil }}
+}
+
+func builtinToggle(name string, field func(*merger) *bool) key {
+	return key{name: name, shape: config.Toggle, apply: func(m *merger, v string) error { *field(m) = v == "true"; return nil }}
 }
 
 func entry[T any](m *merger, value T) Entry[T] { return Entry[T]{value, m.origin} }

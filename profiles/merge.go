@@ -2,7 +2,6 @@ package profiles
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"paddock/internal/config"
@@ -16,9 +15,15 @@ type merger struct {
 	layer    *layer // the one being applied
 	origin   Origin // of the setting being applied
 	resolver fspath.Resolver
+	setting  config.Setting // the one being applied
+	builtins []*layer       // the built-in profiles that a user can name
 	catalog  catalog
-	parents  []string // the roots of the projects that contain this one, nearest first
-	private  []string // real paths of secrets and of paddock's own files
+	// words is the command as [commands] tables and profiles name it: without the program's directory.
+	words       []string
+	taskProfile string // the built-in profile that knows the command's program, or ""
+	inherit     inheritance
+	parents     []string // the roots of the projects that contain this one, nearest first
+	private     []string // real paths of secrets and of paddock's own files
 
 	registries   []string // tools whose settings and registry hosts the run gets
 	settings     []string // tools whose settings the run gets, but not their hosts
@@ -27,16 +32,8 @@ type merger struct {
 	profileHosts bool     // a profile allows a host, so --net=allow does not add the common ones
 }
 
-// commandWords is the command as [commands] tables and profiles name it: without the program's directory.
-func (m *merger) commandWords() []string {
-	if len(m.Command) == 0 {
-		return nil
-	}
-	return append([]string{filepath.Base(m.Command[0])}, m.Command[1:]...)
-}
-
 func (m *merger) apply(layers ...*layer) error {
-	words := m.commandWords()
+	words := m.words
 	for _, l := range layers {
 		for _, s := range l.settings {
 			if !s.AppliesTo(words) {
@@ -53,7 +50,7 @@ func (m *merger) apply(layers ...*layer) error {
 }
 
 func (m *merger) applySetting(l *layer, s config.Setting) error {
-	m.layer, m.origin = l, l.originOf(s)
+	m.layer, m.origin, m.setting = l, l.originOf(s), s
 	return keyOf(s).apply(m, s.Value)
 }
 
@@ -61,6 +58,7 @@ func (m *merger) applySetting(l *layer, s config.Setting) error {
 func (m *merger) scratch() *merger {
 	return &merger{Policy: Policy{
 		Dirs: m.Dirs, Environ: m.Environ, Lifted: map[string]Origin{}, Workdir: m.Workdir, Project: m.Project,
+		Task:    true, // so that the key dev takes effect
 		Seccomp: m.Seccomp, Network: Network{Mode: m.Network.Mode}, Env: map[string]Entry[string]{},
 	}}
 }

@@ -1,5 +1,7 @@
 package profiles
 
+import "strings"
+
 // LayerKind says what sort of source a setting came from.
 type LayerKind int
 
@@ -10,8 +12,10 @@ const (
 	CommandLayer                             // the install directory of the command
 	ModuleLayer                              // --gui, or an optional module
 	BuiltinProfileLayer                      // a file of profiles/builtin
+	TaskLayer                                // what a task gets, and what dev adds to that
 	UserProfileLayer                         // a table of the user's profiles.toml
 	ProjectLayer                             // a paddock.toml
+	GrantsLayer                              // what the user stored with `paddock allow`
 	FlagsLayer                               // the command line
 )
 
@@ -37,6 +41,7 @@ func (o Origin) String() string {
 	name := [...]string{
 		CoreLayer: "core", SystemLayer: "system", CommandLayer: "command", ModuleLayer: "module " + o.Name,
 		BuiltinProfileLayer: "profile " + o.Name, UserProfileLayer: "profile " + o.Name, ProjectLayer: o.Name, FlagsLayer: "flags",
+		TaskLayer: o.Name, GrantsLayer: strings.TrimSpace("paddock allow " + o.Name),
 	}[o.Kind]
 	if o.Table != "" {
 		return name + " " + o.Table

@@ -90,12 +90,12 @@ func (m *merger) readParentFile(root string) (*layer, error) {
 		return nil, err
 	}
 	var included []config.Setting
-	for _, name := range m.catalog.expand(outer.values(config.KeyProfiles, m.commandWords()), m.commandWords()) {
+	for _, name := range m.catalog.expand(outer.values(config.KeyProfiles, m.words), m.words) {
 		if own := m.catalog[name]; own != nil && name != defaultName {
 			included = append(included, own.settings...)
 		}
 	}
-	outer.settings = lastValues(append(included, outer.settings...), m.commandWords())
+	outer.settings = lastValues(append(included, outer.settings...), m.words)
 	return outer, nil
 }
 

@@ -2,10 +2,13 @@ package profiles
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"strings"
 
+	"paddock/internal/config"
 	"paddock/internal/fspath"
+	"paddock/internal/safefile"
 )
 
 // pathRule returns the function that applies one value of filesystem.ro, filesystem.rw or filesystem.hide.
@@ -33,7 +36,7 @@ func pathRule(access Access) func(*merger, string) error {
 		// A profile serves many projects, and a shared file may hide what only some checkouts have.
 		optional := m.origin.Builtin() || inProject || access == Hidden && m.origin.Kind != FlagsLayer
 		for _, path := range paths {
-			m.Paths = append(m.Paths, PathRule{Path: path, Access: access, Optional: optional, Origin: m.origin})
+			m.Paths = append(m.Paths, PathRule{Path: path, Access: access, Optional: optional, Origin: m.origin, Written: m.setting})
 		}
 		return nil
 	}
@@ -72,4 +75,22 @@ func (set pathSet) covers(path string) bool {
 		}
 	}
 	return true
+}
+
+// Source says where a rule was written: the flag, or the file, the line and the key.
+func (p *Policy) Source(rule PathRule) string {
+	file, keyPath := config.File{Path: rule.Origin.Name}, rule.Written.KeyPath()
+	switch rule.Origin.Kind {
+	case FlagsLayer:
+		return "--" + keyOf(rule.Written).flag
+	case GrantsLayer:
+		return rule.Origin.String() + ": --" + keyOf(rule.Written).flag
+	case UserProfileLayer:
+		file.Path, keyPath = filepath.Join(p.Dirs.Config, profilesFile), rule.Written.KeyPath(rule.Origin.Name)
+	case ProjectLayer:
+	default:
+		return rule.Origin.String()
+	}
+	file.Text, _ = safefile.ReadText(file.Path)
+	return fmt.Sprintf("%s:%d: %s", file.Path, file.Line(keyPath, rule.Written.Value), rule.Written.Key)
 }

@@ -6,8 +6,11 @@
 package profiles
 
 import (
+	"path/filepath"
+	"strings"
 	"time"
 
+	"paddock/internal/config"
 	"paddock/internal/config/trust"
 	"paddock/internal/environ"
 	"paddock/internal/project"
@@ -36,6 +39,8 @@ type PathRule struct {
 	// Restricts marks a read-only rule that nobody was asked to trust. It takes write access away, and shows nothing.
 	Restricts bool
 	Origin    Origin
+	// Written is the setting that made the rule.
+	Written config.Setting
 }
 
 // NetMode is how much of the network a run has.
@@ -57,6 +62,15 @@ type Network struct {
 	Upstream         []string // NAME=VALUE: proxy settings of the user's tools, for when the environment has none
 }
 
+// AskMode says whether paddock may ask the user questions.
+type AskMode string
+
+// The ask modes. A policy that sets none has AskAuto.
+const (
+	AskAuto  AskMode = "auto" // on a terminal, in the foreground, and not in CI
+	AskNever AskMode = "never"
+)
+
 // Limits bound what a run uses. Zero is no limit.
 type Limits struct {
 	Memory  Entry[int64]   // bytes
@@ -74,6 +88,18 @@ type Policy struct {
 	Project string      // its real root, or "" for a run with no project
 	System  *scanner.System
 
+	// CommandName is the command's first words, which a grant for it would name: `npm install`, or `npm run build`.
+	CommandName      []string
+	Script           string      // the file that an interpreter such as node is told to run, or ""
+	Task             bool        // the command runs the project's own code; otherwise it counts as an install
+	Dev              Entry[bool] // not set while nobody has decided
+	Fetch            Fetch       // set only for a task that has lost its registry to dev
+	Ask              Entry[AskMode]
+	ClosedRegistries []string // the hosts that the task would reach without dev
+	TakesGrants      bool     // personal grants apply to this run
+	// WithheldUnlessDev names the variables that hold a marker, and would hold their values with dev.
+	WithheldUnlessDev []string
+
 	Profiles []string // those that apply, in order
 	Seccomp  Entry[seccomp.Preset]
 	Network  Network
@@ -85,16 +111,17 @@ type Policy struct {
 	Passed   []string             // the variables that the user, and not a built-in list, passes from outside
 	Withheld []scanner.Credential // logins to the run's registries that it does not get
 
-	Paths        []PathRule
-	Home         Entry[string]            // the name of a persistent private home, or ""
-	Caches       []Entry[string]          // paths that persist, private to the project
-	Tools        []Entry[string]          // programs whose install directories are mounted, like the command's
-	Files        map[string]Entry[string] // the content of files that the sandbox gets in place of the user's
-	Defaults     project.Defaults
-	Lifted       map[string]Origin // the patterns that a profile took out of Defaults
-	Dependencies []string          // directories that the user says are not the project's own
-	Secrets      []string          // paths that stay hidden unless named exactly
-	Shared       []string          // real directories that are never a project or an install directory
+	Paths  []PathRule
+	Home   Entry[string]            // the name of a persistent private home, or ""
+	Caches []Entry[string]          // paths that persist, private to the project
+	Tools  []Entry[string]          // programs whose install directories are mounted, like the command's
+	Files  map[string]Entry[string] // the content of files that the sandbox gets in place of the user's
+	// Defaults protect granted directories. ProjectDefaults protect the project, and differ from them with dev.
+	Defaults, ProjectDefaults project.Defaults
+	Lifted                    map[string]Origin // the patterns that a profile took out of Defaults
+	Dependencies              []string          // directories that the user says are not the project's own
+	Secrets                   []string          // paths that stay hidden unless named exactly
+	Shared                    []string          // real directories that are never a project or an install directory
 
 	InstallSecrets []string // patterns under each toolchain's directory that stay hidden
 	// Packages lists directories of the project, relative to it, that a parent project declares as workspaces.
@@ -106,4 +133,15 @@ type Policy struct {
 	Notices []string // what the user should hear before the run
 
 	writable []string // real paths outside the project that other runs from here can write, so no program is taken from them
+}
+
+// CacheDir is where the project's private caches are kept.
+func (p *Policy) CacheDir() string {
+	return filepath.Join(p.Dirs.Cache, "projects", project.Key(p.Project))
+}
+
+// CacheSource returns the private directory that stands in for a cache under home, such as ~/.npm.
+func (p *Policy) CacheSource(cache string) string {
+	relative, _ := filepath.Rel(p.Dirs.Home, cache)
+	return filepath.Join(p.CacheDir(), strings.ReplaceAll(strings.TrimPrefix(relative, "."), "/", "-"))
 }

@@ -81,7 +81,7 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 		return &UntrustedError{Path: file.origin.Name, Assessment: assessment}
 	}
 	m.Notices = append(m.Notices, assessor.droppedRestrictionNotices(file, assessment)...)
-	firstRule, words := len(m.Paths), m.commandWords()
+	firstRule, words := len(m.Paths), m.words
 	for _, s := range file.settings {
 		grant, widens := assessor.widens(s)
 		if widens && untrusted == LeaveOut && !file.trusts(grant) {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/config"
+	"paddock/internal/config/grants"
 	"paddock/internal/environ"
 	"paddock/internal/fspath"
 	"paddock/internal/project"
@@ -42,7 +43,11 @@ type Request struct {
 	// BuiltinOnly reads no profiles.toml, for a sandbox of paddock's own.
 	BuiltinOnly bool
 	// Bare leaves out the paths, the variables and the project's defaults that core.toml gives to every other run.
-	Bare      bool
+	Bare bool
+	// NoGrants leaves out the user's personal grants, as NoProject and BuiltinOnly do too.
+	NoGrants bool
+	// AsInstall treats the command as an install, whatever it is.
+	AsInstall bool
 	Untrusted Untrusted
 }
 
@@ -71,7 +76,18 @@ func Resolve(request Request) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := m.applyProfiles(file, flags, request); err != nil {
+	var personal []*grants.Store
+	if !request.NoGrants && !request.NoProject && !request.BuiltinOnly {
+		if personal, err = m.loadPersonalGrants(); err != nil {
+			return nil, err
+		}
+	}
+	m.recogniseCommand()
+	if request.NoProject { // an MCP server sees only what its flags grant
+		m.Script = ""
+	}
+	m.Task = m.Task && !request.AsInstall && !request.NoProject
+	if err := m.applyProfiles(file, personal, flags, request); err != nil {
 		return nil, err
 	}
 	for _, root := range m.parents {
@@ -84,8 +100,14 @@ func Resolve(request Request) (*Policy, error) {
 			return nil, err
 		}
 	}
+	if err := m.applyPersonalGrants(personal); err != nil {
+		return nil, err
+	}
 	if err := m.apply(flags); err != nil {
 		return nil, err
+	}
+	if request.AsInstall {
+		m.Dev = Entry[bool]{}
 	}
 	if err := m.finish(); err != nil {
 		return nil, err
@@ -104,15 +126,19 @@ func (m *merger) loadCatalog() error {
 	return err
 }
 
-// applyProfiles applies the profiles that the command, the project's file and the flags select. file may be nil.
-func (m *merger) applyProfiles(file *projectFile, flags *layer, request Request) error {
+// applyProfiles applies the profiles that the command, the project's file, the personal grants and the flags select.
+// file may be nil.
+func (m *merger) applyProfiles(file *projectFile, personal []*grants.Store, flags *layer, request Request) error {
 	var asked []string
 	if file != nil {
 		asked = file.only(func(s config.Setting) bool {
 			return s.Key == config.KeyProfiles && (request.Untrusted != LeaveOut || file.trusts(config.Setting{Command: s.Command, Key: s.Key, Value: fold(s.Value)}))
-		}).values(config.KeyProfiles, m.commandWords())
+		}).values(config.KeyProfiles, m.words)
 	}
-	names, layers, err := m.catalog.layers(append(asked, flags.values(config.KeyProfiles, nil)...), m.commandWords())
+	for _, store := range personal {
+		asked = append(asked, layerOfGrants(store).values(config.KeyProfiles, m.words)...)
+	}
+	names, layers, err := m.profileLayers(append(asked, flags.values(config.KeyProfiles, nil)...))
 	if err != nil {
 		return err
 	}
@@ -142,6 +168,9 @@ func newMerger(request Request) (*merger, error) {
 	m.Shared = []string{m.real(dirs.Home)}
 	if runtime := outside["XDG_RUNTIME_DIR"]; filepath.IsAbs(runtime) {
 		m.Shared = append(m.Shared, m.real(runtime))
+	}
+	if err := m.loadBuiltins(); err != nil {
+		return nil, err
 	}
 	core, err := builtinLayer(coreName)
 	if err != nil {
@@ -203,8 +232,12 @@ func (m *merger) findProject() {
 	m.writable = slices.Clone(m.parents)
 }
 
-// finish adds what depends on all layers: the common hosts, and what the user's tools say of their registries.
+// finish adds what depends on all layers: what a task gets, the common hosts, and what the user's tools say of their
+// registries.
 func (m *merger) finish() error {
+	if err := m.applyTaskLayers(); err != nil {
+		return err
+	}
 	if m.askedAllow && !m.profileHosts {
 		if err := m.applyBuiltin(commonName); err != nil {
 			return err
@@ -219,6 +252,8 @@ func (m *merger) finish() error {
 			return err
 		}
 	}
+	m.closeRegistries()
+	m.inheritEnvironment()
 	return nil
 }
 

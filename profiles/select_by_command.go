@@ -10,36 +10,35 @@ import (
 
 // toolKeys are the keys with which a built-in profile describes its tools.
 func toolKeys() []key {
+	notMerged := func(*merger, string) {} // the key is read before the merge, or not by the merge
 	return []key{
-		builtinList("runtimes", func(*merger, string) {}), // the commands that select the profile, less its network
+		builtinList("managers", notMerged), // the commands that select the profile
+		builtinList("runtimes", notMerged), // the commands that select the profile without its network
 		builtinList("settings", func(m *merger, v string) { m.settings = append(m.settings, v) }),
 		builtinList("install_secrets", func(m *merger, v string) { m.InstallSecrets = append(m.InstallSecrets, v) }),
 		builtinList("env.search", func(m *merger, v string) {
 			m.Env["PATH"] = entry(m, cmp.Or(m.Env["PATH"].Value, "/usr/local/bin:/usr/bin:/bin")+":"+m.abs(v))
 		}),
+		// tasks.go reads these.
+		builtinList("tasks.commands", notMerged), builtinList("tasks.programs", notMerged), builtinList("tasks.subcommands", notMerged),
+		builtinList("tasks.value_options", notMerged), builtinList("tasks.foreign_options", notMerged),
+		builtinList("tasks.fetch", notMerged), builtinList("tasks.fetch_after", notMerged),
 	}
 }
 
-// selectedByCommand returns a built-in profile if the command is one of its managers, and the profile without its
-// network if the command is one of its runtimes. For any other command it returns nil.
-func selectedByCommand(name string, command []string) (*layer, error) {
-	if len(command) == 0 {
-		return nil, nil
-	}
-	program := strings.TrimRight(command[0], "0123456789.") // python3.12 is python
-	profile, err := builtinLayer(name)
-	if err != nil {
-		return nil, err
-	}
+// selectedByCommand returns a built-in profile if the command is one of its managers. It returns the profile without
+// its network if the command is one of its runtimes or tasks. For any other command it returns nil.
+func (m *merger) selectedByCommand(profile *layer) *layer {
 	begins := func(words string) bool {
 		first, rest, _ := strings.Cut(words, " ")
-		return first == program && config.Setting{Command: rest}.AppliesTo(command[1:])
+		return first == programName(m.words[0]) && config.Setting{Command: rest}.AppliesTo(m.words[1:])
 	}
 	switch {
+	case len(m.words) == 0:
 	case slices.ContainsFunc(profile.values("managers", nil), begins):
-		return profile, nil
-	case slices.ContainsFunc(profile.values("runtimes", nil), begins):
-		return profile.only(func(s config.Setting) bool { return s.Key != "registries" && !strings.HasPrefix(s.Key, "network.") }), nil
+		return profile
+	case slices.ContainsFunc(profile.values("runtimes", nil), begins), m.taskProfile == profile.origin.Name:
+		return profile.only(func(s config.Setting) bool { return s.Key != "registries" && !strings.HasPrefix(s.Key, "network.") })
 	}
-	return nil, nil
+	return nil
 }

@@ -97,7 +97,7 @@ func (s *Site) Assess(file config.File) (plain, widest trust.Assessment, err err
 	if err != nil {
 		return plain, widest, err
 	}
-	_, usual, err := m.catalog.layers(own.values(config.KeyProfiles, nil), nil)
+	_, usual, err := m.profileLayers(own.values(config.KeyProfiles, nil))
 	if err != nil {
 		return plain, widest, err
 	}
@@ -116,7 +116,7 @@ func (s *Site) Assess(file config.File) (plain, widest trust.Assessment, err err
 
 // tightest returns the tightest value that any of the profiles gives each key, for any command.
 func (m *merger) tightest(names []string) (*Policy, error) {
-	_, layers, err := m.catalog.layers(names, nil)
+	_, layers, err := m.profileLayers(names)
 	result, assessor := m.scratch(), m.newAssessor(&layer{}, nil)
 	for _, profile := range layers {
 		for _, s := range profile.settings {

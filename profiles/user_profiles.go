@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -144,34 +145,27 @@ func (c catalog) expand(asked, command []string) []string {
 	return names
 }
 
-// layers returns the profiles of a run: those that the command selects by itself, default, and those asked for.
-func (c catalog) layers(asked, command []string) (names []string, layers []*layer, err error) {
+// profileLayers returns the profiles of a run: those that the command selects by itself, default, and those asked for.
+func (m *merger) profileLayers(asked []string) (names []string, layers []*layer, err error) {
 	asked = append([]string{defaultName}, asked...)
-	named, builtin := c.expand(asked, command), builtinNames()
+	named := m.catalog.expand(asked, m.words)
 	var chosen []string
 	selected := map[string]*layer{}
-	for _, name := range builtin {
-		if slices.Contains(named, name) {
-			continue
-		}
-		if selected[name], err = selectedByCommand(name, command); err != nil {
-			return nil, nil, err
+	for _, profile := range m.builtins {
+		name := profile.origin.Name
+		if selected[name] = m.selectedByCommand(profile); slices.Contains(named, name) {
+			selected[name] = nil
 		} else if selected[name] != nil {
 			chosen = append(chosen, name)
 		}
 	}
-	names = c.expand(append(chosen, asked...), command)
+	names = m.catalog.expand(append(chosen, asked...), m.words)
 	for _, name := range names {
-		base := selected[name]
-		if base == nil && slices.Contains(builtin, name) {
-			if base, err = builtinLayer(name); err != nil {
-				return nil, nil, err
-			}
+		base, own := cmp.Or(selected[name], m.builtin(name)), m.catalog[name]
+		if base == nil && own == nil {
+			return nil, nil, m.catalog.unknown(name)
 		}
-		if base == nil && c[name] == nil {
-			return nil, nil, c.unknown(name)
-		}
-		layers = append(layers, slices.DeleteFunc([]*layer{base, c[name]}, func(l *layer) bool { return l == nil })...)
+		layers = append(layers, slices.DeleteFunc([]*layer{base, own}, func(l *layer) bool { return l == nil })...)
 	}
 	return names, layers, nil
 }

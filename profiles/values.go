@@ -28,6 +28,13 @@ func parseNetMode(value string) (NetMode, error) {
 	return "", notA("a network mode", value, "use off, allow or full")
 }
 
+func parseAskMode(value string) (AskMode, error) {
+	if mode := AskMode(fold(value)); mode == AskAuto || mode == AskNever {
+		return mode, nil
+	}
+	return "", notA("a way to ask", value, "use auto or never")
+}
+
 func parsePort(value string) (uint16, error) {
 	port, err := strconv.ParseUint(fold(value), 10, 16)
 	if err != nil || port == 0 {

@@ -62,6 +62,9 @@ func describeLimit[T ~int64 | float64](w io.Writer, name string, limit T) {
 // masked, because it may hold any secret.
 func (p *Plan) ShownValue(name string) string {
 	variable := p.Env[name]
+	if strings.HasPrefix(variable.Value, profiles.WithheldPrefix) {
+		return variable.Value
+	}
 	if secrets.IsSecretName(name) || slices.Contains(p.Policy.Passed, name) {
 		return secrets.Masked
 	}

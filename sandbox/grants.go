@@ -90,8 +90,11 @@ func (p *planner) explainUnusable(rule profiles.PathRule, err error) error {
 		p.notice("%s does not exist, so there is nothing to hide", rule.Path)
 	case missing && p.Policy.Defaults.Protects(rule.Path) && p.liesInAGrant(rule.Path):
 		// The rule only lifts or repeats a default, as ro = [".env"] does, and a fresh clone lacks that file.
+		if rule.Access == profiles.Writable {
+			p.absentGrants = append(p.absentGrants, fspath.Real(rule.Path))
+		}
 	default:
-		return pathError(rule, err)
+		return p.pathError(rule, err)
 	}
 	return nil
 }
@@ -105,13 +108,12 @@ func (p *planner) liesInAGrant(path string) bool {
 	})
 }
 
-func pathError(rule profiles.PathRule, err error) error {
-	flag := [...]string{profiles.Writable: "rw", profiles.ReadOnly: "ro", profiles.Hidden: "hide"}[rule.Access]
-	where := fmt.Sprintf("%s: filesystem.%s", rule.Origin, flag)
-	if rule.Origin.Kind == profiles.FlagsLayer {
-		where = "--" + flag
-	}
+func (p *planner) pathError(rule profiles.PathRule, err error) error {
+	where := p.Policy.Source(rule)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && rule.Origin.Kind == profiles.GrantsLayer:
+		return ui.Hint(fmt.Errorf("%s: %s does not exist", where, rule.Path),
+			"create it first, or remove the grant: `paddock allow --list` shows it as `paddock allow --revoke` takes it")
 	case errors.Is(err, fs.ErrNotExist):
 		return ui.Hint(fmt.Errorf("%s: %s does not exist", where, rule.Path), "create it first, or correct the path")
 	case errors.Is(err, fs.ErrPermission):

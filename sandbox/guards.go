@@ -38,11 +38,12 @@ func (p *planner) guard(kind Kind, path string) (added Mount) {
 }
 
 // guardByDefault is guard for a file that one of the project's defaults matches.
-func (p *planner) guardByDefault(kind Kind, path string) {
-	if added := p.guard(kind, path); added.Kind != "" {
+func (p *planner) guardByDefault(kind Kind, path string) (added Mount) {
+	if added = p.guard(kind, path); added.Kind != "" {
 		added.ProjectDefault = true
 		p.add(added)
 	}
+	return added
 }
 
 func hiddenMount(target fspath.Resolved, origin profiles.Origin) Mount {

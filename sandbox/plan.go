@@ -41,6 +41,8 @@ type Plan struct {
 	Baselines []project.Baseline
 	// StagedLater is what runs later in a project whose writes are staged. That project has no baseline.
 	StagedLater project.Later
+	// WithheldFiles are the .env files whose content the command does not get: it finds them empty, or as committed.
+	WithheldFiles []string
 	// UserNamespaces lets the command create user namespaces, as a browser's own sandbox does.
 	UserNamespaces bool
 	// WaitForAll makes the run last until its last process has ended, and not only the command.
@@ -66,12 +68,14 @@ type Options struct {
 // planner holds what is needed only while a Plan is being made.
 type planner struct {
 	*Plan
-	options   Options
-	resolver  fspath.Resolver
-	home      string   // the real path of the user's home
-	restricts mounts   // an untrusted file's read-only rules, which may only take write access away
-	hides     mounts   // the user's own hide rules, which are applied last
-	hostile   []string // directories in which an earlier sandbox can have planted a symlink
+	options        Options
+	resolver       fspath.Resolver
+	home           string   // the real path of the user's home
+	restricts      mounts   // an untrusted file's read-only rules, which may only take write access away
+	hides          mounts   // the user's own hide rules, which are applied last
+	scriptPackages []string // directories that are shown for an interpreter's script, and may be other projects
+	absentGrants   []string // writable paths that the user named, that lift a default, and that do not exist yet
+	hostile        []string // directories in which an earlier sandbox can have planted a symlink
 }
 
 // NewPlan decides what a run under policy sees.
@@ -100,6 +104,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	}
 	p.Mounts = p.mounts.ordered()
 	p.noteExposure()
+	p.noteWithheldFiles()
 	p.chooseWorkdir()
 	p.finishEnv()
 	p.noteSurprises()

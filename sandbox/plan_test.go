@@ -12,7 +12,8 @@ import (
 	"paddock/profiles"
 )
 
-// Each case lists every mount at or below home, as "KIND PATH" with the path relative to home. The command starts in
+// Each case lists every mount at or below home, except the caches of the node profile,
+// as "KIND PATH" with the path relative to home. The command starts in
 // p. A file written "NAME -> TARGET" is a symlink.
 func TestPolicyToMounts(t *testing.T) {
 	const base = "scratch .; rw p"
@@ -47,8 +48,15 @@ func TestPolicyToMounts(t *testing.T) {
 			want: "scratch .; rw p; ro p/.git/config; ro p/.git/hooks; ro p/sub/.git"},
 		{name: "MCP server", files: "p/.git/config, p/.git/index, p/.env, p/src/a", flags: "rw=.",
 			request: profiles.Request{Base: "mcp/server", NoProject: true}, want: base + "; hidden p/.env; ro p/.git/config"},
-		{name: "review", files: "p/.env, p/src/a", want: "scratch .; staged p; hidden p/.env; ro p/src",
+		{name: "review", files: "p/.env, p/src/a", want: "scratch .; staged p; hidden p/.env",
 			options: Options{StageIn: func(string) (string, string) { return "/upper", "/work" }}},
+		{name: "dev", files: "p/.env, p/.env.example, p/src/a, p/a/go.mod, p/a/src/a, p/.git/config, p/.vscode/a, p/dist/.env", flags: "dev=true",
+			want: base + "; ro p/.env; ro p/.git/config; ro p/.vscode"},
+		{name: "dev opens no other repository", files: "p/a, r/.git/config, r/.env", flags: "dev=true rw=~/r", want: base + "; rw r; hidden r/.env; ro r/.git"},
+		{name: "a script and its package", files: "p/a, tool/package.json, tool/bin/x.js, tool/deep/.env",
+			request: profiles.Request{Command: []string{"node", "../tool/bin/x.js"}}, want: base + "; ro tool; hidden tool/deep/.env"},
+		{name: "a loose script", files: "p/a, x.js, notes", request: profiles.Request{Command: []string{"node", "../x.js"}}, want: base + "; ro x.js"},
+		{name: "a symlink picks no script", files: "p/x.js -> ../x.js, x.js", request: profiles.Request{Command: []string{"node", "x.js"}}, want: base},
 		{name: "all of home", files: "p/a, .ssh/id", flags: "ro=~",
 			want: "ro .; hidden .cache/paddock; hidden .config/paddock; hidden .local/share/paddock; hidden .local/state/paddock; hidden .ssh; rw p"},
 	} {
@@ -73,7 +81,7 @@ func TestPolicyToMounts(t *testing.T) {
 			}
 			var got []string
 			for _, m := range plan.Mounts {
-				if relative, _ := filepath.Rel(home, m.Path); filepath.IsLocal(relative) {
+				if relative, _ := filepath.Rel(home, m.Path); filepath.IsLocal(relative) && m.Origin.Name != "node" {
 					got = append(got, string(m.Kind)+" "+relative)
 				}
 			}

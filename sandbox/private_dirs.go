@@ -11,22 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/fspath"
-	"paddock/internal/project"
 	"paddock/internal/ui"
-	"paddock/profiles"
 )
-
-// CacheDir is where the private caches of a policy's project are kept.
-func CacheDir(policy *profiles.Policy) string {
-	return filepath.Join(policy.Dirs.Cache, "projects", project.Key(policy.Project))
-}
 
 // addCaches gives each cache path a directory that belongs to this project alone.
 func (p *planner) addCaches() error {
 	if p.Policy.Project == "" {
 		return nil
 	}
-	base := fspath.Real(CacheDir(p.Policy))
+	base := fspath.Real(p.Policy.CacheDir())
 	for _, cache := range p.Policy.Caches {
 		relative, err := filepath.Rel(p.Policy.Dirs.Home, cache.Value)
 		if err != nil {
@@ -38,7 +31,7 @@ func (p *planner) addCaches() error {
 				p.notice("%s cannot be written, so this run keeps no cache; set XDG_CACHE_HOME", p.Policy.Dirs.Cache)
 				return nil
 			}
-			source := filepath.Join(base, strings.ReplaceAll(strings.TrimPrefix(relative, "."), "/", "-"))
+			source := filepath.Join(base, filepath.Base(p.Policy.CacheSource(cache.Value)))
 			p.add(Mount{Kind: Writable, Path: path, Source: source, Origin: cache.Origin, dir: true, private: true})
 		}
 	}

@@ -16,6 +16,7 @@ import (
 func (p *planner) addPrograms() error {
 	if len(p.Policy.Command) > 0 {
 		p.addCommand(p.Policy.Command[0])
+		p.addScript()
 	}
 	for _, tool := range p.Policy.Tools {
 		p.addTool(tool.Value, tool.Origin)
@@ -74,7 +75,7 @@ func (p *planner) addProgram(name string, origin profiles.Origin, interpreters i
 		}
 		p.show(ReadOnly, target, origin)
 		if tree, err := project.Open(target.Path); err == nil { // it may be another project
-			p.hideEnvFiles(tree, target.Path, ".")
+			p.hideEnvFiles(tree, target.Path, ".", p.Policy.Defaults)
 			tree.Close()
 		}
 	}

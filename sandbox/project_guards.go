@@ -16,6 +16,11 @@ import (
 // directory keeps its source writable, since changing that is what the grant is for.
 func (p *planner) guardProjects() error {
 	roots := p.grantedTrees()
+	for _, dir := range p.scriptPackages {
+		if filepath.Base(dir) != "node_modules" && p.mounts[dir].Kind == ReadOnly && !p.mounts[dir].named {
+			roots = append(roots, dir)
+		}
+	}
 	if root := p.Policy.Project; root != "" {
 		if err := p.checkOwner(root); err != nil {
 			return err
@@ -29,8 +34,11 @@ func (p *planner) guardProjects() error {
 	for _, root := range roots {
 		search := project.Search{Defaults: p.Policy.Defaults, Skip: relativeTo(root, skip)}
 		if root == p.Policy.Project {
+			search.Defaults = p.Policy.ProjectDefaults
 			search.Packages = slices.Concat([]string{"."}, relativeTo(root, append(p.grantedRepositories(), p.Policy.Workdir)), p.Policy.Packages)
-		} else {
+		}
+		// Under --review, the user sees each change to the source before it is made.
+		if root != p.Policy.Project || p.options.StageIn != nil {
 			search.Defaults.Source = nil
 		}
 		if err := p.guardTree(root, search); err != nil {
@@ -95,9 +103,9 @@ func (p *planner) guardTree(root string, search project.Search) error {
 	}
 	writable := root == p.Policy.Project || p.At(root).Kind == Writable
 	if writable {
-		p.showWorktreeRepositories(tree, root)
+		p.showWorktreeRepositories(tree, root, search.Defaults)
 	}
-	var exact []string
+	var exact, hidden []string
 	for _, dir := range dirs {
 		if dir.IsUnlisted {
 			// The command could give itself access again with chmod, which a read-only mount prevents.
@@ -107,7 +115,10 @@ func (p *planner) guardTree(root string, search project.Search) error {
 		if !dir.IsOutput {
 			exact = append(exact, p.guardDirectory(tree, root, dir, search.Defaults)...)
 		}
-		p.hideEnvFiles(tree, root, dir.Path)
+		hidden = append(hidden, p.hideEnvFiles(tree, root, dir.Path, search.Defaults)...)
+	}
+	if search.Defaults.AsCommitted {
+		p.showAsCommitted(hidden)
 	}
 	if writable {
 		p.Baselines = append(p.Baselines, tree.Baseline(search, dirs, exact))
@@ -125,6 +136,7 @@ func (p *planner) guardDirectory(tree *project.Tree, root string, dir project.Di
 	for _, name := range tree.Match(dir.Path, patterns) {
 		p.guardByDefault(ReadOnly, filepath.Join(root, name))
 	}
+	p.protectEnvFiles(tree, root, dir.Path, defaults)
 	// A .git that is a file points git at a repository, whose hooks git would run. No profile lifts that.
 	for _, name := range tree.Match(dir.Path, []string{".git"}) {
 		if isFile(filepath.Join(root, name)) {
@@ -152,50 +164,40 @@ func (p *planner) guardReferred(root, name string) (unguarded []string) {
 	return relativeTo(root, unguarded)
 }
 
-func (p *planner) hideEnvFiles(tree *project.Tree, root, dir string) {
-	for _, name := range tree.Match(dir, p.Policy.Defaults.Hidden) {
-		// A Python virtualenv is often called .env.
-		if path := filepath.Join(root, name); p.Policy.Defaults.Hides(name) && !exists(path+"/pyvenv.cfg") {
-			p.guardByDefault(Hidden, path)
-		}
-	}
-}
-
 // showWorktreeRepositories mounts the repository of a worktree or a submodule, which lies outside its directory. For
 // a worktree directly below root, that is done only if its repository is in the same tree.
-func (p *planner) showWorktreeRepositories(tree *project.Tree, root string) {
+func (p *planner) showWorktreeRepositories(tree *project.Tree, root string, defaults project.Defaults) {
 	if git, found := tree.OutsideGit("."); found {
-		p.showRepository(git)
+		p.showRepository(git, defaults)
 	}
-	if !p.Policy.Lifted[".git"].IsSet() {
+	if !defaults.OpensGit() {
 		return
 	}
 	for _, dir := range tree.Repositories() {
 		if git, found := tree.OutsideGit(dir); found && git.Own != git.Common && fspath.Within(git.Common, root) {
-			p.openWorktree(git, p.Policy.Lifted[".git"])
+			p.openWorktree(git, defaults)
 		}
 	}
 }
 
-func (p *planner) showRepository(git project.GitDirs) {
+func (p *planner) showRepository(git project.GitDirs, defaults project.Defaults) {
 	common, err := p.resolver.Resolve(git.Common)
 	if err != nil || p.Policy.TooBroad(common.Path) {
 		return
 	}
-	origin, lifted := p.Policy.Lifted[".git"]
-	if !lifted {
+	if !defaults.OpensGit() {
 		p.show(ReadOnly, common, profiles.Core)
 		return
 	}
-	p.show(ReadOnly, common, origin)
-	p.openWorktree(git, origin)
+	p.show(ReadOnly, common, p.Policy.Lifted[".git"])
+	p.openWorktree(git, defaults)
 }
 
 // openWorktree makes writable only what a commit writes. The rest also belongs to the repository's other worktrees.
-func (p *planner) openWorktree(git project.GitDirs, origin profiles.Origin) {
+func (p *planner) openWorktree(git project.GitDirs, defaults project.Defaults) {
 	for _, dir := range []string{git.Own, git.Common + "/objects", git.Common + "/refs", git.Common + "/logs"} {
 		if target, err := p.resolver.Resolve(dir); err == nil && target.Path == dir {
-			p.add(Mount{Kind: Writable, Path: dir, Source: dir, Origin: origin, dir: true})
+			p.add(Mount{Kind: Writable, Path: dir, Source: dir, Origin: p.Policy.Lifted[".git"], dir: true})
 		}
 	}
 	// The patterns for .git apply to this directory, which stands in for it.
@@ -207,12 +209,12 @@ func (p *planner) openWorktree(git project.GitDirs, origin profiles.Origin) {
 		}
 		return inside
 	}
-	for _, name := range inGit(p.Policy.Defaults.ReadOnly) {
+	for _, name := range inGit(defaults.ReadOnly) {
 		p.guard(ReadOnly, filepath.Join(git.Own, name))
 	}
 	if tree, err := project.Open(git.Own); err == nil {
 		defer tree.Close()
-		search := project.Search{Defaults: project.Defaults{Quarantine: inGit(p.Policy.Defaults.Quarantine)}}
+		search := project.Search{Defaults: project.Defaults{Quarantine: inGit(defaults.Quarantine)}}
 		p.Baselines = append(p.Baselines, tree.Baseline(search, []project.Directory{{Path: "."}}, nil))
 	}
 }
@@ -224,15 +226,29 @@ func (p *planner) noteExposure() {
 		switch {
 		case m.Kind != Writable || !m.ShowsRealFiles():
 			exposures[path] = project.Protected
-		case m.overrides:
+		case m.overrides || m.named && p.liesInProtectedPath(path):
 			exposures[path] = project.Granted
 		default:
 			exposures[path] = project.Exposed
 		}
 	}
-	for i := range p.Baselines {
-		p.Baselines[i].Exposure = exposures
+	for _, path := range p.absentGrants {
+		exposures[path] = project.Granted
 	}
+	git, _ := p.Policy.Search().Find("git")
+	for i := range p.Baselines {
+		p.Baselines[i].Exposure, p.Baselines[i].Git, p.Baselines[i].Home = exposures, git, p.home
+	}
+}
+
+// liesInProtectedPath is true of a path such as .git/hooks, which lies below one that the defaults protect.
+func (p *planner) liesInProtectedPath(path string) bool {
+	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+		if p.mounts[dir].ProjectDefault || filepath.Base(dir) == ".git" {
+			return true
+		}
+	}
+	return false
 }
 
 func exists(path string) bool {

@@ -32,6 +32,8 @@ type registryFacts struct {
 	Stamp string   `toml:"stamp"`
 	Hosts []string `toml:"hosts"`
 	Files []string `toml:"files"` // the settings files that the tool reads
+	// Settings is the text of the settings file that the sandbox gets, for a tool whose own files paddock does not parse.
+	Settings string `toml:"settings,omitempty"`
 }
 
 // Registry reads a tool's settings, and asks the tool itself where only it knows its default.
@@ -118,7 +120,7 @@ func (s *System) cachedFacts(tool string, settings []string, learn func(program 
 	}
 	known, err := learn(program)
 	if err != nil {
-		return registryFacts{}, fmt.Errorf("cannot learn %s's registry: %w", tool, err)
+		return registryFacts{}, fmt.Errorf("cannot learn %s's settings: %w", tool, err)
 	}
 	slices.Sort(known.Hosts)
 	known.Hosts = slices.Compact(known.Hosts)

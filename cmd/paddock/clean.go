@@ -12,7 +12,6 @@ import (
 	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/profiles"
-	"paddock/sandbox"
 )
 
 func init() { register("", cleanCommand) }
@@ -62,7 +61,7 @@ func cacheDirs(all bool) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := sandbox.CacheDir(&profiles.Policy{Dirs: site.Dirs, Project: site.Project})
+	own := (&profiles.Policy{Dirs: site.Dirs, Project: site.Project}).CacheDir()
 	if !all && site.Project == "" {
 		return nil, ui.Hint(fmt.Errorf("%s is not a project", site.Workdir), "change into one, or use --all")
 	} else if !all {

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/run"
+	"paddock/internal/shim"
 	"paddock/profiles"
 )
 
@@ -46,6 +47,7 @@ func runSandboxed(c *cli.Context) error {
 		Policy: profiles.Request{Command: c.Args().Slice(), Flags: settingsFrom(c)},
 		Locked: c.Bool("locked"), Review: c.Bool("review"), Trace: c.Bool("trace"),
 		Quiet: c.Bool("quiet"), Verbose: c.Bool("verbose"), DryRun: c.Bool("dry-run"),
+		ThroughShim: len(os.Args) > 1 && os.Args[1] == shim.Command,
 	}
 	if c.Bool("trust") {
 		request.Policy.Untrusted = profiles.AcceptOnce

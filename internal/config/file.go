@@ -67,10 +67,14 @@ func (f File) Locate(err error) error {
 	if !ok {
 		return err
 	}
-	document, unreadable := tomledit.Parse(f.Text)
-	if unreadable != nil {
-		return fmt.Errorf("%s: %w", f.Path, err)
+	return fmt.Errorf("%s:%d: %w", f.Path, f.Line(mistake.Path, mistake.Element), err)
+}
+
+// Line returns the line of an element of a list, or else that of its key, or else 1.
+func (f File) Line(key []string, element string) int {
+	document, err := tomledit.Parse(f.Text)
+	if err != nil {
+		return 1
 	}
-	line := cmp.Or(document.Line(append(slices.Clip(mistake.Path), mistake.Element)...), document.Line(mistake.Path...), 1)
-	return fmt.Errorf("%s:%d: %w", f.Path, line, err)
+	return cmp.Or(document.Line(append(slices.Clip(key), element)...), document.Line(key...), 1)
 }

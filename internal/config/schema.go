@@ -26,6 +26,7 @@ const (
 	KeyWritable = "filesystem.rw"
 	KeyHide     = "filesystem.hide"
 	KeyEnvPass  = "env.pass"
+	KeyDev      = "dev"
 	KeyEnvSet   = "env.set"
 )
 

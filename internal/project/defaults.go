@@ -13,7 +13,10 @@ type Defaults struct {
 	Source   []string // read-only in each package
 	ReadOnly []string
 	Hidden   []string
-	Visible  []string // exceptions to Hidden
+	Readable []string // secrets that the run may read, but not change
+	Visible  []string // exceptions to Hidden and Readable
+	// AsCommitted shows a hidden file that git tracks with the content of its commit.
+	AsCommitted bool
 
 	RunLater   []string // a new or changed one is reported after the run
 	Quarantine []string // a new one is renamed after the run
@@ -32,9 +35,17 @@ func (d *Defaults) Lift(pattern string) {
 	}
 }
 
+// OpensGit reports whether a profile has lifted .git, so that the command can commit.
+func (d Defaults) OpensGit() bool { return !slices.Contains(d.ReadOnly, ".git") }
+
 // Hides reports whether a file of that name is hidden.
 func (d Defaults) Hides(name string) bool {
 	return endsWithAny(name, d.Hidden) && !endsWithAny(name, d.Visible)
+}
+
+// ShowsReadOnly reports whether a file of that name is a secret that the run may read.
+func (d Defaults) ShowsReadOnly(name string) bool {
+	return endsWithAny(name, d.Readable) && !endsWithAny(name, d.Visible)
 }
 
 // Protects reports whether a default would apply to a path, if the path existed in a package.

@@ -18,9 +18,9 @@ import (
 type Checkout struct {
 	// Root is the project's real path. MainRoot is the same directory in the repository's main worktree.
 	Root, MainRoot string
-	// Top is the main worktree itself, or Root if the project is in no repository.
-	Top      string
-	Identity Identity
+	// Top is the top directory of the worktree, or Root if the project is in no repository. MainTop is the main worktree's.
+	Top, MainTop string
+	Identity     Identity
 
 	cloned  bool      // `git clone` made the repository
 	created time.Time // when the repository was made, if the file system knows
@@ -35,19 +35,17 @@ type Identity struct {
 
 // Identify describes the project at a real path. A repository in home, as for dotfiles, or above it does not count.
 func Identify(root, home string) Checkout {
-	c := Checkout{Root: root, MainRoot: root, Top: root}
-	top := root
-	for ; !hasGit(top); top = filepath.Dir(top) {
-		if parent := filepath.Dir(top); parent == "/" || parent == home {
-			c.Identity.Directory, _ = birth(root)
-			return c
-		}
+	c := Checkout{Root: root, MainRoot: root, Top: root, MainTop: root}
+	top, found := findTop(root, home)
+	if !found {
+		c.Identity.Directory, _ = birth(root)
+		return c
 	}
 	gitDir := filepath.Join(top, ".git")
-	if c.Top = top; !isDir(gitDir) {
+	if c.Top, c.MainTop = top, top; !isDir(gitDir) {
 		gitDir = c.followWorktree(top, gitDir)
 	}
-	c.Identity.Directory, _ = birth(c.Top)
+	c.Identity.Directory, _ = birth(c.MainTop)
 	c.Identity.Repository, c.created = birth(gitDir)
 	config, _ := safefile.ReadText(filepath.Join(gitDir, "config"))
 	if _, section, found := strings.Cut(config, `[remote "origin"]`); found {
@@ -72,8 +70,8 @@ func (c *Checkout) followWorktree(top, pointer string) (gitDir string) {
 		return pointer
 	}
 	if git.Own != git.Common { // a worktree, and not a submodule
-		c.Top = strings.TrimSuffix(git.Common, "/.git")
-		c.MainRoot = c.Top + strings.TrimPrefix(c.Root, top)
+		c.MainTop = strings.TrimSuffix(git.Common, "/.git")
+		c.MainRoot = c.MainTop + strings.TrimPrefix(c.Root, top)
 	}
 	return git.Common
 }
@@ -116,9 +114,14 @@ func wasCloned(gitDir string) bool {
 	return strings.Contains(first, "\tclone: ")
 }
 
-func hasGit(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
+// findTop returns the nearest directory up from dir that has a .git.
+func findTop(dir, home string) (top string, found bool) {
+	for ; dir != "/" && dir != home; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir, true
+		}
+	}
+	return "", false
 }
 
 func isDir(path string) bool {

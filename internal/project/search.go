@@ -82,7 +82,7 @@ type searcher struct {
 func (s *searcher) indexFirstNames() {
 	s.firstNames = map[string]bool{}
 	d := s.Defaults
-	for _, pattern := range slices.Concat(d.Source, d.ReadOnly, d.Hidden, d.RunLater, d.Quarantine) {
+	for _, pattern := range slices.Concat(d.Source, d.ReadOnly, d.Hidden, d.Readable, d.RunLater, d.Quarantine) {
 		if first, _, _ := strings.Cut(pattern, "/"); strings.ContainsAny(first, `*?[\`) {
 			s.firstPatterns = append(s.firstPatterns, first)
 		} else {

@@ -29,6 +29,14 @@ type Planted struct {
 	Unguarded bool `json:"unguarded,omitempty"`
 }
 
+// Restore gives a quarantined file its name back, unless another file has taken that name.
+func (p Planted) Restore() error {
+	if err := unix.Renameat2(unix.AT_FDCWD, p.MovedTo, unix.AT_FDCWD, p.Path, unix.RENAME_NOREPLACE); err != nil {
+		return &os.LinkError{Op: "rename", Old: p.MovedTo, New: p.Path, Err: err}
+	}
+	return nil
+}
+
 // Exposure is what a run could do to a path.
 type Exposure int
 
@@ -42,13 +50,14 @@ const (
 // Baseline is the state of a tree's run-later files before a run. A mount cannot protect a file that does not exist
 // yet, so the sweep compares the tree with its baseline afterwards. It is plain data, which can be stored.
 type Baseline struct {
-	Root     string
-	Search   Search
-	Exact    []string            // run-later paths that no pattern names, such as git's core.hooksPath
-	Exposure map[string]Exposure // by the absolute path of each mount; it holds for all that is under the path
-	Packages []string            // those that had source to protect
-	Stamps   map[string]stamp
-	Taken    int64 // nanoseconds, on the clock that file times come from
+	Root      string
+	Search    Search
+	Exact     []string            // run-later paths that no pattern names, such as git's core.hooksPath
+	Exposure  map[string]Exposure // by the absolute path of each mount; it holds for all that is under the path
+	Packages  []string            // those that had source to protect
+	Stamps    map[string]stamp
+	Git, Home string // the git program outside the sandbox, or "", and the user's real home
+	Taken     int64  // nanoseconds, on the clock that file times come from
 }
 
 // stamp tells whether a file has been replaced or changed. No process can set the change time.
@@ -62,7 +71,7 @@ func (b Baseline) Later() Later {
 	return Later{Reported: b.Search.Defaults.RunLater, Quarantined: b.Search.Defaults.Quarantine, Exact: b.Exact}
 }
 
-// Baseline notes the run-later files in the directories that search found. The caller adds the exposure.
+// Baseline notes the run-later files in the directories that search found. The caller adds Exposure, Git and Home.
 func (t *Tree) Baseline(search Search, dirs []Directory, exact []string) Baseline {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now)
@@ -156,8 +165,8 @@ func (s *sweeper) restoreAccess(dir string) {
 	}
 }
 
-func (s *sweeper) exposure(name string) Exposure {
-	for file := filepath.Join(s.Root, name); ; file = filepath.Dir(file) {
+func (s *sweeper) exposure(file string) Exposure {
+	for ; ; file = filepath.Dir(file) {
 		if exposure, isMount := s.Exposure[file]; isMount || file == "/" {
 			return exposure
 		}
@@ -176,7 +185,7 @@ func (s *sweeper) checkPackages(dirs []Directory) {
 
 // check compares one file with the baseline. An urgent file is one that would run unasked.
 func (s *sweeper) check(name string, urgent bool) {
-	exposure := s.exposure(name)
+	exposure := s.exposure(filepath.Join(s.Root, name))
 	if exposure == Protected {
 		return
 	}
@@ -187,7 +196,7 @@ func (s *sweeper) check(name string, urgent bool) {
 		return
 	case info.IsDir() && path.Base(name) == ".git": // other patterns cover what is in it
 		return
-	case info.Mode().IsRegular() && s.tree.inert(name):
+	case info.Mode().IsRegular() && (s.tree.inert(name) || s.matchesCommit(name)):
 		return
 	case exposure == Exposed && urgent:
 		if suffix, err := s.tree.quarantine(name); err != nil {
@@ -197,6 +206,29 @@ func (s *sweeper) check(name string, urgent bool) {
 		}
 	}
 	s.planted = append(s.planted, found)
+}
+
+// matchesCommit reports whether a file is as the checked-out commit has it, as after the user's own `git checkout`.
+// That counts only if the command cannot have made the commit: the repository was there before the run, and the
+// command either could not write to it or found the commit in it.
+func (s *sweeper) matchesCommit(name string) bool {
+	file := filepath.Join(s.Root, name)
+	repository, found := RepositoryOf(file, s.Home)
+	if !found || s.Git == "" || !repository.MayTrack(file) {
+		return false
+	}
+	if git, _ := filepath.Rel(s.Root, repository.top+"/.git"); filepath.IsLocal(git) {
+		if now, _ := s.tree.stamp(git); s.Stamps[git] != now {
+			return false
+		}
+	}
+	commit, err := repository.ReadHead(s.Git, []string{file})
+	text, whole := s.tree.read(name)
+	if committed, tracked := commit.Files[file]; err != nil || !tracked || !whole || text != string(committed) {
+		return false
+	}
+	protected := s.exposure(repository.dirs.Own) == Protected && s.exposure(repository.dirs.Common+"/refs") == Protected
+	return protected || repository.storedBefore(commit.ID, s.Taken)
 }
 
 // quarantine renames a file without replacing another, and returns what it added to the name.

@@ -47,6 +47,8 @@ type Request struct {
 	Verbose bool // print the bwrap command first
 	DryRun  bool // the run will only be described, so Prepare asks nothing and changes nothing
 
+	// ThroughShim says that the user typed the command itself, which decides how hints spell it.
+	ThroughShim bool
 	// KeepRelativePaths is sandbox.Options.KeepRelativePaths.
 	KeepRelativePaths bool
 	// Background runs the command in a session of its own, and leaves paddock's signals and terminal alone.
@@ -86,6 +88,7 @@ type Outcome struct {
 	Reason   error // why the code is not the command's own; the summary has printed it
 	Refusals []netproxy.Refusal
 	Planted  []project.Planted
+	Opened   []string // those of Plan.WithheldFiles that the command opened
 	// Interrupt is set if the command died of SIGINT. Calling it last lets a shell see paddock die the same way.
 	Interrupt func()
 }
@@ -95,6 +98,7 @@ func Prepare(request Request) (*Run, error) {
 	if request.Policy.Environ == nil {
 		request.Policy.Environ = os.Environ()
 	}
+	request.Policy.NoGrants = request.Policy.NoGrants || request.Locked
 	r := &Run{request: request, started: time.Now()}
 	if err := r.prepare(); err != nil {
 		r.log(Outcome{}, err)
@@ -108,6 +112,17 @@ func (r *Run) prepare() error {
 		// This comes first, or the plan would take a planted file for one of the project's own.
 		r.finishMissedSweeps()
 	}
+	if err := r.plan(); err != nil {
+		return err
+	}
+	if answered, err := r.askAboutDev(); err != nil || !answered {
+		return err
+	}
+	return r.plan()
+}
+
+// plan resolves the policy and makes the plan, from the files as they are now.
+func (r *Run) plan() error {
 	policy, err := r.resolve()
 	if err != nil {
 		return err
@@ -141,6 +156,9 @@ func (r *Run) Describe(w io.Writer) {
 // after SIGKILL. An error means that the command never started, or that its staged work could not be kept.
 func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, err error) {
 	defer func() { r.log(outcome, err) }()
+	if len(r.Plan.Policy.Fetch.Command) > 0 && r.stage == nil {
+		r.fetchDependencies(ctx)
+	}
 	if r.stage != nil {
 		if err := r.beginStaging(); err != nil {
 			return outcome, err
@@ -161,6 +179,12 @@ func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, er
 			r.reportTrace(s.tracer.Record())
 		}
 		r.printSummary(outcome, streams.OnRefusal == nil)
+		if outcome.Interrupt == nil && r.canAsk() {
+			offerToRestore(outcome.Planted, func(path string) string { return nearby(r.Plan, path) })
+		}
+	}
+	if len(outcome.Refusals) > 0 && len(r.Plan.Policy.Fetch.Command) > 0 {
+		r.forgetFetch() // the task may have missed a dependency
 	}
 	if r.stage != nil {
 		err = r.finishStaging(outcome, err)

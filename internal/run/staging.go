@@ -62,8 +62,7 @@ func offerReview(stage *review.Stage, ask, quiet bool) error {
 		report.Print(os.Stderr, 2*mostLines)
 	}
 	for ask {
-		// What was typed for the command, or what it made the terminal send, is no answer.
-		_ = unix.IoctlSetInt(unix.Stdin, unix.TCFLSH, unix.TCIFLUSH)
+		ui.DiscardTypeahead()
 		switch ui.Ask("apply these changes? [y]es, [d]iff, discard, or Enter to decide later:") {
 		case "y", "yes":
 			return ApplyReview(stage, report, false, ui.Say)

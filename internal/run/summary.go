@@ -13,6 +13,7 @@ import (
 	"paddock/netproxy"
 	"paddock/profiles"
 	"paddock/sandbox"
+	"paddock/scanner/secrets"
 )
 
 // mostLines bounds each part of the summary, whose length a hostile command would otherwise choose.
@@ -28,20 +29,54 @@ func (r *Run) printSummary(outcome Outcome, withRefusals bool) {
 		sayAtMost(mostLines, refusalLines(plan, outcome.Refusals))
 	}
 	printPlanted(outcome.Planted, func(path string) string { return nearby(plan, path) }, quiet)
-	// The dynamic loader exits with this code too.
-	if outcome.Reason == nil && outcome.Code == exitNotFound && !quiet && !traced && plan.At("/etc/ld.so.cache").Kind == "" {
-		ui.Say("if a shared library was not found, add --optional ld_so_cache")
-	}
 	const interrupted, brokenPipe, terminated = 130, 141, 143
 	failed := outcome.Reason == nil && !slices.Contains([]int{0, interrupted, brokenPipe, terminated}, outcome.Code)
 	if failed && !quiet {
-		for _, line := range advice.AfterFailure(plan.Policy) {
-			ui.Say("%s", line)
-		}
+		r.explainFailure(outcome)
 	}
-	if line := protectionsLine(plan); failed && !quiet && !traced && line != "" {
-		ui.Say("%s; --trace shows what the command was refused", line)
+}
+
+// explainFailure names the causes for which there is evidence. With none, it gives the command that would find some.
+func (r *Run) explainFailure(outcome Outcome) {
+	policy := r.Plan.Policy
+	for _, line := range advice.AfterFailure(policy) {
+		ui.Say("%s", line)
 	}
+	if r.request.Trace {
+		return
+	}
+	var opened []string
+	for _, path := range outcome.Opened {
+		opened = append(opened, fmt.Sprintf("the command opened %s, which is hidden; to show it: %s",
+			nearby(r.Plan, path), policy.AllowCommand("--ro "+ui.Quote(nearby(r.Plan, path)))))
+	}
+	sayAtMost(mostLines, opened)
+	// In a project with nothing to protect, most failures are the command's own. The dynamic loader exits with 127.
+	suspect := outcome.Code == exitNotFound || policy.Script != "" && !fspath.Within(policy.Script, policy.Project) ||
+		slices.ContainsFunc(r.Plan.Mounts, func(m sandbox.Mount) bool { return m.ProjectDefault })
+	if suspect && len(opened) == 0 && len(outcome.Refusals) == 0 {
+		ui.Say("if the sandbox caused this failure, this shows what it refused: %s", r.traceCommand())
+	}
+}
+
+// traceCommand returns the command line that repeats this run under --trace, as its user would type it.
+func (r *Run) traceCommand() string {
+	policy := r.Plan.Policy
+	if r.request.Policy.NoProject {
+		return "add --trace after `paddock mcp run`"
+	}
+	command := ui.Quote(secrets.MaskCommand(policy.Command)...)
+	if r.request.ThroughShim {
+		return fmt.Sprintf("PADDOCK_FLAGS=%s %s", ui.Quote(strings.TrimSpace(secrets.Mask(policy.Environ["PADDOCK_FLAGS"])+" --trace")), command)
+	}
+	words := []string{"paddock", "run", "--trace"}
+	if r.request.Policy.Untrusted == profiles.AcceptOnce {
+		words = append(words, "--trust")
+	}
+	for _, flag := range r.request.Policy.Flags {
+		words = append(words, "--"+flag.Name+"="+secrets.MaskArgs([]string{flag.Value})[0])
+	}
+	return ui.Quote(words...) + " -- " + command
 }
 
 // printPlanted reports what a sweep found. spell gives each path as the user would type it.
@@ -79,38 +114,20 @@ func refusalLines(plan *sandbox.Plan, refusals []netproxy.Refusal) []string {
 	for _, refusal := range refusals {
 		// A lookup and a connection to one host have one fix.
 		if key := [2]string{refusal.Host, refusal.Fix}; !seen[key] {
+			if refusal.Fix != "" {
+				refusal.Fix = plan.Policy.AllowCommand(refusal.Fix)
+			}
 			seen[key], lines = true, append(lines, refusal.String())
 		}
+	}
+	if slices.ContainsFunc(refusals, func(r netproxy.Refusal) bool { return slices.Contains(plan.Policy.ClosedRegistries, r.Host) }) {
+		lines = append(lines, "a task with dev can read your secrets, so it has no registry; to give this one the registry and no secrets: "+
+			plan.Policy.AllowCommand("--dev=false"))
 	}
 	if mode := plan.Policy.Network.Mode; len(lines) > 0 && mode.Value == profiles.NetOff && mode.Origin.Kind == profiles.FlagsLayer {
 		lines = append(lines, "--net=off overrides --domain: leave it out to allow a host")
 	}
 	return lines
-}
-
-// protectionsLine names what was hidden or read-only in the project.
-func protectionsLine(plan *sandbox.Plan) string {
-	var parts []string
-	for _, part := range []struct {
-		kind       sandbox.Kind
-		word, flag string
-	}{{sandbox.Hidden, "hidden", "--ro"}, {sandbox.ReadOnly, "read-only", "--rw"}} {
-		var names []string
-		for _, mount := range plan.Mounts {
-			if mount.Kind == part.kind && fspath.Within(mount.Path, plan.Policy.Project) {
-				names = append(names, nearby(plan, mount.Path))
-			}
-		}
-		const mostNames = 6
-		slices.SortStableFunc(names, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
-		if len(names) > mostNames {
-			names = append(names[:mostNames], fmt.Sprintf("%d more", len(names)-mostNames))
-		}
-		if len(names) > 0 {
-			parts = append(parts, fmt.Sprintf("%s: %s (%s PATH opens one)", part.word, strings.Join(names, ", "), part.flag))
-		}
-	}
-	return strings.Join(parts, "; ")
 }
 
 // nearby spells a path as the user would from where they stand.

@@ -103,6 +103,27 @@ func finishMissedSweep(path string) {
 	}
 }
 
+// offerToRestore asks about each quarantined file. paddock cannot tell the command's files from those that the user
+// made during the run. They are renamed before the question, so that no editor acts on one while it is open.
+func offerToRestore(planted []project.Planted, spell func(path string) string) {
+	asked := 0
+	for i, file := range planted {
+		if file.MovedTo == "" || asked == mostLines {
+			continue
+		}
+		asked++
+		ui.DiscardTypeahead()
+		if !ui.Confirm("did you make " + spell(file.Path) + " yourself, and want to keep it?") {
+			continue
+		}
+		if err := file.Restore(); err != nil {
+			ui.PrintError(err)
+		} else {
+			planted[i].MovedTo = ""
+		}
+	}
+}
+
 func (r *Run) dirs() (xdg.Dirs, error) {
 	return xdg.FindFor(environ.Parse(r.request.Policy.Environ), r.workdir())
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -76,6 +77,16 @@ func JSON(w io.Writer, report any) error {
 func Interactive() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
 }
+
+// InForeground reports whether paddock's process group has the terminal on stdin. In the background, reading an answer
+// would stop it.
+func InForeground() bool {
+	group, err := unix.IoctlGetUint32(unix.Stdin, unix.TIOCGPGRP)
+	return err == nil && int(group) == unix.Getpgrp()
+}
+
+// DiscardTypeahead drops what was typed before a question, or what a command made the terminal send. Neither is an answer.
+func DiscardTypeahead() { _ = unix.IoctlSetInt(unix.Stdin, unix.TCFLSH, unix.TCIFLUSH) }
 
 // Ask puts a question on stderr and returns the answer, trimmed and in lower case.
 func Ask(question string) string {

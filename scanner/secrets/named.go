@@ -4,7 +4,7 @@ import "strings"
 
 const longestName = 80
 
-// IsSecretName reports whether a isEnvVar, key or flag of that name is likely to hold a secret, whatever its value:
+// IsSecretName reports whether a variable, key or flag of that name is likely to hold a secret, whatever its value:
 // NPM_TOKEN, apiKey and --password do; TOKEN_FILE, max_tokens and PWD do not.
 func IsSecretName(name string) bool {
 	if len(name) > longestName {

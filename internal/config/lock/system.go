@@ -55,7 +55,7 @@ func verifySystem(site *profiles.Site, locked *System, progress Progress) ([]Dri
 }
 
 func planRun(site *profiles.Site, untrusted profiles.Untrusted) (*sandbox.Plan, error) {
-	policy, err := profiles.Resolve(profiles.Request{Dir: site.Workdir, Environ: site.Environ.Pairs(), Untrusted: untrusted})
+	policy, err := profiles.Resolve(profiles.Request{Dir: site.Workdir, Environ: site.Environ.Pairs(), Untrusted: untrusted, NoGrants: true})
 	if err != nil {
 		return nil, err
 	}

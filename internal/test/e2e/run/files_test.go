@@ -39,7 +39,7 @@ func TestProjectDefaults(t *testing.T) {
 			bed.Write(name, "text")
 		}
 		bed.Sandboxed("cat .env .env.local .env.example; touch .github/other; ln .github/other linked").OK().Prints("text")
-		bed.Sandboxed("false").Says("hidden: .env, .env.local", "read-only: ", "--trace")
+		bed.Sandboxed("false").Says("paddock run --trace -- sh -c false").Lacks(".env", ".git")
 		bed.Sandboxed("cat .env && echo x > src/a", "--ro", ".env", "--rw", "src").OK().Prints("text")
 		refused(bed, nil,
 			"grep -q text .env", "grep -q text .env.local", "echo x > src/a", "echo x > .git/config", "echo x > .envrc",
