@@ -45,7 +45,7 @@ func prepareRuns(config Config, dryRun bool) (planned runs, err error) {
 // prepareServer gives the server a private home and what the flags grant. The policy file is hidden from it, or a
 // server that was granted the file's directory could rewrite its own rules.
 func prepareServer(config Config, dryRun bool) (*run.Run, error) {
-	flags := slices.Concat([]profiles.FlagValue{{Name: "home", Value: "mcp." + config.key()}}, config.Settings)
+	flags := slices.Concat([]profiles.FlagValue{{Name: "home", Value: "mcp." + config.key()}}, config.Settings, ownSettingsFlags(config))
 	var resolver fspath.Resolver
 	file, err := resolver.Resolve(config.Policy.File)
 	if err == nil && filepath.IsAbs(config.Policy.File) {

@@ -117,3 +117,20 @@ func TestAnEntryOfTheFirstReleaseOutlivesItsHiddenFile(t *testing.T) {
 		}
 	})
 }
+
+// Such an entry grants the server's own repository, and names no .env.
+func TestAnEntryOfTheFirstReleaseStillReadsItsOwnEnvFile(t *testing.T) {
+	bed := testbed.New(t)
+	prepare(bed)
+	bed.Write("~/tools/.git/config", "")
+	bed.Mkdir("~/site/.git")
+	own := bed.Write("~/tools/.env", "its settings")
+	bed.Write(cursor, fill(bed, entryOfTheFirstRelease))
+	bed.Write(acmePolicy, allowAll)
+	server := start(bed, cursor, "acme")
+	server.expect("read_file", "path", own, "its settings")
+	server.Close()
+
+	bed.Write("~/tools/.mcp.json", "{}") // now it is a project that ships a server
+	start(bed, cursor, "acme").expectHidden(own)
+}
