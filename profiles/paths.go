@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"paddock/internal/config"
@@ -92,5 +93,10 @@ func (p *Policy) Source(rule PathRule) string {
 		return rule.Origin.String()
 	}
 	file.Text, _ = safefile.ReadText(file.Path)
-	return fmt.Sprintf("%s:%d: %s", file.Path, file.Line(keyPath, rule.Written.Value), rule.Written.Key)
+	line := file.Line(keyPath, "")
+	// A list can run over several lines.
+	line += max(0, slices.IndexFunc(strings.Split(file.Text, "\n")[line-1:], func(text string) bool {
+		return strings.Contains(text, `"`+rule.Written.Value+`"`) || strings.Contains(text, "'"+rule.Written.Value+"'")
+	}))
+	return fmt.Sprintf("%s:%d: %s", file.Path, line, rule.Written.Key)
 }
