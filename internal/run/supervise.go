@@ -15,6 +15,7 @@ import (
 	"paddock/internal/launch/jobctl"
 	"paddock/internal/launch/mount"
 	"paddock/internal/launch/pid1"
+	"paddock/internal/launch/watch"
 	"paddock/internal/run/trace"
 	"paddock/internal/ui"
 	"paddock/netproxy"
@@ -32,6 +33,7 @@ type supervisor struct {
 	scope   *cgroup.Scope    // nil without resource limits
 	proxy   *netproxy.Server // nil on the full network
 	guards  *mount.Watcher
+	leases  *watch.Leases
 
 	stopListening func()
 	outcome       Outcome
@@ -99,6 +101,9 @@ func (s *supervisor) startCommand() error {
 	if s.guards, err = s.sandbox.WatchGuards(); err != nil {
 		return err
 	}
+	if s.leases, err = watch.Lease(s.sandbox.Pid1().PID(), s.Plan.WithheldFiles); err != nil {
+		return err
+	}
 	command.Foreground = s.job != nil && s.job.StartInForeground()
 	return s.sandbox.Exec(command)
 }
@@ -109,6 +114,10 @@ func (s *supervisor) stop() {
 		s.guards.Stop()
 	}
 	s.sandbox.Kill()
+	if s.leases != nil {
+		s.noteOpened()
+		s.leases.Close()
+	}
 	if s.stopListening != nil {
 		s.stopListening()
 	}
@@ -168,11 +177,28 @@ func (s *supervisor) supervise(ctx context.Context) {
 		case <-kill:
 			s.end(exitSignalBase+int(unix.SIGKILL), nil)
 			return
+		case <-s.leases.Broken:
+			if s.noteOpened() {
+				return
+			}
 		case err := <-s.guards.Failed:
 			s.end(ExitRefused, err)
 			return
 		}
 	}
+}
+
+// noteOpened records the withheld files that the command has opened, and reports whether that ends the run.
+func (s *supervisor) noteOpened() (over bool) {
+	for _, path := range s.leases.Opened() {
+		if s.stopsAt(path) {
+			s.end(ExitRefused, s.undecidedError(path))
+			return true
+		}
+		s.outcome.Opened = append(s.outcome.Opened, path)
+		s.leases.Release(path)
+	}
+	return false
 }
 
 // handle reports whether the event ends the run.
