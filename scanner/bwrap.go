@@ -31,12 +31,12 @@ func (s *System) Bwrap() (Bwrap, error) {
 		return Bwrap{}, err
 	}
 	if current := stamp([]string{path}); s.known.Bwrap.Stamp != current {
-		version, err := s.ask(path, []string{"--version"})
+		version, err := s.runOutside(path, []string{"--version"})
 		if err != nil {
 			return Bwrap{}, err
 		}
 		// Distributions backport options, so the version does not tell.
-		help, err := s.ask(path, []string{"--help"})
+		help, err := s.runOutside(path, []string{"--help"})
 		if err != nil {
 			return Bwrap{}, err
 		}

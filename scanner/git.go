@@ -16,7 +16,7 @@ func (s *System) gitSettings() (Registry, error) {
 	// Only a digest of the variables is stored, so the tokens that GIT_CONFIG_VALUE_0 may hold are not.
 	variables := slices.DeleteFunc(s.env.Pairs(), func(pair string) bool { return !strings.HasPrefix(pair, "GIT_CONFIG") })
 	known, err := s.cachedFacts("git", variables, func(program string) (registryFacts, error) {
-		out, err := s.ask(program, []string{"config", "--list", "--null", "--show-origin"})
+		out, err := s.runOutside(program, []string{"config", "--list", "--null", "--show-origin"})
 		text, included := harmlessGitConfig(string(out))
 		return registryFacts{Files: slices.Compact(append(usual, included...)), Settings: text}, err
 	})

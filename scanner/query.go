@@ -12,10 +12,10 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// ask runs one of the user's own programs, such as `npm config list`, and returns its stdout. The program runs
+// runOutside runs one of the user's own programs, such as `npm config list`, and returns its stdout. The program runs
 // outside any sandbox, so it runs in / with a PATH that omits the project: a hostile project must not be able to
 // supply a program or a settings file to it.
-func (s *System) ask(program string, args []string, env ...string) ([]byte, error) {
+func (s *System) runOutside(program string, args []string, env ...string) ([]byte, error) {
 	const timeout = 60 * time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()

@@ -91,10 +91,10 @@ func (s *System) readSettings(tool string, passed func(variable string) bool) (R
 	return f.Registry, nil
 }
 
-// askTool is ask for a tool that `paddock wrap` may have wrapped. A version manager's launcher can end up starting
+// askTool is runOutside for a tool that `paddock wrap` may have wrapped. A version manager's launcher can end up starting
 // paddock's shim, which would ask the tool again without end. PADDOCK_BYPASS makes the shim run the real tool.
 func (s *System) askTool(program string, args []string, env ...string) ([]byte, error) {
-	return s.ask(program, args, append(env, "PADDOCK_BYPASS=1")...)
+	return s.runOutside(program, args, append(env, "PADDOCK_BYPASS=1")...)
 }
 
 // cachedFacts returns a tool's cached answer. It calls learn for a new one if the tool's executable, its settings
