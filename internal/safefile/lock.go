@@ -12,9 +12,9 @@ import (
 // ErrLocked is the error of TryLock and LockWithin when someone else holds the lock.
 var ErrLocked = errors.New("another process keeps it locked")
 
-// Lock creates dir if it is missing, and waits for an exclusive lock on it. The lock is on the directory itself, so it
+// LockDir creates dir if it is missing, and waits for an exclusive lock on it. The lock is on the directory itself, so it
 // leaves no lock file behind.
-func Lock(dir string) (unlock func(), err error) {
+func LockDir(dir string) (unlock func(), err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

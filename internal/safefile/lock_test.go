@@ -17,7 +17,7 @@ func TestALockExcludesOthersUntilItIsReleased(t *testing.T) {
 		return file
 	}
 	first, second := open(), open()
-	unlock, err := Lock(dir)
+	unlock, err := LockDir(dir)
 	must(t, err)
 	if err := TryLock(first); !errors.Is(err, ErrLocked) {
 		t.Fatalf("TryLock of a locked directory: %v", err)

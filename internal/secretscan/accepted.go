@@ -57,7 +57,7 @@ func Accept(path string, ids []string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target // write to the target, so that a symlinked dotfile stays a symlink
 	}
-	unlock, err := safefile.Lock(filepath.Dir(path))
+	unlock, err := safefile.LockDir(filepath.Dir(path))
 	if err != nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func (s Setup) Saved(home string) bool {
 func (s Setup) Save(home string) error {
 	// A dotfile manager makes the file a symlink into a repository. Replacing the symlink would detach it.
 	path := fspath.Real(fspath.Abs(s.File, home, home))
-	unlock, err := safefile.Lock(filepath.Dir(path))
+	unlock, err := safefile.LockDir(filepath.Dir(path))
 	if err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func (s *Server) Close() error {
 }
 
 func (s *Server) withLock(step func() error) error {
-	unlock, err := safefile.Lock(s.dir)
+	unlock, err := safefile.LockDir(s.dir)
 	if err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (p Place) Load() (*Store, error) {
 // Change applies change to the grants, and stores the result. It waits for other changes, and never overwrites a
 // file that it cannot read.
 func (p Place) Change(change func(*Store)) error {
-	unlock, err := safefile.Lock(filepath.Dir(p.Path))
+	unlock, err := safefile.LockDir(filepath.Dir(p.Path))
 	if err != nil {
 		return err
 	}

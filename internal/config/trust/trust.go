@@ -117,7 +117,7 @@ func swapRoots(settings []config.Setting, root, mainRoot string) []config.Settin
 }
 
 // Lock excludes other changes to trust and to configuration files. It is not on the project, which a sandbox could lock.
-func Lock(dirs xdg.Dirs) (unlock func(), err error) { return safefile.Lock(dir(dirs)) }
+func Lock(dirs xdg.Dirs) (unlock func(), err error) { return safefile.LockDir(dir(dirs)) }
 
 // Save writes the record. The caller holds the lock.
 func (r *Record) Save(dirs xdg.Dirs) error {

@@ -103,7 +103,7 @@ func (in *Installer) process(ctx context.Context, location clientconfig.Location
 func (in *Installer) apply(location clientconfig.Location, changes []clientconfig.Change, installing bool, result *FileResult) error {
 	backups := backups(filepath.Join(in.base.Dirs.Data, "client-backups"))
 	if !in.DryRun {
-		unlock, err := safefile.Lock(string(backups))
+		unlock, err := safefile.LockDir(string(backups))
 		if err != nil {
 			return err
 		}

@@ -187,7 +187,7 @@ func (p Pins) read() (map[string]pin, error) {
 }
 
 func (p Pins) update(change func(map[string]pin)) error {
-	unlock, err := safefile.Lock(filepath.Dir(p.path))
+	unlock, err := safefile.LockDir(filepath.Dir(p.path))
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func Server(t testing.TB, name string, args ...string) []string {
 }
 
 func install(dir string) error {
-	unlock, err := safefile.Lock(dir)
+	unlock, err := safefile.LockDir(dir)
 	if err != nil {
 		return err
 	}

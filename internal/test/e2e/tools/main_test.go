@@ -26,7 +26,7 @@ const token = "hunter2-for-tests"
 func installed(t *testing.T, script string) string {
 	t.Helper()
 	dir := fmt.Sprintf("/var/tmp/paddock-tools-%d-%.4x", os.Getuid(), sha256.Sum256([]byte(script)))
-	unlock, err := safefile.Lock(dir)
+	unlock, err := safefile.LockDir(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
