@@ -99,14 +99,14 @@ func withStage(c *cli.Context, act func(*review.Stage, *profiles.Site) error) er
 	}
 	stage := review.New(site.Dirs.State, site.Project)
 	defer stage.Close()
-	if err := act(stage, site); !errors.Is(err, review.ErrNothing) {
+	if err := act(stage, site); !errors.Is(err, review.ErrNothingStaged) {
 		return err
 	}
 	if c.Bool("json") {
 		return ui.JSON(os.Stdout, review.Report{Project: site.Project, Changes: []review.Change{}, Conflicts: []string{}})
 	}
 	printLine("nothing is staged for %s", site.Project)
-	for _, other := range stage.Astray() {
+	for _, other := range stage.OtherStages() {
 		if other.Gone {
 			printLine("work is staged for %s, which is gone: move the project back, or delete %s", other.Project, other.Dir)
 		} else {

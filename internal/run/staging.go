@@ -44,7 +44,7 @@ func (r *Run) finishStaging(outcome Outcome, runErr error) error {
 		return ui.Hint(runErr, "--review needs the kernel's overlay module, and a project with nothing mounted inside it")
 	case runErr != nil:
 		return runErr
-	case errors.Is(err, review.ErrNothing):
+	case errors.Is(err, review.ErrNothingStaged):
 		r.notice("the command changed nothing in the project")
 		return nil
 	case err != nil:

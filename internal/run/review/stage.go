@@ -29,8 +29,8 @@ const (
 	workDir      = "work"         // overlayfs's workdir, numbered likewise
 )
 
-// ErrNothing means that a project has no staged work.
-var ErrNothing = errors.New("nothing is staged")
+// ErrNothingStaged means that a project has no staged work.
+var ErrNothingStaged = errors.New("nothing is staged")
 
 // runInfo is what is known before the command starts.
 type runInfo struct {
@@ -57,14 +57,14 @@ func New(stateDir, root string) *Stage {
 	return &Stage{root: root, dir: filepath.Join(fspath.Real(stateDir), "reviews", project.Key(root))}
 }
 
-// Astray is work that is staged for another directory, and that a user who finds none here may be looking for.
-type Astray struct {
+// OtherStage is work that is staged for another directory, and that a user who finds none here may be looking for.
+type OtherStage struct {
 	Project, Dir string
 	Gone         bool // the project was moved or deleted
 }
 
-// Astray lists the stages of the directories above and below this one, and of those that are gone.
-func (s *Stage) Astray() (found []Astray) {
+// OtherStages lists the stages of the directories above and below this one, and of those that are gone.
+func (s *Stage) OtherStages() (found []OtherStage) {
 	reviews := filepath.Dir(s.dir)
 	entries, _ := os.ReadDir(reviews)
 	for _, entry := range entries {
@@ -75,7 +75,7 @@ func (s *Stage) Astray() (found []Astray) {
 		root := other.run.Project
 		_, err := os.Stat(root)
 		if gone := errors.Is(err, fs.ErrNotExist); gone || fspath.Within(root, s.root) || fspath.Within(s.root, root) {
-			found = append(found, Astray{root, other.dir, gone})
+			found = append(found, OtherStage{root, other.dir, gone})
 		}
 	}
 	return found
@@ -103,7 +103,7 @@ func (s *Stage) Begin(command []string, later project.Later) error {
 		earlier.Close()
 		return ui.Hint(fmt.Errorf("the changes of `%s` are still staged", ui.Quote(earlier.run.Command...)),
 			"see them with `paddock review show`, then `paddock review apply` or `paddock review discard`")
-	} else if !errors.Is(err, ErrNothing) {
+	} else if !errors.Is(err, ErrNothingStaged) {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(s.dir), 0o700); err != nil {
@@ -129,7 +129,7 @@ func (s *Stage) Begin(command []string, later project.Later) error {
 	return err
 }
 
-// Open locks and loads the staged work, or returns ErrNothing.
+// Open locks and loads the staged work, or returns ErrNothingStaged.
 func (s *Stage) Open() error {
 	if err := s.acquire(); err != nil {
 		return err
@@ -152,7 +152,7 @@ func (s *Stage) Open() error {
 }
 
 // Seal records what the run changed, once none of its processes is left. If that is nothing, it removes the stage
-// and returns ErrNothing.
+// and returns ErrNothingStaged.
 func (s *Stage) Seal() (err error) {
 	if s.tree, err = s.scan(); err != nil {
 		return ui.Hint(fmt.Errorf("cannot read what was staged: %w", err),
@@ -187,7 +187,7 @@ func (s *Stage) Close() {
 func (s *Stage) acquire() error {
 	lock, err := os.Open(s.dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return ErrNothing
+		return ErrNothingStaged
 	} else if err != nil {
 		return errCannotStage(s.dir, err)
 	}
@@ -217,7 +217,7 @@ func (s *Stage) dropEmpty() error {
 	if err := s.remove(); err != nil {
 		return err
 	}
-	return ErrNothing
+	return ErrNothingStaged
 }
 
 func (s *Stage) remove() error {
