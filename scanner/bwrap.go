@@ -25,7 +25,7 @@ type bwrapFacts struct {
 func (s *System) Bwrap() (Bwrap, error) {
 	path, found := s.search.Find("bwrap")
 	if !found {
-		return Bwrap{}, ui.Hint(errors.New("bubblewrap (bwrap) is not installed, or not on PATH"), "%s", hostinfo.This().Install("bubblewrap"))
+		return Bwrap{}, ui.Hint(errors.New("bubblewrap (bwrap) is not installed, or not on PATH"), "%s", hostinfo.This().InstallHint("bubblewrap"))
 	}
 	if err := hostinfo.This().CheckSetuid(path); err != nil {
 		return Bwrap{}, err

@@ -105,8 +105,8 @@ func (m Machine) AppArmorRestricts() bool {
 	return m.sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1"
 }
 
-// Install returns a hint that says how to install a package. The package must have the same name in every distribution.
-func (m Machine) Install(name string) string {
+// InstallHint says how to install a package. The package must have the same name in every distribution.
+func (m Machine) InstallHint(name string) string {
 	var command string
 	switch {
 	case m.Is(NixOS):

@@ -110,7 +110,7 @@ func TestInstallSpeaksTheDistributionsLanguage(t *testing.T) {
 		"pkgs.bubblewrap":                                 nixos,
 		"your distribution's package bubblewrap":          nil,
 	} {
-		if got := hosttest.New(t, 1000, machine).Install("bubblewrap"); !strings.Contains(got, want) {
+		if got := hosttest.New(t, 1000, machine).InstallHint("bubblewrap"); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -30,7 +30,7 @@ func NewBusProxy(search fspath.Search, address string, rules []string) (*BusProx
 	program, found := search.Find("xdg-dbus-proxy")
 	if !found {
 		return nil, ui.Hint(errors.New("xdg-dbus-proxy, which filters the bus, is not installed, or not on PATH"),
-			"%s", hostinfo.This().Install("xdg-dbus-proxy"))
+			"%s", hostinfo.This().InstallHint("xdg-dbus-proxy"))
 	}
 	return &BusProxy{program, address, rules}, nil
 }
