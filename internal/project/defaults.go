@@ -73,3 +73,25 @@ func matches(pattern, name string) bool {
 	matched, _ := path.Match(pattern, name)
 	return matched
 }
+
+// nameFilter tells quickly whether a name can be the first component of one of many patterns.
+type nameFilter struct {
+	literal   map[string]bool
+	wildcards []string
+}
+
+func newNameFilter(patterns []string) nameFilter {
+	filter := nameFilter{literal: map[string]bool{}}
+	for _, pattern := range patterns {
+		if first, _, _ := strings.Cut(pattern, "/"); strings.ContainsAny(first, `*?[\`) {
+			filter.wildcards = append(filter.wildcards, first)
+		} else {
+			filter.literal[first] = true
+		}
+	}
+	return filter
+}
+
+func (f nameFilter) mayMatch(name string) bool {
+	return f.literal[name] || slices.ContainsFunc(f.wildcards, func(pattern string) bool { return matches(pattern, name) })
+}

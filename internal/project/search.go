@@ -1,12 +1,15 @@
 package project
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -38,8 +41,7 @@ type Directory struct {
 // A project is searched at every depth. A directory that is no project, such as ~/code or ~/Documents, may be very
 // large, so only the directory itself and the repositories directly below it are.
 func (t *Tree) Directories(search Search) ([]Directory, error) {
-	s := &searcher{Tree: t, Search: search, declared: setOf(t.Declared(search.Packages...)), skip: setOf(search.Skip), seen: map[string]bool{}}
-	s.indexFirstNames()
+	s := t.newSearcher(search)
 	if len(search.Packages) == 0 && !t.isProject(search.Defaults) {
 		s.record(Directory{Path: "."}, t.list("."))
 		s.seen["."] = true
@@ -53,9 +55,9 @@ func (t *Tree) Directories(search Search) ([]Directory, error) {
 		if err != nil {
 			continue
 		}
-		err = s.visit(int(parent.Fd()), Directory{Path: dir}, 0)
-		if parent.Close(); err != nil {
-			return nil, err
+		s.visit(int(parent.Fd()), Directory{Path: dir}, 0)
+		if parent.Close(); s.err != nil {
+			return nil, s.err
 		}
 	}
 	slices.SortFunc(s.found, func(a, b Directory) int { return strings.Compare(a.Path, b.Path) })
@@ -70,88 +72,127 @@ func holdsAny(entries []fs.DirEntry, names []string) bool {
 	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return slices.Contains(names, entry.Name()) })
 }
 
+// searcher is one search. It lists directories on every core, because a large project has thousands of them.
 type searcher struct {
 	*Tree
 	Search
-	declared, skip, seen map[string]bool
-	firstNames           map[string]bool // the literal first components of the defaults' patterns
-	firstPatterns        []string        // the first components that have wildcards
-	found                []Directory
+	declared, skip map[string]bool
+	defaults       nameFilter    // the first components of the defaults' patterns
+	idle           chan struct{} // one entry for each core that may take a directory
+
+	mutex sync.Mutex // guards the fields below, and the tree's listings
+	seen  map[string]bool
+	found []Directory
+	err   error
 }
 
-func (s *searcher) indexFirstNames() {
-	s.firstNames = map[string]bool{}
-	d := s.Defaults
-	for _, pattern := range slices.Concat(d.Source, d.ReadOnly, d.Hidden, d.Readable, d.RunLater, d.Quarantine) {
-		if first, _, _ := strings.Cut(pattern, "/"); strings.ContainsAny(first, `*?[\`) {
-			s.firstPatterns = append(s.firstPatterns, first)
-		} else {
-			s.firstNames[first] = true
-		}
+func (t *Tree) newSearcher(search Search) *searcher {
+	d := search.Defaults
+	s := &searcher{
+		Tree: t, Search: search, declared: setOf(t.Declared(search.Packages...)), skip: setOf(search.Skip), seen: map[string]bool{},
+		defaults: newNameFilter(slices.Concat(d.Source, d.ReadOnly, d.Hidden, d.Readable, d.RunLater, d.Quarantine)),
+		idle:     make(chan struct{}, runtime.GOMAXPROCS(0)-1),
 	}
-}
-
-func (s *searcher) mayMatch(entry fs.DirEntry) bool {
-	name := entry.Name()
-	return s.firstNames[name] || slices.ContainsFunc(s.firstPatterns, func(pattern string) bool { return matches(pattern, name) })
+	for range cap(s.idle) {
+		s.idle <- struct{}{}
+	}
+	return s
 }
 
 // record keeps a directory and its listing, if a pattern can match there.
 func (s *searcher) record(dir Directory, entries []fs.DirEntry) {
-	if slices.ContainsFunc(entries, s.mayMatch) {
-		dir.IsPackage = s.declared[dir.Path] || !dir.IsOutput && (holdsAny(entries, s.Defaults.Manifests) || holdsAny(entries, []string{".git"}))
-		s.listings[dir.Path], s.found = entries, append(s.found, dir)
+	if !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return s.defaults.mayMatch(entry.Name()) }) {
+		return
 	}
-}
-
-// visit searches a directory, given a file descriptor of its parent.
-func (s *searcher) visit(parent int, dir Directory, depth int) error {
-	if s.declared[dir.Path] {
-		s.seen[dir.Path], dir.IsOutput = true, false
-	}
-	full := path.Join(s.root.Name(), dir.Path)
 	if s.restoreAccess != nil {
 		s.restoreAccess(dir.Path)
 	}
-	fd, err := unix.Openat(parent, path.Base(dir.Path), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return s.unlisted(dir, full, err)
+	dir.IsPackage = s.declared[dir.Path] || !dir.IsOutput && (holdsAny(entries, s.Defaults.Manifests) || holdsAny(entries, []string{".git"}))
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.listings[dir.Path], s.found = entries, append(s.found, dir)
+}
+
+// claim reports whether a declared package has yet to be searched.
+func (s *searcher) claim(dir string) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	first := !s.seen[dir]
+	s.seen[dir] = true
+	return first
+}
+
+// visit searches a directory, given a file descriptor of its parent.
+func (s *searcher) visit(parent int, dir Directory, depth int) {
+	if s.declared[dir.Path] {
+		if !s.claim(dir.Path) {
+			return
+		}
+		dir.IsOutput = false
 	}
-	handle := os.NewFile(uintptr(fd), full)
+	fd, err := s.open(parent, dir.Path)
+	if err != nil {
+		s.unlisted(dir, err)
+		return
+	}
+	handle := os.NewFile(uintptr(fd), dir.Path)
 	defer handle.Close()
 	entries, err := handle.ReadDir(-1)
 	if err != nil {
-		return s.unlisted(dir, full, err)
+		s.unlisted(dir, err)
+		return
 	}
 	s.record(dir, entries)
+	var others sync.WaitGroup
+	defer others.Wait()
 	for _, entry := range entries {
 		if !entry.IsDir() || depth == deepestSearch {
 			continue
 		}
-		child := path.Join(dir.Path, entry.Name())
-		if s.skip[child] || s.seen[child] || endsWithAny(child, s.Defaults.Dependencies) {
+		child := Directory{Path: path.Join(dir.Path, entry.Name())}
+		if s.skip[child.Path] || endsWithAny(child.Path, s.Defaults.Dependencies) {
 			continue
 		}
-		if err := s.visit(fd, Directory{Path: child, IsOutput: dir.IsOutput || endsWithAny(child, s.Defaults.Outputs)}, depth+1); err != nil {
-			return err
+		child.IsOutput = dir.IsOutput || endsWithAny(child.Path, s.Defaults.Outputs)
+		select {
+		case <-s.idle:
+			others.Go(func() {
+				s.visit(fd, child, depth+1)
+				s.idle <- struct{}{}
+			})
+		default:
+			s.visit(fd, child, depth+1)
 		}
 	}
-	return nil
+}
+
+// open opens a directory to list it. A sweep first undoes a chmod by which the command closed it, or its parent.
+func (s *searcher) open(parent int, dir string) (fd int, err error) {
+	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	fd, err = unix.Openat(parent, path.Base(dir), flags, 0)
+	if errors.Is(err, unix.EACCES) && s.restoreAccess != nil {
+		s.restoreAccess(path.Dir(dir))
+		s.restoreAccess(dir)
+		return unix.Openat(parent, path.Base(dir), flags, 0)
+	}
+	return fd, err
 }
 
 // unlisted deals with a directory that cannot be listed. A command could still open a file in it by name, so it is an
 // error unless the directory is gone or cannot be entered either.
-func (s *searcher) unlisted(dir Directory, full string, cause error) error {
+func (s *searcher) unlisted(dir Directory, cause error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	full := path.Join(s.root.Name(), dir.Path)
 	var info unix.Stat_t
 	switch {
 	case unix.Lstat(full, &info) != nil || info.Mode&unix.S_IFMT != unix.S_IFDIR:
 	case unix.Access(full, unix.X_OK) == nil:
-		return ui.Hint(fmt.Errorf("cannot list %s to find what needs protecting: %w", full, cause), "chmod u+r %s", ui.Quote(full))
+		s.err = ui.Hint(fmt.Errorf("cannot list %s to find what needs protecting: %w", full, cause), "chmod u+r %s", ui.Quote(full))
 	case int(info.Uid) == os.Getuid():
 		dir.IsUnlisted = true
 		s.found = append(s.found, dir)
 	}
-	return nil
 }
 
 // Declared returns the directories that are packages because the project says so: the root, its workspaces and
