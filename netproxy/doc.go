@@ -4,15 +4,18 @@
 //
 // # From --domain to the dial
 //
-//  1. rule.go: [ParseRule] turns the text of a --domain flag into a [Rule]. host.go gives each host one spelling.
-//  2. config.go: the caller puts the rules in a [Config], and adds [Config.Env] to the command's environment.
-//  3. server.go: [Serve] opens the listeners inside the sandbox (namespace.go) and accepts clients (accept.go).
+//  1. rule.go: [ParseRule] turns the text of a --domain flag into a [Rule]. host.go gives each host one spelling. The
+//     flag is a row of the table in profiles/keys.go, and allowHost in profiles/merge.go adds its rule to the Policy.
+//  2. config.go: a [Config] holds the rules. sandbox/env.go makes it from the Policy (Plan.ProxyConfig), and adds
+//     [Config.Env] to the command's environment.
+//  3. server.go: [Serve] opens the listeners inside the sandbox (namespace.go) and accepts clients (accept.go). The
+//     supervisor calls it before it lets the command start (internal/run/supervise.go).
 //  4. A client names its target in one of three ways. It sends a request or a CONNECT to the HTTP proxy (http.go). Or
 //     it asks the DNS stub (dns.go), which gives each allowed name a loopback address of its own (dns_names.go), and
 //     connects there. Or it connects to an address that a rule or --forward names (ports.go).
 //  5. dial.go: all three ways lead to Server.connect. It asks the policy about the host, resolves the name, asks again
-//     about each address, and dials one that passed. If the user has a proxy of their own, connect hands it the allowed
-//     name instead (upstream.go).
+//     about each address (address_class.go), and dials one that passed. If the user has a proxy of their own, connect
+//     hands it the allowed name instead (upstream.go).
 //  6. policy.go: policy.decide answers each of those questions, and its decision carries the reason for a refusal.
 //     refusal.go passes that to [Config.OnRefusal].
 //  7. tunnel.go: the client's first bytes show its protocol (sniff.go), and the policy is asked about the site in the

@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// policy holds the host rules. The rest of the package learns what they allow only by calling decide.
+// policy holds the host rules, which are the network's part of a profiles.Policy. The rest of the package learns what
+// they allow only by calling decide.
 type policy struct {
 	filtered    bool
 	allow, deny []Rule

@@ -16,7 +16,8 @@ func (s *Server) serveDirect(c *client, t target) {
 		(&httpSession{server: s, client: c, fixedTarget: &t}).serve()
 		return
 	}
-	// Before it has an answer, a TLS client has sent nothing that is worth waiting for.
+	// Server.Close waits for clients that are marked unflushed. Before it has an answer, a TLS client has sent only its
+	// handshake, which is not worth that wait.
 	c.setUnflushed(t.port != httpsPort)
 	r, err := s.connect(t, false)
 	if err != nil {

@@ -5,9 +5,10 @@
 //	                  supervisor
 //
 // The supervisor is the process that the client started. It stays outside both sandboxes, and only it can open the
-// audit log, the pins and the approval queue. Run (gateway.go) plans the two sandboxes (sandboxes.go), opens the
-// channel to the relay (channel.go), and runs both until either ends (session.go). The relay is paddock again, started
-// in its sandbox as `paddock mcp relay` (relay_process.go), where it runs package relay.
+// audit log, the pins and the approval queue. cmd/paddock/mcp_run.go calls Run (gateway.go), which plans the two
+// sandboxes (sandboxes.go), opens the channel to the relay (channel.go), and has package run supervise both until
+// either ends (session.go). The relay is paddock again, started in its sandbox as `paddock mcp relay`
+// (relay_process.go), where it runs package relay.
 //
 // # The path of a tools/call
 //
@@ -21,7 +22,8 @@
 //  5. With the receipt, the relay forwards the original bytes of an allowed call. It answers a denied call itself, and
 //     also denies one whose record could not be written.
 //  6. The server's response goes back to the client, and the call's outcome follows the record up the audit pipe
-//     (complete in relay/response.go).
+//     (complete in relay/response.go). Whoever later searches the audit first indexes the new lines in audit.db
+//     (Index.Sync in audit/index.go).
 //
 // If the verdict is confirm, the relay instead asks the supervisor to queue the call (relay/confirm.go, then
 // requests_client.go, requests.go and service.Hold). Package approval writes the records of that call and of the

@@ -116,6 +116,8 @@ func (r *relay) request(from *peer, m *jsonrpc.Message) delivery {
 	}
 	v := r.judgeCall(c)
 	if v.Action == policy.Confirm || v.Action == policy.Allow && v.Limited != nil {
+		// A server may answer a call by asking for input, and the client then repeats the call with that input. The
+		// repeat needs no second approval, and does not count against a rate limit again (input_required.go).
 		req.fingerprint = c.fingerprint()
 		if earlier, ok := r.repeats.use(req.fingerprint, m.Params); ok {
 			v.Verdict = policy.Verdict{Action: policy.Allow, Reason: "continues call " + earlier + " with the input it asked for"}
