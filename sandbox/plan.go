@@ -166,7 +166,7 @@ func (p *planner) addBase() error {
 	case name.Value != "" && p.home == "/":
 		return ui.Hint(fmt.Errorf("--home needs a home directory, and HOME is /"), "set HOME to a directory of its own")
 	case name.Value != "":
-		source := fspath.Real(filepath.Join(p.Policy.Dirs.Data, "homes", name.Value))
+		source := PrivateHomeDir(p.Policy.Dirs.Data, name.Value)
 		p.add(Mount{Kind: Writable, Path: p.home, Source: source, Origin: name.Origin, dir: true, private: true})
 	case p.home != "/":
 		p.add(Mount{Kind: Scratch, Path: p.home, Origin: core, dir: true})

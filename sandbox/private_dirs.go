@@ -54,17 +54,29 @@ func (p *Plan) createPrivateDirs() error {
 	for _, m := range p.Mounts {
 		if m.private && m.Kind == Writable {
 			if err := os.MkdirAll(m.Source, 0o700); err != nil {
-				return ui.Hint(fmt.Errorf("cannot keep %s: %w", m.Path, err),
-					"point XDG_CACHE_HOME and XDG_DATA_HOME at a place that you can write")
+				return explainUnwritable(m, err)
 			}
 		}
 		if above := p.mounts.above(m.Path); above.private && above.Kind == Writable {
-			if err := makeMountPoint(above.Source, strings.TrimPrefix(m.Path, above.Path+"/"), m); err != nil {
+			mode := fs.FileMode(0o700)
+			if p.isPrivateHome(above) {
+				mode = 0 // mount_points.go says why
+			}
+			if err := makeMountPoint(above.Source, strings.TrimPrefix(m.Path, above.Path+"/"), m, mode); err != nil {
 				return ui.Hint(fmt.Errorf("cannot mount %s: %w", m.Path, err), "remove what is in its way under %s", above.Source)
 			}
 		}
 	}
 	return nil
+}
+
+func explainUnwritable(m Mount, err error) error {
+	return ui.Hint(fmt.Errorf("cannot keep %s: %w", m.Path, err), "point XDG_CACHE_HOME and XDG_DATA_HOME at a place that you can write")
+}
+
+// PrivateHomeDir returns where the private home of that name is kept.
+func PrivateHomeDir(dataDir, name string) string {
+	return fspath.Real(filepath.Join(dataDir, "homes", name))
 }
 
 // createAsParentsOwner is os.MkdirAll, but each new directory belongs to its parent's owner. Under `sudo -E`, root
@@ -90,7 +102,7 @@ func createAsParentsOwner(dir string, mode fs.FileMode) error {
 
 // makeMountPoint readies a path in a private home or cache. An earlier run can have left symlinks there, and bwrap
 // before 0.12 would follow them out of the sandbox.
-func makeMountPoint(dir, name string, m Mount) error {
+func makeMountPoint(dir, name string, m Mount, mode fs.FileMode) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -106,10 +118,20 @@ func makeMountPoint(dir, name string, m Mount) error {
 			}
 		}
 		switch {
-		case !last || m.dir:
+		case !last:
+			if info, err := root.Lstat(path); err == nil && info.Mode() == fs.ModeDir {
+				_ = root.Chmod(path, 0o700) // it is the mount point of a run that has not ended
+			}
 			err = root.Mkdir(path, 0o700)
 		case m.Kind == Symlink:
 			err = root.Symlink(m.Source, path)
+		case m.dir:
+			err = root.Mkdir(path, mode)
+		default:
+			var file *os.File
+			if file, err = root.OpenFile(path, os.O_CREATE|os.O_EXCL, mode&0o600); err == nil {
+				file.Close()
+			}
 		}
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err

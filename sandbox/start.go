@@ -35,11 +35,26 @@ type Sandbox struct {
 	devices     []string // where the machine's device nodes are mounted
 	process     *bwrap.Process
 	stopModules func()
+	releaseHome func()
 }
 
 // Start creates what the plan needs in paddock's own directories, and starts bwrap. It does not wait for bwrap to
 // build the sandbox, so that the caller can do other work meanwhile.
 func (p *Plan) Start(options StartOptions) (*Sandbox, error) {
+	releaseHome, err := p.claimPrivateHome()
+	if err != nil {
+		return nil, err
+	}
+	s, err := p.start(options)
+	if err != nil {
+		releaseHome()
+		return nil, err
+	}
+	s.releaseHome = releaseHome
+	return s, nil
+}
+
+func (p *Plan) start(options StartOptions) (*Sandbox, error) {
 	if err := p.createPrivateDirs(); err != nil {
 		return nil, err
 	}
@@ -158,5 +173,6 @@ func (s *Sandbox) Kill() { s.process.Kill() }
 func (s *Sandbox) Close() error {
 	s.process.Close()
 	s.stopModules()
+	s.releaseHome()
 	return s.files.Close()
 }

@@ -39,6 +39,9 @@ func TryLock(file *os.File) error {
 	return err
 }
 
+// LockShared waits for a shared lock on an open file. It replaces an exclusive lock that the caller holds.
+func LockShared(file *os.File) error { return flock(file, unix.LOCK_SH) }
+
 // LockWithin is TryLock, repeated until timeout has passed. Use it where a holder that was suspended, as by Ctrl-Z,
 // must not block the caller forever. It polls because flock(2) has no timeout.
 func LockWithin(file *os.File, timeout time.Duration) error {
