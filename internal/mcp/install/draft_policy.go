@@ -65,13 +65,13 @@ func Summary(tools []Tool) string {
 	return fmt.Sprintf("tools: %d allowed, %d to confirm", allowed, len(tools)-allowed)
 }
 
-// DraftPolicy returns a policy that allows the tools that only read, has a person confirm the others, and denies any
-// that appear later. A qualifier such as "github." keeps the rules from applying to other servers.
+// DraftPolicy returns a policy that allows the tools that only read, and has a person confirm the others and any that
+// appear later. A qualifier such as "github." keeps the rules from applying to other servers.
 func DraftPolicy(server, qualifier string, tools []Tool) string {
 	var reading, others strings.Builder
 	for _, tool := range tools {
 		if tool.Name == "" || ui.Escape(tool.Name) != tool.Name {
-			continue // a person could not check such a name, so it stays denied
+			continue // a person could not check such a name, so no rule allows it
 		}
 		list := &others
 		if tool.onlyReads() {
@@ -80,8 +80,12 @@ func DraftPolicy(server, qualifier string, tools []Tool) string {
 		fmt.Fprintf(list, "  %s,%s\n", tomledit.Of(qualifier+policy.Literal(tool.Name)), comment(tool.Description))
 	}
 	text := "# Drafted from the tools of the MCP server " + server + ". The comments beside them are the server's own words.\n" +
-		"# The first rule that matches decides. Move a tool to another rule, or delete its line to deny it.\n\n" +
-		"default = \"deny\"\n"
+		"# The first rule that matches decides. To deny a tool, move it to a rule with action = \"deny\".\n\n"
+	if qualifier == "" {
+		text += "# For a tool that no rule names, such as one that the server adds later.\ndefault = \"confirm\"\n"
+	} else {
+		text += "default = \"deny\"\n"
+	}
 	rule := func(heading, list string, action policy.Action) {
 		if list != "" {
 			text += fmt.Sprintf("\n# %s\n[[rules]]\naction = %q\ntool = [\n%s]\n", heading, action, list)
@@ -90,7 +94,28 @@ func DraftPolicy(server, qualifier string, tools []Tool) string {
 	// First, so that a tool that the server lists twice gets the stricter action.
 	rule("These may change something. Answer with `paddock mcp ui` or `paddock mcp pending`.", others.String(), policy.Confirm)
 	rule("These only read, by their names and by what the server says.", reading.String(), policy.Allow)
+	if qualifier != "" {
+		rule("Any other tool of this server, such as one that it adds later.", fmt.Sprintf("  %s,\n", tomledit.Of(qualifier+"*")), policy.Confirm)
+	}
 	return text
+}
+
+// hiddenBy returns the names of the tools that a policy file leaves out of tools/list.
+func hiddenBy(file, server, home string, tools []Tool) (names []string, err error) {
+	loaded, err := policy.Load(file, policy.Options{Home: home})
+	if err != nil {
+		return nil, err
+	}
+	judge, err := policy.NewJudge(loaded, server)
+	if err != nil {
+		return nil, err
+	}
+	for _, tool := range tools {
+		if !judge.CouldPass(tool.Name) {
+			names = append(names, tool.Name)
+		}
+	}
+	return names, nil
 }
 
 func comment(description string) string {

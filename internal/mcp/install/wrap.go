@@ -129,10 +129,15 @@ func (in *Installer) tryAndDraft(ctx context.Context, trial Trial, name, owner s
 			result.Notes = append(result.Notes, "add what it lacks with --server and flags such as --ro and --domain, or sandbox it anyway with --force")
 			return fmt.Errorf("it did not work in its sandbox: %w", err)
 		}
-		text, result.Reason = StarterPolicy, fmt.Sprintf("with the starter policy, although it did not work: %v", err)
+		text = strings.Replace(StarterPolicy, `default = "deny"`, `default = "confirm"`, 1)
+		result.Reason = fmt.Sprintf("with the starter policy, although it did not work: %v", err)
 	}
 	if _, err := os.Lstat(result.Policy); !errors.Is(err, fs.ErrNotExist) {
 		result.Reason = "with the policy that it had"
+		hidden, err := hiddenBy(result.Policy, name, in.base.Dirs.Home, tried.Tools)
+		if hidden != nil {
+			result.Notes = append(result.Notes, fmt.Sprintf("that policy hides these tools: %.2000s", strings.Join(hidden, ", ")))
+		}
 		return err
 	}
 	return safefile.Write(result.Policy, []byte(owner+text), 0o600)

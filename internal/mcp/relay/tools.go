@@ -131,7 +131,8 @@ func (t *toolState) report(tool string) (first bool) {
 	return first
 }
 
-// checkRules warns, after the first whole list, of rules that are probably misspelt.
+// checkRules warns, after the first whole list, of rules that are probably misspelt, and names the tools that the
+// policy hides.
 func (r *relay) checkRules(names []string, lastPage bool) {
 	t := &r.tools
 	t.mu.Lock()
@@ -142,6 +143,9 @@ func (r *relay) checkRules(names []string, lastPage bool) {
 	t.listed = append(t.listed, names...)
 	if t.checked = lastPage || len(t.listed) > maxTools; lastPage && t.listed != nil {
 		r.warnOfUnmatched(r.judge.Unmatched(t.listed))
+		if hidden := slices.DeleteFunc(t.listed, r.judge.CouldPass); len(hidden) > 0 {
+			r.Warn("%s hides these tools of the server %q: %.2000s", r.Policy.File, r.Name, strings.Join(hidden, ", "))
+		}
 	}
 }
 

@@ -86,12 +86,12 @@ func TestEditsSurviveUninstallAndInstall(t *testing.T) {
 	prepare(bed)
 	bed.Write(cursor, fill(bed, oneServer))
 	bed.Paddock("mcp", "install").OK()
-	bed.Write(acmePolicy, strings.Replace(bed.Read(acmePolicy), `"get_env",`, "", 1))
+	bed.Write(acmePolicy, strings.NewReplacer(`"get_env",`, "", `default = "confirm"`, `default = "deny"`).Replace(bed.Read(acmePolicy)))
 	const byHand = `"mine": {"command": "paddock", "args": ["mcp", "run", "--", "x"]}, "acme":`
 	bed.Write(cursor, strings.NewReplacer(`"acme":`, byHand, `"--",`, `"--ro", "/opt", "--",`).Replace(bed.Read(cursor)))
 	bed.Paddock("mcp", "uninstall").OK().Shows("mine: left alone")
 	wantExactly(bed, cursor, strings.Replace(fill(bed, oneServer), `"acme":`, byHand, 1))
-	bed.Paddock("mcp", "install").OK().Shows("with the policy that it had")
+	bed.Paddock("mcp", "install").OK().Shows("with the policy that it had", "hides these tools: get_env\n")
 	start(bed, cursor, "acme").expect("get_env", "name", "ACME_TOKEN", "the default is deny")
 }
 
