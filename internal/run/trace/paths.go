@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/fspath"
+	"paddock/profiles"
 	"paddock/sandbox"
 )
 
@@ -150,10 +151,29 @@ func (r *pathRecorder) compare(a attempt) (finding Path, refused bool) {
 	if target.Info.Mode().Type() == fs.ModeSocket {
 		finding.Want = wantConnect
 	}
-	// A run has places of its own to write in, such as /tmp, its home and its caches.
-	isScratch := at.Kind == sandbox.Scratch && (r.plan.Policy.TooBroad(finding.Path) || finding.Want == wantWrite && at.Path == "/tmp") ||
-		at.Kind == sandbox.Writable && !at.ShowsRealFiles() && (finding.Want == wantWrite || !r.secrets.isSecret(finding.Path))
-	return finding, !isScratch
+	return finding, !r.isOwnPlace(at, finding)
+}
+
+// isOwnPlace reports whether a finding is only the run's use of a place of its own, such as /tmp, its home or a cache.
+func (r *pathRecorder) isOwnPlace(at sandbox.Mount, finding Path) bool {
+	policy := r.plan.Policy
+	if at.Kind == sandbox.Scratch {
+		return policy.TooBroad(finding.Path) || finding.Want == wantWrite && at.Path == "/tmp"
+	}
+	if at.Kind != sandbox.Writable || at.ShowsRealFiles() {
+		return false
+	}
+	// A private home, which every MCP server has, hides the user's files as the throw-away one does. It is also where
+	// the run keeps its caches and its state.
+	if at.Path == fspath.Real(policy.Dirs.Home) && !policy.TooBroad(finding.Path) {
+		isCache := slices.ContainsFunc(policy.Caches, func(cache profiles.Entry[string]) bool {
+			return fspath.Within(finding.Path, fspath.Real(cache.Value))
+		})
+		if !isCache && !fspath.WithinAny(finding.Path, []string{filepath.Join(at.Path, ".cache"), filepath.Join(at.Path, ".local")}) {
+			return false
+		}
+	}
+	return finding.Want == wantWrite || !r.secrets.isSecret(finding.Path)
 }
 
 func resolve(a attempt) (target fspath.Resolved, exists bool) {

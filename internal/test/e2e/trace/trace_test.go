@@ -103,6 +103,19 @@ func TestSearchesAndStartUpAreNoFindings(t *testing.T) {
 	})
 }
 
+func TestPrivateHomeHidesFilesButNotCaches(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		bed.Write("~/notes/plans.md", "text")
+		bed.Write("~/.npm/index", "text")
+		bed.Write("~/.local/share/uv/index", "text")
+		flags := []string{"--trace", "--home", "kept", "--profile", "node"}
+		bed.Sandboxed("cat ~/notes/plans.md", flags...).Fails().Says("~/notes/", "plans.md")
+		bed.Sandboxed("cat ~/.npm/index ~/.local/share/uv/index; touch ~/state", flags...).OK().Says("refused nothing")
+		bed.Paddock("mcp", "init").OK()
+		bed.Paddock("mcp", "run", "--trace", "--", "sh", "-c", "cat ~/notes/plans.md").Says("~/notes/", "plans.md  read")
+	})
+}
+
 func TestNeverProposed(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("~/.bashrc", "")
