@@ -16,13 +16,16 @@ func TestProtectionsHoldOnTopOfTheOverlay(t *testing.T) {
 		}
 		bed.Sandboxed("cat .env", "--review").OK().Prints("")
 		for attempt, cause := range map[string]string{
-			"echo x > src/main": "Read-only", "echo x > .git/config": "Read-only",
-			"mv src lib": "busy", "rm -r .github": "Read-only", "ls ~/.local/state/paddock/reviews": "No such file",
+			"echo x > .git/config": "Read-only", "mv .git lib": "busy",
+			"rm -r .github": "Read-only", "ls ~/.local/state/paddock/reviews": "No such file",
 		} {
 			bed.Sandboxed(attempt, "--review").Fails().Says(cause)
 			bed.Paddock("review", "discard").OK()
 		}
-		bed.Sandboxed("grep fake .env && echo x > src/main", "--review", "--ro", ".env", "--rw", "src").OK().Says("changed  src/main")
+		bed.Sandboxed("echo x > src/main", "--review", "--ro", "src").Fails().Says("Read-only")
+		// src needs no grant, because the user sees the change before it is made.
+		bed.Sandboxed("grep fake .env && echo x > src/main", "--review", "--ro", ".env").OK().Says("changed  src/main")
+		bed.Sh("grep fake-secret src/main").OK()
 	})
 }
 

@@ -86,10 +86,10 @@ func TestEveryWritableGrantInTheProjectIsStaged(t *testing.T) {
 		wantSameAsPlain(t, bed, "parent", prepare, "echo new > top", "--rw", "~")
 		wantSameAsPlain(t, bed, "readonly", prepare, inGen, "--ro", ".", "--rw", "src/a/gen")
 		wantSameAsPlain(t, bed, "nested", prepare, inGen+" && touch top src/a/gen2/x src/a/gen/ro/out/x && chmod 500 src/a/gen2",
-			"--rw", "src/a/gen", "--rw", "src/a/gen2", "--ro", "src/a/gen/ro", "--rw", "src/a/gen/ro/out")
+			"--ro", "src", "--rw", "src/a/gen", "--rw", "src/a/gen2", "--ro", "src/a/gen/ro", "--rw", "src/a/gen/ro/out")
 		wantSameAsPlain(t, bed, "files", prepare, "echo new >> src/main && chmod 700 src/main && touch src/a/gen2/x",
-			"--rw", "src/main", "--rw", "src/a/gen/old", "--rw", "src/a/gen2")
-		bed.Sandboxed("echo new > src/a/gen/old", "--review", "--rw", "src/main").Fails().Says("Read-only", "changed nothing")
+			"--ro", "src", "--rw", "src/main", "--rw", "src/a/gen/old", "--rw", "src/a/gen2")
+		bed.Sandboxed("echo new > src/a/gen/old", "--review", "--ro", "src", "--rw", "src/main").Fails().Says("Read-only", "changed nothing")
 
 		outside := bed.Mkdir("~/outside")
 		bed.Sandboxed("touch ~/outside/x", "--review", "--rw", outside).OK().Says(outside + " take effect at once")
