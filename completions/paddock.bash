@@ -496,7 +496,7 @@ _paddock_place() {
 		--quiet 'paddock wrap --' '' 'print no notices and no summary, but for files that were quarantined'
 	) ;;
 	'paddock wrap') argument='<programs>' after_argument='paddock wrap' known=(
-		--list 'paddock wrap' '' 'show what is wrapped, and whether PATH reaches it'
+		--list 'paddock wrap' '' 'show what is wrapped, whether PATH reaches it, and the global installs'
 		--json 'paddock wrap' '' 'print the report as JSON'
 		--help 'paddock wrap' '' 'show help'
 		-- 'paddock wrap --' '' 'flags for each run follow'

@@ -605,7 +605,7 @@ function __paddock_place --no-scope-shadowing
 		set argument '<programs>'
 		set after_argument 'paddock wrap'
 		set known \
-			--list 'paddock wrap' '' 'show what is wrapped, and whether PATH reaches it' \
+			--list 'paddock wrap' '' 'show what is wrapped, whether PATH reaches it, and the global installs' \
 			--json 'paddock wrap' '' 'print the report as JSON' \
 			--help 'paddock wrap' '' 'show help' \
 			-- 'paddock wrap --' '' 'flags for each run follow'

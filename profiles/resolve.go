@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,6 +49,10 @@ type Request struct {
 	NoGrants bool
 	// AsInstall treats the command as an install, whatever it is.
 	AsInstall bool
+	// GlobalGrants applies the grants that the user made for every project in spite of NoProject.
+	GlobalGrants bool
+	// Runtime names a built-in profile that applies, without its network, to a program that no profile knows.
+	Runtime   string
 	Untrusted Untrusted
 }
 
@@ -77,12 +82,13 @@ func Resolve(request Request) (*Policy, error) {
 		return nil, err
 	}
 	var personal []*grants.Store
-	if !request.NoGrants && !request.NoProject && !request.BuiltinOnly {
+	if !request.NoGrants && (!request.NoProject || request.GlobalGrants) && !request.BuiltinOnly {
 		if personal, err = m.loadPersonalGrants(); err != nil {
 			return nil, err
 		}
 	}
 	m.recogniseCommand()
+	m.taskProfile = cmp.Or(m.taskProfile, request.Runtime)
 	if request.NoProject { // an MCP server sees only what its flags grant
 		m.Script = ""
 	}

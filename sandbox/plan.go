@@ -63,6 +63,8 @@ type Options struct {
 	// KeepRelativePaths starts a command that has no project in the policy's working directory, if its command line
 	// names a granted file relative to that directory. Such a command otherwise starts in its home.
 	KeepRelativePaths bool
+	// Installed is what the run gets of the global installs.
+	Installed Installed
 }
 
 // planner holds what is needed only while a Plan is being made.
@@ -85,7 +87,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	}}
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
-		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addCaches,
+		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addCaches,
 		p.guardProjects, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides,
 	} {
 		if err := step(); err != nil {

@@ -52,15 +52,7 @@ func runSandboxed(c *cli.Context) error {
 	if c.Bool("trust") {
 		request.Policy.Untrusted = profiles.AcceptOnce
 	}
-	prepared, err := run.Prepare(request)
-	if err != nil {
-		return exit{run.ExitRefused, err}
-	}
-	if request.DryRun {
-		prepared.Describe(os.Stdout)
-		return nil
-	}
-	outcome, err := prepared.Execute(c.Context, run.Streams{})
+	outcome, err := run.Foreground(c.Context, request)
 	if err != nil {
 		return exit{run.ExitRefused, err}
 	}

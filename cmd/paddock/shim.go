@@ -10,9 +10,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/installs"
 	"paddock/internal/run"
 	"paddock/internal/shim"
 	"paddock/internal/ui"
+	"paddock/internal/xdg"
 )
 
 func init() {
@@ -49,7 +51,12 @@ func throughShim(c *cli.Context) error {
 		return err
 	}
 	if shim.Bypassed() {
-		if err = wrapped.Bypass(path, args); errors.Is(err, fs.ErrNotExist) {
+		dirs, _ := xdg.Find() // with no HOME there is no global install, and the real program can still run
+		launcher := ""
+		if dirs.Data != "" {
+			launcher = installs.Open(dirs).Launcher(wrapped.Name)
+		}
+		if err = wrapped.Bypass(path, launcher, args); errors.Is(err, fs.ErrNotExist) {
 			const notFound = 127
 			return exit{notFound, err}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/installs"
 	"paddock/internal/shim"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
@@ -27,7 +28,7 @@ func wrapCommand() *cli.Command {
 		ArgsUsage: "COMMAND... [-- FLAGS]",
 		Description: "For one run, PADDOCK_FLAGS adds flags and PADDOCK_BYPASS=1 runs the command with no sandbox.\n\n" +
 			"Example:\n  paddock wrap npm npx pip\n  paddock wrap cargo -- --timeout 30m\n  paddock wrap --list",
-		Flags:  []cli.Flag{switchFlag("list", "show what is wrapped, and whether PATH reaches it"), jsonFlag()},
+		Flags:  []cli.Flag{switchFlag("list", "show what is wrapped, whether PATH reaches it, and the global installs"), jsonFlag()},
 		Action: wrap,
 	}
 }
@@ -47,9 +48,7 @@ func wrap(c *cli.Context) error {
 	case len(names) == 0:
 		err = ui.Hint(errors.New("no command to wrap"), "name one, as in: paddock wrap npm")
 	default:
-		if err = checkWrapFlags(c.App, flags); err == nil {
-			err = shim.Wrap(dirs.Shims(), names, flags)
-		}
+		err = makeShims(c.App, dirs, names, flags)
 	}
 	if err != nil {
 		return err
@@ -59,16 +58,37 @@ func wrap(c *cli.Context) error {
 		return err
 	}
 	list = slices.DeleteFunc(list, func(s shim.Status) bool { return len(names) > 0 && !slices.Contains(names, s.Name) })
-	if c.Bool("json") {
-		return ui.JSON(os.Stdout, struct {
-			Directory string        `json:"directory"`
-			Shims     []shim.Status `json:"shims"`
-		}{dirs.Shims(), list})
-	}
-	if err := printShims(list); err != nil || len(list) == 0 {
+	installed, err := listInstalls(installs.Open(dirs), names)
+	if err != nil {
 		return err
 	}
+	if c.Bool("json") {
+		return ui.JSON(os.Stdout, struct {
+			Directory string          `json:"directory"`
+			Shims     []shim.Status   `json:"shims"`
+			Installs  []installStatus `json:"installs"`
+		}{dirs.Shims(), list, installed})
+	}
+	if err := printShims(list, installed); err != nil {
+		return err
+	}
+	if c.Bool("list") {
+		printInstalls(installed)
+	}
+	if len(list) == 0 {
+		return nil
+	}
 	return offerSetup(dirs, list, !c.Bool("list"))
+}
+
+func makeShims(app *cli.App, dirs xdg.Dirs, names, flags []string) error {
+	if err := cmp.Or(checkWrapFlags(app, flags), shim.Check(dirs.Shims(), names, flags)); err != nil {
+		return err
+	}
+	if err := installs.Open(dirs).Wrap(names); err != nil {
+		return err
+	}
+	return shim.Wrap(dirs.Shims(), names, flags)
 }
 
 // checkWrapFlags finds now the mistakes that would otherwise stop every run.
@@ -104,7 +124,7 @@ func checkWrapFlags(app *cli.App, words []string) error {
 	return nil
 }
 
-func printShims(list []shim.Status) error {
+func printShims(list []shim.Status, installed []installStatus) error {
 	if len(list) == 0 {
 		fmt.Println("nothing is wrapped; try: paddock wrap npm")
 	}
@@ -116,7 +136,7 @@ func printShims(list []shim.Status) error {
 			shim.Shadowed:  "not sandboxed yet: " + s.Program + " comes first on PATH",
 			shim.Broken:    "broken: paddock has moved, so wrap it again",
 		}[s.State]
-		ui.Line(table, "%s\t%s\t%s", ui.Quote(append([]string{s.Name}, s.Flags...)...), cmp.Or(s.Program, "(not installed)"), state)
+		ui.Line(table, "%s\t%s\t%s", ui.Quote(append([]string{s.Name}, s.Flags...)...), cmp.Or(s.Program, providerOf(s.Name, installed), "(not installed)"), state)
 	}
 	return table.Flush()
 }
@@ -126,14 +146,18 @@ func unwrapCommand() *cli.Command {
 		Name:        "unwrap",
 		Usage:       "let wrapped commands run with no sandbox again",
 		ArgsUsage:   "COMMAND...",
-		Description: "Example:\n  paddock unwrap npm",
+		Description: "A global install is removed with the last of its wrapped programs.\n\nExample:\n  paddock unwrap npm",
 		Action: func(c *cli.Context) error {
 			dirs, err := xdg.Find()
 			if err := cmp.Or(err, wantArgs(c, 1, c.NArg())); err != nil {
 				return err
 			}
-			if err := shim.Unwrap(dirs.Shims(), c.Args().Slice()); err != nil {
+			removed, err := installs.Open(dirs).Unwrap(c.Args().Slice())
+			if err != nil {
 				return err
+			}
+			for _, install := range removed {
+				ui.Line(os.Stdout, "removed the global install of %s", install)
 			}
 			rehash := "; in a shell that is already open, run: hash -r"
 			if shim.Activated() {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"paddock/internal/environ"
+	"paddock/internal/installs"
 	"paddock/internal/project"
 	"paddock/internal/run/advice"
 	"paddock/internal/run/review"
@@ -56,6 +57,8 @@ type Request struct {
 	// Internal marks a sandbox in which paddock runs a part of itself, such as the MCP relay. It is left out of the
 	// run log, and prints nothing: its caller reports the Outcome.
 	Internal bool
+
+	pending *installs.Pending // the global install that the run is to make
 }
 
 // Run is a run that has been planned.
@@ -123,6 +126,10 @@ func (r *Run) prepare() error {
 
 // plan resolves the policy and makes the plan, from the files as they are now.
 func (r *Run) plan() error {
+	installed, err := r.findInstalled()
+	if err != nil {
+		return err
+	}
 	policy, err := r.resolve()
 	if err != nil {
 		return err
@@ -131,6 +138,9 @@ func (r *Run) plan() error {
 		return err
 	}
 	options := sandbox.Options{KeepRelativePaths: r.request.KeepRelativePaths}
+	if options.Installed, err = r.completeInstalled(installed, policy); err != nil {
+		return err
+	}
 	if r.request.Review {
 		if err := checkOverlays(r.bwrap); err != nil {
 			return err

@@ -24,10 +24,11 @@ func Bypassed() bool {
 	return yes
 }
 
-// Bypass replaces this process with the real program of the shim at path. It returns only on failure.
-func (s Shim) Bypass(path string, args []string) error {
+// Bypass replaces this process with the real program of the shim at path. If PATH has none, it takes launcher, which
+// exists if a global install provides the program. It returns only on failure.
+func (s Shim) Bypass(path, launcher string, args []string) error {
 	tried := filepath.SplitList(os.Getenv(triedVariable))
-	program, err := s.next(tried)
+	program, err := s.next(tried, launcher)
 	if err != nil {
 		return err
 	}
@@ -45,11 +46,11 @@ func (s Shim) Bypass(path string, args []string) error {
 
 // next picks the real program. One that was tried has led back here, so it may be another tool's launcher; or the
 // real one has started itself again, and is all there is.
-func (s Shim) next(tried []string) (string, error) {
-	programs := slices.DeleteFunc(onPath(s.Name), func(program string) bool {
-		_, err := Read(program)
-		return err == nil
-	})
+func (s Shim) next(tried []string, launcher string) (string, error) {
+	programs := RealPrograms(s.Name)
+	if len(programs) == 0 && fspath.Executable(launcher) {
+		programs = []string{launcher}
+	}
 	if len(programs) == 0 {
 		return "", ui.Hint(fmt.Errorf("%s: %w", s.Name, os.ErrNotExist), "install it, or remove its shim: paddock unwrap %s", ui.Quote(s.Name))
 	}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"paddock/internal/fspath"
@@ -77,6 +78,17 @@ func onPath(name string) []string {
 	}
 	return programs
 }
+
+// RealPrograms returns every program of that name on PATH that is not a shim.
+func RealPrograms(name string) []string {
+	return slices.DeleteFunc(onPath(name), func(program string) bool {
+		_, err := Read(program)
+		return err == nil
+	})
+}
+
+// IsOnPath reports whether PATH has a directory, however it is spelled.
+func IsOnPath(dir string) bool { return pathWithout(dir) != os.Getenv("PATH") }
 
 // pathWithout returns PATH less a directory, however it is spelled.
 func pathWithout(dir string) string {

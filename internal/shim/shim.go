@@ -33,6 +33,8 @@ type Shim struct {
 	Name    string   `json:"name"`
 	Flags   []string `json:"flags"`
 	Paddock string   `json:"paddock"`
+	// Installed marks a shim that was made for a program of a global install, and so goes when that program does.
+	Installed bool `json:"installed,omitempty"`
 }
 
 // Read reads the shim at path.
@@ -102,25 +104,56 @@ func owned(dir string, names []string, mustExist bool) error {
 	return nil
 }
 
-// Wrap makes or replaces a shim for each name.
-func Wrap(dir string, names, flags []string) error {
+// Check returns the error that Wrap would give for these names and flags, and changes nothing.
+func Check(dir string, names, flags []string) error {
 	if !utf8.ValidString(strings.Join(flags, " ")) {
 		return ui.Hint(errors.New("a flag is not valid UTF-8"), "give it in PADDOCK_FLAGS")
 	}
-	self, err := stablePath()
-	if err != nil {
-		return err
-	}
-	if err := owned(dir, names, false); err != nil {
+	return owned(dir, names, false)
+}
+
+// Wrap makes or replaces a shim for each name.
+func Wrap(dir string, names, flags []string) error {
+	if err := Check(dir, names, flags); err != nil {
 		return err
 	}
 	for _, name := range names {
-		shim := Shim{formatVersion, name, append([]string{}, flags...), self}
-		if err := safefile.Write(filepath.Join(dir, name), shim.text(), 0o700); err != nil {
+		old, _ := Read(filepath.Join(dir, name))
+		if err := write(dir, Shim{Name: name, Flags: flags, Installed: old.Installed}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// WrapInstalled makes a shim for a program of a global install. A shim that is there already stays as it is.
+func WrapInstalled(dir, name string) error {
+	if err := Check(dir, []string{name}, nil); err != nil || Exists(dir, name) {
+		return err
+	}
+	return write(dir, Shim{Name: name, Installed: true})
+}
+
+// UnwrapInstalled removes a shim if WrapInstalled made it.
+func UnwrapInstalled(dir, name string) error {
+	if shim, _ := Read(filepath.Join(dir, name)); !shim.Installed {
+		return nil
+	}
+	return Unwrap(dir, []string{name})
+}
+
+// Exists reports whether anything in the shims' directory has that name.
+func Exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil && !strings.Contains(name, "/")
+}
+
+func write(dir string, shim Shim) (err error) {
+	shim.Version, shim.Flags = formatVersion, append([]string{}, shim.Flags...)
+	if shim.Paddock, err = stablePath(); err != nil {
+		return err
+	}
+	return safefile.Write(filepath.Join(dir, shim.Name), shim.text(), 0o700)
 }
 
 // stablePath prefers paddock's name on PATH, which outlives an upgrade, to the file that it leads to.

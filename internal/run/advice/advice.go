@@ -27,6 +27,7 @@ type rule struct {
 	ReadOnly                string `toml:"read_only"`
 	Missing                 string
 	Flags, Instead, Why     string
+	Dev, Once               bool
 }
 
 // For returns what the user should hear before a run, or an error if the run's work would be lost.
@@ -75,9 +76,6 @@ func (r rule) matches(args []string) bool {
 }
 
 func (r rule) holds(plan *sandbox.Plan) bool {
-	if slices.ContainsFunc(r.Unless, func(name string) bool { return plan.Env[name].Value != "" }) {
-		return false
-	}
 	if _, err := os.Lstat(filepath.Join(plan.Workdir, r.Missing)); r.Missing != "" && err == nil {
 		return false
 	}
@@ -98,8 +96,19 @@ func isWritableByFlag(rule profiles.PathRule) bool {
 	return rule.Access == profiles.Writable && rule.Origin.Kind == profiles.FlagsLayer
 }
 
-// remedy is the command line that works, as this user would type it.
+// remedy returns what the user can paste to make the command work.
 func (r rule) remedy(policy *profiles.Policy, given []profiles.FlagValue) string {
+	switch {
+	case r.Flags == "" || r.Once || !policy.TakesGrants:
+		return r.commandLine(policy, given)
+	case r.Dev && policy.Task:
+		return "paddock allow --dev"
+	}
+	return policy.AllowCommand(r.Flags)
+}
+
+// commandLine returns the command line that works for one run: with the rule's flags, or else with no sandbox.
+func (r rule) commandLine(policy *profiles.Policy, given []profiles.FlagValue) string {
 	var words []string
 	for _, flag := range given {
 		words = append(words, "--"+flag.Name+"="+secrets.MaskArgs([]string{flag.Value})[0])
@@ -128,9 +137,9 @@ func AfterFailure(policy *profiles.Policy) []string {
 	}
 	var lines []string
 	for _, login := range policy.Withheld {
-		fix := "--env " + login.Variable + " passes it"
+		fix := "`" + policy.AllowCommand("--env "+login.Variable) + "` passes it"
 		if login.Variable == "" {
-			fix = "write it as ${NPM_TOKEN} in ~/.npmrc, and --env NPM_TOKEN passes it"
+			fix = "write it as ${NPM_TOKEN} in ~/.npmrc, and `" + policy.AllowCommand("--env NPM_TOKEN") + "` passes it"
 		}
 		lines = append(lines, fmt.Sprintf("your token for %s stayed outside; if that was the cause, %s (add --ignore-scripts to keep it from packages)", login.Host, fix))
 	}

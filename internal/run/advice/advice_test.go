@@ -19,13 +19,10 @@ func TestRulesHaveOnlyKnownKeys(t *testing.T) {
 
 func TestOnlyLostWorkIsRefused(t *testing.T) {
 	for line, refused := range map[string]bool{
-		"npm install -g x": true, "npm -g i x": true, "/usr/bin/npm rm x --location=global": true, "pnpm add --global x": true,
-		"yarn global add x": true, "cargo +nightly install x": true, "go install x@latest": true, "uv python install": true,
-		"npm login": true, "pip3.12 config set a b": true, "go env -w A=b": true,
+		"uv python install": true, "npm login": true, "cargo +nightly login": true, "pip3.12 config set a b": true, "/usr/bin/go env -w A=b": true,
 
-		"npm": false, "npm -g": false, "npm install": false, "npm ls -g": false, "npm run install -g": false,
-		"npm install -- -g": false, "npm install login": false, "npm i -g --prefix=./here x": false, "npm i -g --help": false,
-		"cargo install --list": false, "cargo run install": false, "uv pip install x": false, "go env": false, "sh install -g": false,
+		"npm": false, "npm install -g x": false, "npm install login": false, "npm login --help": false, "go env": false, "go env -- -w": false,
+		"npm config set a b --location=project": false, "uv pip install x": false, "sh login": false,
 	} {
 		_, err := For(&sandbox.Plan{Workdir: "/", Policy: &profiles.Policy{Command: strings.Fields(line)}}, nil)
 		if (err != nil) != refused {
@@ -39,5 +36,24 @@ func TestTheRemedyKeepsTheGivenFlagsButNoSecret(t *testing.T) {
 	got := rule{Flags: "--profile git"}.remedy(&profiles.Policy{Command: []string{"git", "fetch"}}, given)
 	if !strings.HasPrefix(got, "paddock run --domain=localhost:9418 ") || !strings.HasSuffix(got, " --profile git -- git fetch") || strings.Contains(got, "hunter2") {
 		t.Error(got)
+	}
+}
+
+func TestTheRemedyIsAPersonalGrantUnlessOneRunNeedsIt(t *testing.T) {
+	format, prepare := rule{Flags: "--rw src", Dev: true}, rule{Flags: "--rw .git", Instead: "run prepare", Once: true}
+	for _, c := range []struct {
+		rule rule
+		task bool
+		want string
+	}{
+		{format, true, "paddock allow --dev"},
+		{format, false, "paddock allow --rw src -- npm x"},
+		{prepare, true, "paddock run --rw .git -- npm run prepare"},
+	} {
+		command := []string{"npm", "x"}
+		policy := &profiles.Policy{Command: command, CommandName: command, Project: "/app", TakesGrants: true, Task: c.task}
+		if got := c.rule.remedy(policy, nil); got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
 	}
 }

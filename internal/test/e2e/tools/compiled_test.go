@@ -20,7 +20,6 @@ func TestGoBuildsFromRegistry(t *testing.T) {
 		run(bed, "go mod tidy").OK().Lacks("paddock:")
 		bed.Paddock("run", "--net=off", "--", "go", "build", "./...").OK()
 		run(bed, "go env GOFLAGS").Prints("-trimpath\n")
-		run(bed, "go install ./...").Exits(125).Says("global install")
 		bed.Sh("test -e ~/go").Fails()
 
 		// Go makes its module cache read-only.

@@ -96,7 +96,7 @@ func TestPrivateScopeKeepsItsTokenFromInstallScripts(t *testing.T) {
 
 		bed.Write("~/.npmrc", npmrc+"${NPM_TOKEN}")
 		bed.Setenv("NPM_TOKEN", token)
-		run(bed, "npm install").Fails().Says("cause, --env NPM_TOKEN passes it")
+		run(bed, "npm install").Fails().Says("`paddock allow --env NPM_TOKEN -- npm install` passes it")
 		bed.Sh("paddock run --env NPM_TOKEN -- npm install --ignore-scripts && ! test -e " + seen).OK()
 		run(bed, "npm rebuild --dangerously-allow-all-scripts").OK()
 		bed.Sh("cat " + seen).Shows("ran").Lacks(token)
@@ -127,7 +127,7 @@ func TestADayWithViteFromRegistry(t *testing.T) {
 		bed.Sh("npm pkg set scripts.test='vitest run' scripts.format='prettier --write src'").OK()
 		follow := func(result testbed.Result) {
 			t.Helper()
-			_, remedy, _ := strings.Cut(result.Says("if you trust it: PADDOCK_FLAGS=").Stderr, "if you trust it: ")
+			_, remedy, _ := strings.Cut(result.Says("if you trust it: ").Stderr, "if you trust it: ")
 			remedy, _, _ = strings.Cut(remedy, "\n")
 			bed.Sh(remedy).OK()
 		}
@@ -138,7 +138,7 @@ func TestADayWithViteFromRegistry(t *testing.T) {
 		bed.Write(bed.Dir+"/src/sum.test.js", "import {test,expect} from 'vitest'\ntest('sandboxed',()=>expect(process.env.PADDOCK_SANDBOX).toBe('1'))\n")
 		bed.Sh("npm test").OK().Lacks("paddock:")
 		follow(bed.Sh("npm run format").Fails())
-		bed.Sh("cat src/sum.test.js").Shows(`import { test, expect } from "vitest";`)
+		bed.Sh("npm run format && cat src/sum.test.js").OK().Shows(`import { test, expect } from "vitest";`)
 		bed.Sh("npm run build && test -f dist/index.html").OK().Lacks("paddock:")
 		bed.Sh("git add -A && git commit -qm first 2>&1").OK().Shows("1 passed") // the hook runs npm test
 

@@ -9,26 +9,30 @@ import (
 	"paddock/internal/test/testbed"
 )
 
-// pythonIndex serves the package greet, and returns the index's URL.
+// pythonIndex serves the packages greet and wave2, each with a program of its name, and returns the index's URL.
 func pythonIndex(t *testing.T) string {
-	var wheel bytes.Buffer
-	archive := zip.NewWriter(&wheel)
-	for name, content := range map[string]string{
-		"greet.py":                             "def main():\n    print('hello')\n",
-		"greet-1.0.dist-info/METADATA":         "Metadata-Version: 2.1\nName: greet\nVersion: 1.0\n",
-		"greet-1.0.dist-info/WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-		"greet-1.0.dist-info/entry_points.txt": "[console_scripts]\ngreet = greet:main\n",
-		"greet-1.0.dist-info/RECORD":           "",
-	} {
-		file, err := archive.Create(name)
-		if err != nil {
-			t.Fatal(err)
+	files := map[string]string{}
+	for _, name := range []string{"greet", "wave2"} {
+		var wheel bytes.Buffer
+		archive := zip.NewWriter(&wheel)
+		for path, content := range map[string]string{
+			".py":                             "def main():\n    print('hello')\n",
+			"-1.0.dist-info/METADATA":         "Metadata-Version: 2.1\nName: " + name + "\nVersion: 1.0\n",
+			"-1.0.dist-info/WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+			"-1.0.dist-info/entry_points.txt": "[console_scripts]\n" + name + " = " + name + ":main\n",
+			"-1.0.dist-info/RECORD":           "",
+		} {
+			file, err := archive.Create(name + path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			fmt.Fprint(file, content)
 		}
-		fmt.Fprint(file, content)
+		archive.Close()
+		file := name + "-1.0-py3-none-any.whl"
+		files["/simple/"+name+"/"], files["/"+file] = `<a href="/`+file+`">`+file+`</a>`, wheel.String()
 	}
-	archive.Close()
-	const name = "greet-1.0-py3-none-any.whl"
-	return serve(t, map[string]string{"/simple/greet/": `<a href="/` + name + `">` + name + `</a>`, "/" + name: wheel.String()}) + "/simple/"
+	return serve(t, files) + "/simple/"
 }
 
 const greets = "import greet; greet.main()"
@@ -72,7 +76,7 @@ func TestPipInAVirtualenv(t *testing.T) {
 
 		bed.Sh(venv + "~/outside").OK()
 		const activate = ". ~/outside/bin/activate; "
-		bed.Sh(activate + "paddock run -- python -m pip install greet").Says("paddock run --rw " + bed.Path("~/outside") + " -- python")
+		bed.Sh(activate + "paddock run -- python -m pip install greet").Says("paddock allow --rw " + bed.Path("~/outside") + " -- python")
 		bed.Sh(activate + "paddock clean && paddock run --rw ~/outside -- python -m pip install greet && greet").OK().Shows("hello\n").Silent()
 	})
 }
@@ -90,7 +94,6 @@ func TestUvFromRegistry(t *testing.T) {
 		run(bed, "uv init --bare").OK()
 		run(bed, "uv add greet").OK().Lacks("paddock:", "warning")
 		run(bed, "uv run greet").OK().Prints("hello\n")
-		run(bed, "uv tool install greet").Exits(125).Says("global install")
 	})
 }
 

@@ -119,15 +119,17 @@ func TestWrappedNpmOutsideAProject(t *testing.T) {
 		version := bed.Sh("npm --version").OK().Stdout
 		bed.Write("~/.npmrc", "prefix="+bed.Path("~/global")+"\n")
 		bed.Write("package.json", `{"name": "app", "version": "1.0.0"}`)
-		run(bed, "npm install -g .").Exits(125).Says("global install", "no sandbox: npm install -g .")
-
 		wrap(bed, "npm")
 		bed.Sh("cd && npm --version").OK().Prints(version)
-		bed.Sh("npm i --global .").Exits(125).Says("no sandbox: PADDOCK_BYPASS=1 npm i --global .")
-		bed.Sh("npm config set fund false").Exits(125).Says("your settings")
-		bed.Sh("PADDOCK_BYPASS=1 npm i --global . && test -e ~/global/lib/node_modules/app").OK()
-		bed.Sh("rm -r ~/global/lib; PADDOCK_FLAGS='--rw ~/global' npm i --global . && test -e ~/global/lib/node_modules/app").OK().
-			Lacks("paddock:")
-		bed.Sh("mkdir ~/shared && paddock add ~/shared --mode rw && npm i --global .").Says("global install", "PADDOCK_BYPASS=1 npm i --global .")
+		bed.Sh("npm config set fund false").Exits(125).Says("your settings", "no sandbox: PADDOCK_BYPASS=1 npm config set")
+		bed.Sh("mkdir ~/shared && paddock add ~/shared --mode rw && npm i --global . && ! test -e ~/global").OK().Says("private place")
+
+		// A place of the user's own is used, however it is given.
+		const arrived = " && test -e ~/global/lib/node_modules/app && rm -r ~/global/lib"
+		bed.Sh("PADDOCK_BYPASS=1 npm i --global ." + arrived).OK()
+		bed.Sh("PADDOCK_FLAGS='--rw ~/global' npm i --global ." + arrived).OK().Lacks("paddock:")
+		bed.Sh("npm i --global --prefix here . && test -e here/lib/node_modules/app").OK().Lacks("paddock:")
+		bed.Sh("export PADDOCK_FLAGS='--home own'; npm i --global . && npm ls --global").OK().Shows("app@1.0.0").Lacks("paddock:")
+		bed.Sh("paddock add ~/global --mode rw && npm i --global ." + arrived).OK()
 	})
 }
