@@ -114,7 +114,9 @@ func joinChannel(fd int) (config relay.Config, conns relay.Connections, err erro
 	if err != nil {
 		return config, conns, err
 	}
-	return relayConnections(newFile(fd), files)
+	config, conns, err = relayConnections(newFile(fd), files)
+	conns.ServerHungUp = watchHangUp(int(files[fromServer].Fd()))
+	return config, conns, err
 }
 
 func relayConnections(socket *os.File, files []*os.File) (config relay.Config, conns relay.Connections, err error) {

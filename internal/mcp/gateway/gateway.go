@@ -12,6 +12,7 @@ import (
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
 	"paddock/internal/mcp/servername"
+	"paddock/internal/progress"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/sandbox"
@@ -87,7 +88,9 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 }
 
 func supervise(ctx context.Context, config Config, planned runs, service *service) (code int, err error) {
-	relayConfig := relay.Config{Name: config.name(), Policy: config.Policy, ConfirmWait: config.ConfirmWait, Grace: grace}
+	relayConfig := relay.Config{
+		Name: config.name(), Policy: config.Policy, ConfirmWait: config.ConfirmWait, Grace: grace, StallLimit: progress.StallLimit,
+	}
 	if relayConfig.Withheld, err = service.CheckPins(nil); err != nil {
 		return 0, err
 	}

@@ -15,15 +15,15 @@ import (
 // Relay is the main function of the process in the relay's sandbox.
 func Relay() error {
 	const socket = 3 // the first file descriptor after stderr
-	// Four goroutines sit in blocking system calls, and each keeps one of the scheduler's processors meanwhile. With too
+	// Five goroutines sit in blocking system calls, and each keeps one of the scheduler's processors meanwhile. With too
 	// few, the scheduler would hand processors from thread to thread at every message.
-	runtime.GOMAXPROCS(max(6, runtime.GOMAXPROCS(0)))
+	runtime.GOMAXPROCS(max(7, runtime.GOMAXPROCS(0)))
 	config, conns, err := joinChannel(socket)
 	if err != nil {
 		return ui.Hint(fmt.Errorf("the relay has no supervisor: %w", err), "`paddock mcp run` starts it")
 	}
 	conns.FromClient, conns.ToClient = &growingPipe{File: os.Stdin}, &growingPipe{File: os.Stdout}
-	conns.HungUp, conns.Warn = watchHangUp(unix.Stdin), ui.Say
+	conns.ClientHungUp, conns.Warn = watchHangUp(unix.Stdin), ui.Say
 	return relay.Run(config, conns)
 }
 

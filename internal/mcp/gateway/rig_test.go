@@ -66,7 +66,7 @@ func start(t *testing.T, s setup) *rig {
 	}
 	r := &rig{t: t, dir: s.dir}
 	rules := must(policy.Parse("policy.yaml", s.policy, policy.Options{Root: s.root}))
-	config := relay.Config{Name: "test", Policy: rules, ConfirmWait: s.wait, Grace: patient}
+	config := relay.Config{Name: "test", Policy: rules, ConfirmWait: s.wait, Grace: patient, StallLimit: patient}
 	log := must(audit.Open(s.dir))
 	service := newService(serviceConfig{
 		DataDir: s.dir, Name: "test", Command: s.command, Pins: new(pins.Of(s.dir, "test")), Policy: config.Policy, ConfirmWait: s.wait, Log: log,

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/audit"
+	"paddock/internal/progress"
 	"paddock/internal/run"
 	"paddock/internal/ui"
 	"paddock/netproxy"
@@ -24,8 +25,6 @@ const (
 	// grace is how long the server may go on after the client has closed stdin. Stopping a sandbox can take one second
 	// more, and clients expect a server to be gone in two.
 	grace = 750 * time.Millisecond
-	// drainTime is how long the client may take to read the last output of a server that has ended.
-	drainTime = 10 * grace
 )
 
 // session runs the two sandboxes. When either ends, it stops the other.
@@ -50,15 +49,13 @@ func (s session) run(ctx context.Context) (code int, err error) {
 		relayed, relayErr = s.runRelay(relayCtx)
 	})
 	served, serverErr := s.runServer(serverCtx)
-	stopped, drain := serverCtx.Err() != nil, drainTime
-	if stopped {
-		drain = grace
-	}
+	stopped := serverCtx.Err() != nil
 	// The supervisor has kept the server's pipes open until now. Otherwise the relay could see the server's output end
 	// and exit before runServer returns, and would look like the cause.
 	s.channel.serverStdin.Close()
 	s.channel.serverStdout.Close()
-	defer time.AfterFunc(drain, stopRelay).Stop()
+	// The relay ends by itself, once the client has read the server's last output or has stopped reading.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stopRelay) })()
 	running.Wait()
 
 	switch err := cmp.Or(serverErr, relayErr); {
@@ -66,9 +63,9 @@ func (s session) run(ctx context.Context) (code int, err error) {
 		return 0, err
 	case ctx.Err() != nil:
 		return served.Code, nil
-	case stopped && relayed.Code != 0 && relayed.Code != exitBrokenPipe:
+	case relayed.Code != 0 && relayed.Code != exitBrokenPipe:
 		return run.ExitRefused, cmp.Or(relayed.Reason, fmt.Errorf("the relay ended with exit code %d", relayed.Code))
-	case stopped && (served.Code == exitTerminated || served.Code == exitKilled):
+	case stopped && served.Reason == nil && (served.Code == exitTerminated || served.Code == exitKilled):
 		return 0, nil // the client left, and the server had to be stopped
 	case served.Code != 0 && served.Reason == nil && !stopped:
 		return served.Code, s.explain(served.Code)
@@ -96,18 +93,19 @@ func (s session) runServer(ctx context.Context) (run.Outcome, error) {
 	if err != nil {
 		return run.Outcome{}, err
 	}
-	copied := make(chan struct{})
+	copied, output := make(chan struct{}), &progress.Writer{To: os.Stderr}
 	go func() {
 		defer close(copied)
 		defer fromServer.Close()
-		_, _ = io.Copy(struct{ io.Writer }{os.Stderr}, struct{ io.Reader }{fromServer}) // the wrappers keep io.Copy from using splice
+		_, _ = io.Copy(output, fromServer)
 	}()
 	defer func() {
 		stderr.Close()
-		select {
-		case <-copied:
-		case <-time.After(grace): // nobody reads paddock's stderr
+		stallLimit := progress.StallLimit
+		if ctx.Err() != nil { // the client is leaving, and many never read stderr
+			stallLimit = grace
 		}
+		_, _ = output.Wait(copied, grace, stallLimit) // stderr is the only place to report that
 	}()
 	return s.runs.server.Execute(ctx, run.Streams{
 		Stdin: s.channel.serverStdin, Stdout: s.channel.serverStdout, Stderr: stderr, OnRefusal: s.reportBlocked,

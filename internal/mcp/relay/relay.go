@@ -13,6 +13,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ import (
 	"paddock/internal/audit"
 	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/policy"
+	"paddock/internal/progress"
 )
 
 // Config is plain data, so that it can be sent into the relay's sandbox.
@@ -30,6 +32,7 @@ type Config struct {
 	Policy       *policy.Policy
 	ConfirmWait  time.Duration
 	Grace        time.Duration     // how long the server may still answer after the client has closed its end
+	StallLimit   time.Duration     // how long the client may read nothing, once either side has closed its end
 	Withheld     []string          // tools that had changed when the server last ran
 	GatewayTools []json.RawMessage // definitions of the tools that Supervisor.RunGatewayTool runs
 }
@@ -38,10 +41,12 @@ type Config struct {
 type Connections struct {
 	FromClient, FromServer io.Reader
 	ToClient, ToServer     io.WriteCloser
-	HungUp                 <-chan struct{} // closed when the client closes its end, even with input unread; may be nil
-	Recorder               Recorder
-	Supervisor             Supervisor
-	Warn                   func(format string, args ...any)
+	// Each is closed when that side closes its end, even with input unread. They may be nil.
+	ClientHungUp, ServerHungUp <-chan struct{}
+
+	Recorder   Recorder
+	Supervisor Supervisor
+	Warn       func(format string, args ...any)
 }
 
 type relay struct {
@@ -49,6 +54,7 @@ type relay struct {
 	Connections
 	judge          *policy.Judge
 	client, server *peer
+	output         *progress.Writer // to the client
 	tools          toolState
 	repeats        repeats
 	ruleLimits     rateLimiter[*policy.Rule]
@@ -58,14 +64,16 @@ type relay struct {
 	serial         atomic.Uint64
 }
 
-// Run relays until the server's output ends, or until Grace after the client's. The caller then closes what is open.
+// Run relays until the server's output ends, or until Grace after the client's. Time that is spent waiting for a slow
+// client does not count, and Run fails if the client stops reading. The caller then closes what is open.
 func Run(config Config, conns Connections) error {
 	judge, err := policy.NewJudge(config.Policy, config.Name)
 	if err != nil {
 		return err
 	}
 	r := &relay{Config: config, Connections: conns, judge: judge, prefix: strings.ToLower(rand.Text()[:8])}
-	r.client, r.server = newPeers(conns.ToClient, conns.ToServer)
+	r.output = &progress.Writer{To: conns.ToClient}
+	r.client, r.server = newPeers(r.output, conns.ToServer)
 	r.tools.init(config)
 
 	serverEnded, clientEnded := make(chan struct{}), make(chan struct{})
@@ -81,16 +89,35 @@ func Run(config Config, conns Connections) error {
 	select {
 	case <-serverEnded:
 	case <-clientEnded:
-	case <-conns.HungUp:
+	case <-conns.ClientHungUp:
+	case <-conns.ServerHungUp:
 	}
-	select {
-	case <-serverEnded:
-		r.failOpenRequests(r.Grace, "the server ended before it answered")
-	case <-time.After(r.Grace):
-		r.warnOfUnanswered()
-		r.failOpenRequests(r.Grace/10, "stdin closed, and the server was stopped before it answered")
+	if err := r.windDown(serverEnded); err != nil {
+		return fmt.Errorf("the client did not get all that the server %s sent: %w", r.Name, err)
 	}
 	return nil
+}
+
+// windDown passes on the server's last messages, and then answers the requests that are still open.
+func (r *relay) windDown(serverEnded <-chan struct{}) error {
+	ended, err := r.output.Wait(serverEnded, r.Grace, r.StallLimit)
+	select {
+	case <-r.ServerHungUp:
+		if !ended && err == nil { // only what is in the pipe is left, and none of that may be dropped
+			ended, err = r.output.Wait(serverEnded, r.StallLimit, r.StallLimit)
+		}
+	default:
+	}
+	why := "the server ended before it answered"
+	if !ended && err == nil {
+		r.warnOfUnanswered()
+		why = "stdin closed, and the server was stopped before it answered"
+	}
+	told := r.failOpenRequests(why)
+	if err == nil {
+		_, err = r.output.Wait(told, r.Grace, r.StallLimit)
+	}
+	return err
 }
 
 func (r *relay) newID() string { return r.prefix + strconv.FormatUint(r.serial.Add(1), 36) }
@@ -217,9 +244,9 @@ func (r *relay) warnOfUnanswered() {
 	}
 }
 
-// failOpenRequests records the forwarded calls as lost and sends the client an error for each open request. It waits no
-// longer than timeout for the client to read them.
-func (r *relay) failOpenRequests(timeout time.Duration, why string) {
+// failOpenRequests records the forwarded calls as lost and sends the client an error for each open request. The
+// channel is closed when those are written, and no other message is half written.
+func (r *relay) failOpenRequests(why string) <-chan struct{} {
 	requests := r.client.takeAll()
 	for _, req := range append(r.server.takeAll(), requests...) {
 		// The approval queue records the end of an approved call itself.
@@ -238,9 +265,8 @@ func (r *relay) failOpenRequests(timeout time.Duration, why string) {
 				r.client.send(jsonrpc.ErrorReply(req.id, jsonrpc.InternalError, "paddock: "+why))
 			}
 		}
+		r.client.writing.Lock()
+		r.client.writing.Unlock() //nolint:staticcheck // the lock only waits for a write to end
 	}()
-	select {
-	case <-told:
-	case <-time.After(timeout): // the client has stopped reading
-	}
+	return told
 }
