@@ -68,7 +68,7 @@ func (s *Server) startClient(conn *net.TCPConn, serve func(*client)) {
 		reset(conn)
 		return
 	}
-	c := &client{TCPConn: conn, unflushed: &s.unflushed}
+	c := &client{TCPConn: conn, outflows: &s.outflows, outflow: outflow{from: conn}}
 	c.setUnflushed(true)
 	s.tasks.Go(func() {
 		defer s.connections.Add(-1)

@@ -5,28 +5,19 @@ import (
 	"io"
 	"net"
 	"slices"
-	"sync/atomic"
 	"time"
 )
 
 // client is a connection that the Server accepted.
 type client struct {
 	*net.TCPConn
-	peeked    []byte        // read from the connection to be inspected, and not yet passed on
-	unflushed *atomic.Int32 // points to Server.unflushed
-	counted   bool          // this connection is counted in unflushed
+	peeked   []byte // read from the connection to be inspected, and not yet passed on
+	outflows *outflows
+	outflow  outflow
 }
 
-// setUnflushed records whether the connection may hold bytes that are not yet delivered. Server.Close waits for those.
-func (c *client) setUnflushed(unflushed bool) {
-	switch {
-	case unflushed && !c.counted:
-		c.unflushed.Add(1)
-	case !unflushed && c.counted:
-		c.unflushed.Add(-1)
-	}
-	c.counted = unflushed
-}
+// setUnflushed records whether the connection may hold bytes that are not yet delivered. Server.Shutdown waits for those.
+func (c *client) setUnflushed(unflushed bool) { c.outflows.set(&c.outflow, unflushed) }
 
 var errHeadTooLarge = errors.New("the handshake is larger than 64 KiB")
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"paddock/internal/ui"
 )
 
 // ResolvConf is the sandbox's /etc/resolv.conf.
@@ -20,9 +22,19 @@ type Config struct {
 	PublishAuto      bool     // publish each port on which something inside listens
 	Environ          []string // paddock's own environment, which may name an upstream proxy and extra CAs
 
+	// AllowCommand returns the command line that grants flags, for hints. If it is nil, hints give the bare flags.
+	AllowCommand func(flags string) string
+
 	// The callbacks are called one at a time, once for each distinct value, and never after Close has returned.
 	OnRefusal func(Refusal)
 	OnNotice  func(string)
+}
+
+func (c Config) allowCommand(flags string) string {
+	if c.AllowCommand == nil {
+		return flags
+	}
+	return ui.Escape(c.AllowCommand(flags)) // it also goes into HTTP status lines
 }
 
 // Env returns the variables that announce the proxy inside the sandbox.

@@ -27,6 +27,7 @@ func (s *Server) newConnPair(c *client, r serverConn) *connPair {
 		serverConn: r, client: c, pipes: &s.pipes, close: closeWith(s.ctx, r.Conn),
 		switched: make(chan bool, 1), done: make(chan struct{}),
 	}
+	s.outflows.connect(&c.outflow, r.Conn)
 	s.tasks.Go(p.receive)
 	return p
 }

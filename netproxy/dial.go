@@ -22,7 +22,6 @@ type serverConn struct {
 // connect checks a target against the rules and opens a connection to it. Every connection out of the sandbox is made
 // here. With plainHTTP, the caller promises to send only HTTP requests, which an upstream proxy takes without CONNECT.
 func (s *Server) connect(t target, plainHTTP bool) (serverConn, error) {
-	s.names.markUsed(t.host)
 	if err := s.policy.decide(attempt{target: t}).err(); err != nil {
 		return serverConn{}, err
 	}

@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,7 +26,6 @@ type stubName struct {
 	addr       netip.Addr
 	ports      []uint16 // the ports that have a listener at addr
 	lastLookup time.Time
-	used       atomic.Bool // a client has connected to the name
 	ctx        context.Context
 	release    context.CancelFunc
 }
@@ -47,9 +45,6 @@ func (s *Server) addressFor(h host, ports []uint16, now time.Time) (netip.Addr, 
 	entry, err := s.names.entry(s.ctx, h, now)
 	if err != nil {
 		return netip.Addr{}, err
-	}
-	if entry.ports == nil {
-		s.watchForWrongPort(entry)
 	}
 	// Ports 22, 80 and 443 get a listener even if they are not allowed, so that paddock sees the attempt and can report
 	// the flag that would allow it.
@@ -105,14 +100,6 @@ func (n *nameTable) forgetOldest(now time.Time) bool {
 	oldest.release()
 	delete(n.byHost, oldest.host)
 	return true
-}
-
-func (n *nameTable) markUsed(h host) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if entry := n.byHost[h]; entry != nil {
-		entry.used.Store(true)
-	}
 }
 
 // hostForAddr maps an address that the DNS stub gave out back to its host name, for clients that resolve a name first

@@ -38,8 +38,8 @@ func TestTheStubAnswersFromTheRulesAlone(t *testing.T) {
 	}
 	same(t, "lookups", snapshot(r, &r.lookups))
 	same(t, "refusals", snapshot(r, &r.refusals),
-		Refusal{"secret.other.example", 0, "not an allowed host", "--domain secret.other.example"},
-		Refusal{"telemetry.example.com", 0, "network.deny has telemetry.example.com", ""})
+		Refusal{"secret.other.example", 0, "not an allowed host", "--domain secret.other.example", "--domain secret.other.example"},
+		Refusal{"telemetry.example.com", 0, "network.deny has telemetry.example.com", "", ""})
 }
 
 func TestWithTheNetworkOffANameIsStillReported(t *testing.T) {
@@ -65,8 +65,8 @@ func TestOtherRecordsAreReportedWithNoFlag(t *testing.T) {
 		}
 	}
 	same(t, "refusals", snapshot(r, &r.refusals),
-		Refusal{"_mongodb._tcp.a.example", 0, "only addresses can be looked up, not SRV records", ""},
-		Refusal{"a.example", 0, "only addresses can be looked up, not TXT records", ""})
+		Refusal{"_mongodb._tcp.a.example", 0, "only addresses can be looked up, not SRV records", "", ""},
+		Refusal{"a.example", 0, "only addresses can be looked up, not TXT records", "", ""})
 }
 
 func TestAnAddressWithNoRuleIsReported(t *testing.T) {
@@ -100,7 +100,7 @@ func TestAnyOtherPortIsReportedToo(t *testing.T) {
 	_, err = r.query("unused.example.com")
 	check(t, err)
 	r.Close()
-	r.reports("--domain db.example.com:PORT")
+	r.reports("--domain db.example.com:5432")
 	same(t, "refusals", []int{len(snapshot(r, &r.refusals))}, 1)
 }
 

@@ -22,4 +22,10 @@
 //     TLS SNI (sni.go) or in each Host header (http.go). conn_pair.go and splice.go then move the bytes.
 //
 // Connections into the sandbox, for --publish, are in ports.go and publish_auto.go. No rule applies to them.
+// listeners.go finds the ports that listen inside.
+//
+// The kernel itself refuses a connection to a port where paddock does not listen. handshakes.go sees those refusals, and
+// refused_ports.go decides which of them the user should hear of.
+//
+// When the command has ended, flush.go delivers what is still on its way out.
 package netproxy

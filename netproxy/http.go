@@ -217,7 +217,7 @@ func (h *httpSession) fail(err error) {
 		return
 	}
 	h.server.report.failure(err)
-	h.client.writeAndClose(errorResponse(status, err))
+	h.client.writeAndClose(errorResponse(status, h.server.report.withCommand(err)))
 }
 
 func statusFor(err error) int {

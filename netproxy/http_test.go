@@ -25,8 +25,8 @@ func TestARefusalNamesTheHostAndTheFlag(t *testing.T) {
 	}
 	r.proxy().get("http://good.example:8080/", "good.example").is(http.StatusForbidden, "--domain good.example:8080")
 	same(t, "refusals", snapshot(r, &r.refusals),
-		Refusal{"other.example", 443, "not an allowed host", "--domain other.example"},
-		Refusal{"good.example", 8080, "the host is allowed, but not this port", "--domain good.example:8080"})
+		Refusal{"other.example", 443, "not an allowed host", "--domain other.example", "--domain other.example"},
+		Refusal{"good.example", 8080, "the host is allowed, but not this port", "--domain good.example:8080", "--domain good.example:8080"})
 	same(t, "lookups", snapshot(r, &r.lookups))
 }
 

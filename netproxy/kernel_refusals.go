@@ -5,11 +5,10 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 )
 
-// snmpCounters is the sandbox's /proc/net/snmp. The kernel refuses a connection to an address or port where paddock
-// does not listen, and these counters are the only sign that one was tried. The open file stays readable after the
+// snmpCounters is the sandbox's /proc/net/snmp. The kernel refuses a connection to an address that has no
+// route, and these counters are the only sign that one was tried. The open file stays readable after the
 // sandbox has ended.
 type snmpCounters struct{ *os.File }
 
@@ -32,24 +31,8 @@ func (s *Server) watchForUnknownAddress() {
 	s.tasks.Go(func() {
 		<-s.ctx.Done()
 		if count := s.snmp.read("Ip", "OutNoRoutes"); count != "" && count != "0" {
-			s.report.notice("blocked a direct connection to an IP address, which --trace names; allow it with --domain ADDRESS:PORT")
-		}
-	})
-}
-
-// watchForWrongPort reports a connection to an allowed name on a port with no listener. The signs are that the name
-// was looked up, nothing arrived for it, and an attempt failed.
-func (s *Server) watchForWrongPort(entry *stubName) {
-	const grace = time.Second
-	before := s.snmp.read("Tcp", "AttemptFails")
-	s.tasks.Go(func() {
-		select {
-		case <-entry.ctx.Done():
-		case <-time.After(grace):
-		}
-		if !entry.used.Load() && s.snmp.read("Tcp", "AttemptFails") != before {
-			reason := "the host is allowed, but it seems to have been wanted on another port"
-			s.report.failure(refuse(target{host: entry.host}, reason, "--domain "+entry.host.String()+":PORT"))
+			s.report.notice("blocked a direct connection to an IP address, which --trace names; allow it with %s",
+				s.config.allowCommand("--domain ADDRESS:PORT"))
 		}
 	})
 }

@@ -13,6 +13,6 @@ const (
 
 	handshakeTimeout = 10 * time.Second
 	dialTimeout      = 30 * time.Second
-	nameLifetime     = time.Minute // the least time for which a name keeps its address
-	flushTimeout     = 500 * time.Millisecond
+	nameLifetime     = time.Minute     // the least time for which a name keeps its address
+	flushTimeout     = 2 * time.Second // after the command has ended, for a connection that does not wait for its peer to read
 )

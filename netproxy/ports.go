@@ -90,7 +90,9 @@ func (s *Server) openPublished() error {
 		}
 	}
 	if s.config.PublishAuto {
-		s.tasks.Go(s.followListeners)
+		s.tasks.Go(s.publishAuto)
+	} else {
+		s.tasks.Go(s.nameUnpublished)
 	}
 	return nil
 }
@@ -114,14 +116,15 @@ func (s *Server) publish(ctx context.Context, port uint16) error {
 	return nil
 }
 
-// relayPublished relays a connection into the sandbox. It makes Close wait for the response, because the server inside
-// may answer and exit at once.
+// relayPublished relays a connection into the sandbox. It makes Shutdown wait for the response, because the server
+// inside may answer and exit at once.
 func (s *Server) relayPublished(c *client, conn net.Conn) {
-	s.unflushed.Add(1)
+	response := &outflow{from: conn, to: c.TCPConn}
+	s.outflows.set(response, true)
 	pair := s.newConnPair(c, serverConn{Conn: conn})
 	s.tasks.Go(func() {
 		<-pair.done
-		s.unflushed.Add(-1)
+		s.outflows.set(response, false)
 	})
 	pair.relay()
 }

@@ -1,6 +1,7 @@
 package netproxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -15,6 +16,8 @@ type Refusal struct {
 	Port   uint16 // 0 for a lookup, which names no port
 	Reason string
 	Fix    string // the flag that would allow it, as typed into a shell; "" if none would
+	// Command is Fix as Config.AllowCommand spells it. It is what the user is shown.
+	Command string
 }
 
 // String says in one line what was refused, why, and how to allow it.
@@ -25,7 +28,7 @@ func (r Refusal) String() string {
 	}
 	text += ": " + r.Reason
 	if r.Fix != "" {
-		text += "; allow it with " + r.Fix
+		text += "; allow it with " + cmp.Or(r.Command, r.Fix)
 	}
 	return text
 }
@@ -54,8 +57,9 @@ func flagFor(t target) string {
 // reporter calls the Config's callbacks: once for each distinct refusal or notice, one call at a time, and at most
 // maxReports times each.
 type reporter struct {
-	onRefusal func(Refusal)
-	onNotice  func(string)
+	onRefusal    func(Refusal)
+	onNotice     func(string)
+	allowCommand func(flags string) string
 
 	mu       sync.Mutex
 	refusals map[Refusal]bool
@@ -66,12 +70,23 @@ func newReporter(config Config) *reporter {
 	return &reporter{
 		onRefusal: config.OnRefusal, refusals: map[Refusal]bool{},
 		onNotice: config.OnNotice, notices: map[string]bool{},
+		allowCommand: config.allowCommand,
 	}
+}
+
+// withCommand completes a refusal with the command that would allow it. It returns any other error as it is.
+func (r *reporter) withCommand(err error) error {
+	refused, ok := errors.AsType[refusedError](err)
+	if !ok || refused.Fix == "" {
+		return err
+	}
+	refused.Command = r.allowCommand(refused.Fix)
+	return refused
 }
 
 // failure reports err if it is a refusal. Other errors come from the network, and the client reports those itself.
 func (r *reporter) failure(err error) {
-	refused, ok := errors.AsType[refusedError](err)
+	refused, ok := errors.AsType[refusedError](r.withCommand(err))
 	if !ok || r.onRefusal == nil {
 		return
 	}

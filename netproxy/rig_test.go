@@ -64,7 +64,7 @@ func newRig(t testing.TB, config Config, adjust ...func(*Server)) *rig {
 		change(r.Server)
 	}
 	t.Cleanup(func() {
-		r.flushTimeout = 0
+		r.flushTimeout, r.stallTimeout = 0, 0
 		r.Close()
 	})
 	check(t, r.open())

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"paddock/internal/progress"
 )
 
 // Server serves one sandbox.
@@ -21,6 +23,7 @@ type Server struct {
 	names  nameTable
 	pipes  pipePool
 	snmp   snmpCounters
+	local  localPorts
 
 	// Tests replace these.
 	lookup           func(ctx context.Context, network, name string) ([]netip.Addr, error)
@@ -28,6 +31,7 @@ type Server struct {
 	trustedCAs       func() *x509.CertPool
 	handshakeTimeout time.Duration
 	flushTimeout     time.Duration
+	stallTimeout     time.Duration
 
 	ctx         context.Context
 	stop        context.CancelFunc
@@ -36,7 +40,7 @@ type Server struct {
 	beginClose  context.CancelFunc
 	accepting   sync.RWMutex // read-held for each listener that may have connections waiting
 	connections atomic.Int32
-	unflushed   atomic.Int32 // connections that may still hold bytes which the command believes it has sent
+	outflows    outflows
 }
 
 // Serve opens the proxy, the DNS stub and the ports that config names, and serves them until Close. The command may
@@ -54,7 +58,8 @@ func newServer(config Config, namespace Namespace) *Server {
 	s := &Server{
 		config: config, policy: newPolicy(config), report: newReporter(config), inside: &inside{namespace: namespace},
 		lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, trustedCAs: sync.OnceValue(config.trustedCAs),
-		handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout,
+		handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout, stallTimeout: progress.StallLimit,
+		local: localPorts{served: map[uint16]bool{}, refused: map[uint16]bool{}},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.closing, s.beginClose = context.WithCancel(s.ctx)
@@ -66,6 +71,7 @@ func (s *Server) open() error {
 		return err
 	}
 	s.watchForUnknownAddress()
+	s.watchRefusedPorts()
 	if s.config.Filtered {
 		listener, err := s.inside.listen(netip.AddrPortFrom(loopback4(), proxyPort))
 		if err != nil {
@@ -80,21 +86,22 @@ func (s *Server) open() error {
 	return s.openPublished()
 }
 
-// Close ends every connection and frees every port. It first waits, for at most half a second, to deliver what the
-// command sent just before it exited, as the kernel would if there were no sandbox.
-func (s *Server) Close() error {
-	start := time.Now()
+// Close is Shutdown with no way to cut it short.
+func (s *Server) Close() error { return s.Shutdown(context.Background()) }
+
+// Shutdown ends every connection and frees every port. It first delivers what the command sent before it exited, as the
+// kernel would if there were no sandbox. If a peer stops reading, or ctx ends, it resets the connection and returns an
+// error.
+func (s *Server) Shutdown(ctx context.Context) error {
 	s.beginClose()
 	s.accepting.Lock()
 	s.accepting.Unlock() //nolint:staticcheck // the lock only waits for the accept loops to end
-	for s.unflushed.Load() > 0 && time.Since(start) < s.flushTimeout {
-		time.Sleep(100 * time.Microsecond)
-	}
+	err := s.flush(ctx)
 	s.stop()
 	s.tasks.Wait()
 	s.pipes.close()
 	s.snmp.Close()
-	return nil
+	return err
 }
 
 // closeWith closes c when ctx ends, or earlier if the returned function is called. That function returns only once c is

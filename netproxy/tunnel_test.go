@@ -217,7 +217,7 @@ func TestTunnelsWorkWithEveryPipeInUse(t *testing.T) {
 func TestCloseEndsWhateverIsOpen(t *testing.T) {
 	files := openFiles(t)
 	t.Run("open", func(t *testing.T) {
-		r := newRig(t, allowing(t, "a.example", "a.example:7"), func(s *Server) { s.flushTimeout = 0 })
+		r := newRig(t, allowing(t, "a.example", "a.example:7"), func(s *Server) { s.flushTimeout, s.stallTimeout = 0, 0 })
 		r.at(":443", "silence")
 		r.server(":7", echo)
 		stalled := r.viaDNS("a.example:7")

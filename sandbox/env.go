@@ -46,7 +46,7 @@ func (p *Plan) ProxyConfig() netproxy.Config {
 		Filtered: network.Mode.Value == profiles.NetAllow,
 		Allow:    profiles.Values(network.Allow), Deny: profiles.Values(network.Deny),
 		Publish: profiles.Values(network.Publish), Forward: profiles.Values(network.Forward), PublishAuto: network.PublishAuto.Value,
-		Environ: p.Policy.Environ.Pairs(),
+		Environ: p.Policy.Environ.Pairs(), AllowCommand: p.Policy.AllowCommand,
 	}
 	if cmp.Or(p.Policy.Environ["HTTPS_PROXY"], p.Policy.Environ["https_proxy"], p.Policy.Environ["HTTP_PROXY"], p.Policy.Environ["http_proxy"]) == "" {
 		config.Environ = append(config.Environ, network.Upstream...)

@@ -87,11 +87,12 @@ func (s Streams) files() []*os.File {
 
 // Outcome is how a run ended.
 type Outcome struct {
-	Code     int
-	Reason   error // why the code is not the command's own; the summary has printed it
-	Refusals []netproxy.Refusal
-	Planted  []project.Planted
-	Opened   []string // those of Plan.WithheldFiles that the command opened
+	Code      int
+	Reason    error // why the code is not the command's own; the summary has printed it
+	Refusals  []netproxy.Refusal
+	DeadPorts []uint16 // ports of localhost that refused the command, and have no server outside either
+	Planted   []project.Planted
+	Opened    []string // those of Plan.WithheldFiles that the command opened
 	// Interrupt is set if the command died of SIGINT. Calling it last lets a shell see paddock die the same way.
 	Interrupt func()
 }

@@ -19,6 +19,9 @@ import (
 // mostLines bounds each part of the summary, whose length a hostile command would otherwise choose.
 const mostLines = 10
 
+// mostDeadPorts is lower, because a tool that looks for a free port is refused by many.
+const mostDeadPorts = 3
+
 // printSummary says what a run was refused and what it left behind. With nothing to say it prints nothing.
 func (r *Run) printSummary(outcome Outcome, withRefusals bool) {
 	plan, quiet, traced := r.Plan, r.request.Quiet, r.request.Trace
@@ -42,6 +45,10 @@ func (r *Run) explainFailure(outcome Outcome) {
 	for _, line := range advice.AfterFailure(policy) {
 		ui.Say("%s", line)
 	}
+	for _, port := range outcome.DeadPorts[:min(mostDeadPorts, len(outcome.DeadPorts))] {
+		ui.Say("localhost:%d refused the command, and nothing listens there on this machine either; if that server should run, start it, then: %s",
+			port, policy.AllowCommand(fmt.Sprint("--forward ", port)))
+	}
 	if r.request.Trace {
 		return
 	}
@@ -54,7 +61,7 @@ func (r *Run) explainFailure(outcome Outcome) {
 	// In a project with nothing to protect, most failures are the command's own. The dynamic loader exits with 127.
 	suspect := outcome.Code == exitNotFound || policy.Script != "" && !fspath.Within(policy.Script, policy.Project) ||
 		slices.ContainsFunc(r.Plan.Mounts, func(m sandbox.Mount) bool { return m.ProjectDefault })
-	if suspect && len(opened) == 0 && len(outcome.Refusals) == 0 {
+	if suspect && len(opened) == 0 && len(outcome.Refusals) == 0 && len(outcome.DeadPorts) == 0 {
 		ui.Say("if the sandbox caused this failure, this shows what it refused: %s", r.traceCommand())
 	}
 }
@@ -114,9 +121,6 @@ func refusalLines(plan *sandbox.Plan, refusals []netproxy.Refusal) []string {
 	for _, refusal := range refusals {
 		// A lookup and a connection to one host have one fix.
 		if key := [2]string{refusal.Host, refusal.Fix}; !seen[key] {
-			if refusal.Fix != "" {
-				refusal.Fix = plan.Policy.AllowCommand(refusal.Fix)
-			}
 			seen[key], lines = true, append(lines, refusal.String())
 		}
 	}

@@ -57,7 +57,7 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 		s.supervise(ctx)
 		s.reportLimits()
 	}
-	s.stop()
+	s.stop(ctx)
 	if err == nil {
 		// The job still catches Ctrl-C here, so an impatient user cannot cut the sweep short.
 		var sweepErr error
@@ -109,7 +109,7 @@ func (s *supervisor) startCommand() error {
 }
 
 // stop returns when nothing in the sandbox can write any more, and nothing outside serves it.
-func (s *supervisor) stop() {
+func (s *supervisor) stop(ctx context.Context) {
 	if s.guards != nil {
 		s.guards.Stop()
 	}
@@ -122,7 +122,8 @@ func (s *supervisor) stop() {
 		s.stopListening()
 	}
 	if s.proxy != nil {
-		_ = s.proxy.Close()
+		s.closeProxy(ctx)
+		s.outcome.DeadPorts = s.proxy.DeadPorts()
 	}
 }
 

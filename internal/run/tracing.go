@@ -13,7 +13,7 @@ import (
 func (r *Run) reportTrace(record *trace.Record) {
 	dirs := r.Plan.Policy.Dirs
 	home, path := fspath.Real(dirs.Home), trace.LastPath(dirs)
-	record.Report(os.Stderr, home)
+	record.Report(os.Stderr, r.Plan.Policy)
 	switch err := record.Save(path); {
 	case err != nil:
 		ui.PrintError(fmt.Errorf("cannot keep the trace: %w", err))
@@ -22,6 +22,6 @@ func (r *Run) reportTrace(record *trace.Record) {
 	case r.Plan.Policy.Project == "":
 		ui.Say("the trace is in %s", trace.Tilde(path, home))
 	default:
-		ui.Say("the trace is in %s; `paddock add --from-trace` proposes grants", trace.Tilde(path, home))
+		ui.Say("the trace is in %s; `paddock add --from-trace` proposes grants for paddock.toml", trace.Tilde(path, home))
 	}
 }

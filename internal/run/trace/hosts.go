@@ -44,11 +44,11 @@ func (t *Tracer) noteConnect(caller process, address, size uint64) {
 	case ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || ip == netip.IPv6Loopback():
 		const dnsPort = 53
 		if port != dnsPort && !slices.Contains(hostinfo.ListeningPorts(t.initPID), port) && slices.Contains(hostinfo.ListeningPorts(os.Getpid()), port) {
-			t.Refused(netproxy.Refusal{Host: "localhost", Port: port, Fix: fmt.Sprintf("--forward %d", port)})
+			t.noteHost(netproxy.Refusal{Host: "localhost", Port: port, Fix: fmt.Sprintf("--forward %d", port)})
 		}
 	case !ip.IsLoopback() && !ip.IsUnspecified() && port != 0 && !t.hasAddressRule(target):
 		host := strings.TrimSuffix(target.String(), fmt.Sprintf(":%d", target.Port()))
-		t.Refused(netproxy.Refusal{Host: host, Port: target.Port(), Fix: "--domain " + target.String()})
+		t.noteHost(netproxy.Refusal{Host: host, Port: target.Port(), Fix: "--domain " + target.String()})
 	}
 }
 
@@ -60,12 +60,22 @@ func (t *Tracer) hasAddressRule(target netip.AddrPort) bool {
 	})
 }
 
-// Refused records a refusal by the proxy. The proxy does not know which program asked, so the one that connected last
-// is named.
+// Refused records a refusal by the proxy.
 func (t *Tracer) Refused(refusal netproxy.Refusal) {
+	refusal.Reason, refusal.Command = "", ""
+	t.mu.Lock()
+	known := t.hosts[refusal] != nil
+	t.mu.Unlock()
+	// The proxy reports a port of localhost only after the run, when noteConnect has long named the right program.
+	if !known || refusal.Host != "localhost" {
+		t.noteHost(refusal)
+	}
+}
+
+// noteHost names the program that connected last, because the proxy does not know which one asked.
+func (t *Tracer) noteHost(refusal netproxy.Refusal) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	refusal.Reason = ""
 	if t.hosts[refusal] == nil {
 		if len(t.hosts) == maxFindings {
 			t.truncated = true

@@ -41,6 +41,10 @@ func (r *pathRecorder) isNoise(spelled string, finding Path) bool {
 	if finding.Dir && finding.Want == wantLook && (slices.Contains(r.searchDirs, spelled) || r.plan.Policy.TooBroad(finding.Path)) {
 		return true
 	}
+	// The project's own node_modules is no search upwards: a miss there went through a symlink to a local package.
+	if fspath.Within(spelled, r.plan.Policy.Project) {
+		return false
+	}
 	for path := spelled; path != "/"; path = filepath.Dir(path) {
 		if slices.Contains(upwardSearches, filepath.Base(path)) && fspath.Within(r.plan.Policy.Project, filepath.Dir(path)) {
 			return true

@@ -24,7 +24,10 @@ type Withheld struct{ What, Why string }
 // Propose works out the grants for a record. The record may be old or forged, so each path is checked again as it is
 // now.
 func Propose(record *Record, policy *profiles.Policy) Proposal {
-	p := proposer{policy: policy, secrets: newSecretPaths(policy), home: fspath.Real(policy.Dirs.Home), granted: map[string]Want{}, wanted: map[string]bool{}}
+	p := proposer{
+		policy: policy, secrets: newSecretPaths(policy), home: fspath.Real(policy.Dirs.Home),
+		granted: map[string]Want{}, wanted: map[string]bool{}, packages: map[string]bool{},
+	}
 	for _, secret := range record.Secrets {
 		p.withhold(Tilde(secret.Path, p.home), "a secret")
 	}
@@ -51,11 +54,12 @@ func Propose(record *Record, policy *profiles.Policy) Proposal {
 
 type proposer struct {
 	Proposal
-	policy  *profiles.Policy
-	secrets secretPaths
-	home    string
-	granted map[string]Want
-	wanted  map[string]bool
+	policy   *profiles.Policy
+	secrets  secretPaths
+	home     string
+	granted  map[string]Want
+	wanted   map[string]bool
+	packages map[string]bool // for each linked package that was checked, whether it can be proposed
 }
 
 func (p *proposer) withhold(what, why string) { p.Withheld = append(p.Withheld, Withheld{what, why}) }
@@ -69,6 +73,9 @@ func (p *proposer) proposePath(wanted Path) {
 	want, flag := wantRead, "ro"
 	if wanted.Want == wantWrite {
 		want, flag = wantWrite, "rw"
+	}
+	if pkg, found := p.linkedPackage(wanted, target.Path); found && want == wantRead {
+		wanted.As, target = "", pkg
 	}
 	if why := p.reasonToWithhold(target, want); why != "" {
 		p.withhold(Tilde(target.Path, p.home), why)
@@ -92,6 +99,23 @@ func (p *proposer) proposePath(wanted Path) {
 	p.granted[name] = want
 	p.Grants = slices.DeleteFunc(p.Grants, func(weaker profiles.FlagValue) bool { return weaker.Value == name })
 	p.Grants = append(p.Grants, profiles.FlagValue{Name: flag, Value: name})
+}
+
+// linkedPackage returns the package to which a symlink in the project led the program, if all of it can be proposed.
+// One file of a package is of no use, and a program that stops at its first miss would need a trace for each.
+func (p *proposer) linkedPackage(wanted Path, real string) (pkg fspath.Resolved, found bool) {
+	for dir := wanted.As; fspath.Within(dir, p.policy.Project); dir = filepath.Dir(dir) {
+		pkg, err := new(fspath.Resolver).Resolve(dir)
+		isThere := func(manifest string) bool { _, err := os.Lstat(filepath.Join(pkg.Path, manifest)); return err == nil }
+		if err != nil || fspath.Within(pkg.Path, p.policy.Project) || !fspath.Within(real, pkg.Path) || !slices.ContainsFunc(p.policy.Defaults.Manifests, isThere) {
+			continue
+		}
+		if _, checked := p.packages[pkg.Path]; !checked {
+			p.packages[pkg.Path] = p.reasonToWithhold(pkg, wantRead) == ""
+		}
+		return pkg, p.packages[pkg.Path]
+	}
+	return pkg, false
 }
 
 // reasonToWithhold says why a path must not be proposed, or returns "".

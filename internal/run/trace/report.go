@@ -11,6 +11,7 @@ import (
 
 	"paddock/internal/fspath"
 	"paddock/internal/ui"
+	"paddock/profiles"
 )
 
 // These limits keep a report readable. The saved record has everything.
@@ -30,8 +31,10 @@ func Tilde(path, home string) string {
 	return path
 }
 
-// Report writes the record for a person: secrets first, then paths by directory, hosts and system calls.
-func (r *Record) Report(out io.Writer, home string) {
+// Report writes the record for a person: secrets first, then paths by directory, hosts and system calls. It ends with
+// the command that grants what Propose would.
+func (r *Record) Report(out io.Writer, policy *profiles.Policy) {
+	home := fspath.Real(policy.Dirs.Home)
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer w.Flush()
 	section := func(count int, title string) {
@@ -40,6 +43,12 @@ func (r *Record) Report(out io.Writer, home string) {
 		}
 	}
 	by := func(programs []string) string { return "by " + strings.Join(programs, ", ") }
+	fix := func(flags string) string {
+		if flags == "" {
+			return ""
+		}
+		return policy.AllowCommand(flags)
+	}
 
 	section(len(r.Secrets), "warning: the command tried to reach secrets, and was refused:")
 	printUpTo(w, "  ", r.Secrets, maxGroups, func(p Path) { ui.Line(w, "  %s\t%s\t%s", Tilde(p.Path, home), p.Want, by(p.Programs)) })
@@ -60,11 +69,18 @@ func (r *Record) Report(out io.Writer, home string) {
 		})
 	}
 	section(len(r.Hosts), "hosts:")
-	printUpTo(w, "  ", r.Hosts, maxGroups, func(h Host) { ui.Line(w, "  %s\t%s\t%s", h.name(), h.Fix, by(h.Programs)) })
+	printUpTo(w, "  ", r.Hosts, maxGroups, func(h Host) { ui.Line(w, "  %s\t%s\t%s", h.name(), by(h.Programs), fix(h.Fix)) })
 	section(len(r.Calls), "system calls:")
-	printUpTo(w, "  ", r.Calls, maxGroups, func(c Call) { ui.Line(w, "  %s\t%s\t%s", c.Call, c.Fix, by(c.Programs)) })
+	printUpTo(w, "  ", r.Calls, maxGroups, func(c Call) { ui.Line(w, "  %s\t%s\t%s", c.Call, by(c.Programs), fix(c.Fix)) })
 	if r.Truncated {
 		ui.Line(w, "paddock: more was refused than the %d of each kind that a trace holds", maxFindings)
+	}
+	var flags []string
+	for _, grant := range Propose(&Record{Paths: r.Paths}, policy).Grants {
+		flags = append(flags, "--"+grant.Name, grant.Value)
+	}
+	if len(flags) > 0 && len(flags) <= 2*maxGroups {
+		ui.Line(w, "paddock: to grant these paths, except for secrets and what runs later: %s", fix(ui.Quote(flags...)))
 	}
 }
 

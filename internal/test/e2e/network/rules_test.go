@@ -24,15 +24,15 @@ func TestModesAndRules(t *testing.T) {
 		bed.Sandboxed(fetch).Fails().Says("--domain " + allowed)
 		bed.Sandboxed(fetch, "--net=full").OK().Prints(allowed + "\n").Silent()
 		bed.Sandboxed(fetch, "--domain", "HTTPS://"+strings.ToUpper(allowed)+"/docs?page=1").OK().Prints(allowed + "\n").Silent()
-		bed.Sandboxed("curl -sS http://"+other, "--domain", allowed).OK().Shows("blocked "+other, "--domain "+other)
+		bed.Sandboxed("curl -sS http://"+other, "--domain", allowed).OK().Shows("blocked "+other, "paddock allow --domain "+other+" -- sh")
 		bed.Sandboxed(fetch, "--domain", "*.example.test").Fails().Says("private", "--domain "+allowed)
 		bed.Sandboxed("echo ran", "--domain", "*.co.uk").Exits(125).Prints("").Says("public suffix")
 		bed.Sandboxed("echo ran", "--domain", "two words").Exits(125).Prints("").Says("malformed host")
 
 		const byAddress = withoutProxy + "curl -fsS http://" + netlab.Address
-		bed.Sandboxed(byAddress, "--domain", allowed).Fails().Says("--domain ADDRESS:PORT")
+		bed.Sandboxed(byAddress, "--domain", allowed).Fails().Says("paddock allow --domain ADDRESS:PORT")
 		bed.Sandboxed(byAddress, "--domain", netlab.Address).OK().Prints(netlab.Address + "\n").Silent()
-		bed.Sandboxed(withoutProxy+fetch+":8443", "--domain", allowed).Fails().Says("--domain " + allowed + ":PORT")
+		bed.Sandboxed(withoutProxy+fetch+":8443", "--domain", allowed).Fails().Says("--domain " + allowed + ":8443 -- sh")
 	})
 }
 

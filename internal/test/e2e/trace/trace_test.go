@@ -69,7 +69,7 @@ func TestTraceKeepsEveryProtection(t *testing.T) {
 		bed.Write("~/.npmrc", "//registry.example.test/:_authToken=npm_"+strings.Repeat("a1B2c3", 6))
 		bed.Sandboxed("cat ~/.npmrc", "--trace", "--profile", "node").OK().Says("~/.npmrc  read  by cat").Lacks("a1B2c3")
 		for script, report := range map[string]string{
-			"unshare -U true":    "unshare  --optional userns  by unshare",
+			"unshare -U true":    "unshare  by unshare  paddock allow --optional userns -- sh",
 			"cd src && touch a":  "though read-only:\n  ~/project/src/\n    a  write  by touch",
 			"grep text .env":     "~/project/.env  read  by grep",
 			"grep text innocent": "~/.aws/credentials  read  by grep",
@@ -160,7 +160,7 @@ func TestAddAsksOnATerminal(t *testing.T) {
 func TestRefusedNameIsProposed(t *testing.T) {
 	testbed.Need(t, "curl")
 	bed := testbed.New(t)
-	bed.Sandboxed("curl -s https://api.example.test", "--trace").Fails().Says("--domain api.example.test  by curl")
+	bed.Sandboxed("curl -s https://api.example.test", "--trace").Fails().Says("by curl  paddock allow --domain api.example.test -- sh")
 	bed.Paddock("add", "--from-trace", "--yes").OK()
 	bed.Sandboxed("true", "--dry-run").OK().Shows("network: allow api.example.test\n")
 }
