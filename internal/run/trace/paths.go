@@ -165,7 +165,7 @@ func (r *pathRecorder) isOwnPlace(at sandbox.Mount, finding Path) bool {
 	}
 	// A private home, which every MCP server has, hides the user's files as the throw-away one does. It is also where
 	// the run keeps its caches and its state.
-	if at.Path == fspath.Real(policy.Dirs.Home) && !policy.TooBroad(finding.Path) {
+	if home, _ := r.plan.PrivateHome(); at.Path == home.Path && !policy.TooBroad(finding.Path) {
 		isCache := slices.ContainsFunc(policy.Caches, func(cache profiles.Entry[string]) bool {
 			return fspath.Within(finding.Path, fspath.Real(cache.Value))
 		})
