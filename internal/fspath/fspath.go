@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -120,9 +119,6 @@ func Executable(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil
 }
-
-// Owner returns the uid of a file's owner.
-func Owner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
 // Search finds the programs that paddock runs outside the sandbox, such as bwrap and npm. It skips every directory that
 // a sandbox can write, since a program planted there would run with no sandbox.
