@@ -94,6 +94,7 @@ type Policy struct {
 	Task             bool        // the command runs the project's own code; otherwise it counts as an install
 	Dev              Entry[bool] // not set while nobody has decided
 	Fetch            Fetch       // set only for a task that has lost its registry to dev
+	Installer        Installer
 	Ask              Entry[AskMode]
 	ClosedRegistries []string // the hosts that the task would reach without dev
 	TakesGrants      bool     // personal grants apply to this run

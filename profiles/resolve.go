@@ -96,6 +96,7 @@ func Resolve(request Request) (*Policy, error) {
 	if err := m.applyProfiles(file, personal, flags, request); err != nil {
 		return nil, err
 	}
+	m.recogniseInstaller()
 	for _, root := range m.parents {
 		if err := m.inheritDefaults(root); err != nil {
 			return nil, err

@@ -86,6 +86,8 @@ func (p *planner) explainUnusable(rule profiles.PathRule, err error) error {
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case rule.Optional:
+	case missing && rule.Access == profiles.ReadOnly && rule.Origin.Kind == profiles.GrantsLayer:
+		// paddock stores such a grant for a local package, and removing that package must not stop every command.
 	case missing && rule.Access == profiles.Hidden:
 		p.notice("%s does not exist, so there is nothing to hide", rule.Path)
 	case missing && p.Policy.Defaults.Protects(rule.Path) && p.liesInAGrant(rule.Path):

@@ -43,6 +43,7 @@ type Mount struct {
 	copied      bool   // a small file in one of the sandbox's own directories, where a copy is cheaper than a mount
 	system      bool   // it comes from paddock's built-in lists, and no sandbox can put a symlink in Source's place
 	private     bool   // Source is a private home or cache, or the Symlink lies in one; Start creates it
+	onDemand    bool   // Start creates this directory, and Close removes it if it is empty
 	guard       bool   // it takes away access that the mount above it gives
 	named       bool   // the user named this very path
 	overrides   bool   // a default would have protected it, if the user had not named it

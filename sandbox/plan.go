@@ -43,6 +43,8 @@ type Plan struct {
 	StagedLater project.Later
 	// WithheldFiles are the .env files whose content the command does not get: it finds them empty, or as committed.
 	WithheldFiles []string
+	// NamedPackages are the packages outside the project that the command line tells a package manager to install.
+	NamedPackages []string
 	// UserNamespaces lets the command create user namespaces, as a browser's own sandbox does.
 	UserNamespaces bool
 	// WaitForAll makes the run last until its last process has ended, and not only the command.
@@ -87,8 +89,8 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	}}
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
-		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addCaches,
-		p.guardProjects, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides,
+		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addNamedPackages, p.addCaches,
+		p.guardProjects, p.openEggInfo, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides,
 	} {
 		if err := step(); err != nil {
 			return nil, err

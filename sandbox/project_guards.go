@@ -38,7 +38,7 @@ func (p *planner) guardProjects() error {
 			search.Packages = slices.Concat([]string{"."}, relativeTo(root, append(p.grantedRepositories(), p.Policy.Workdir)), p.Policy.Packages)
 		}
 		// Under --review, the user sees each change to the source before it is made.
-		if root != p.Policy.Project || p.options.StageIn != nil {
+		if root != p.Policy.Project && !slices.Contains(p.NamedPackages, root) || p.options.StageIn != nil {
 			search.Defaults.Source = nil
 		}
 		if err := p.guardTree(root, search); err != nil {
@@ -49,13 +49,13 @@ func (p *planner) guardProjects() error {
 }
 
 // grantedTrees returns the directories outside the project that the user granted: each writable one, and each
-// read-only one that is or directly holds a repository.
+// read-only one that is or directly holds a repository, or is a package that a project uses.
 func (p *planner) grantedTrees() (roots []string) {
 	for _, m := range p.mounts.ordered() {
 		if !m.named || !m.dir || !m.ShowsRealFiles() || fspath.Within(m.Path, p.Policy.Project) || p.hides.covering(m.Path).Kind != "" {
 			continue
 		}
-		if m.Kind == Writable || len(p.Policy.Defaults.Hidden) > 0 && project.HoldsRepository(m.Path) {
+		if m.Kind == Writable || len(p.Policy.Defaults.Hidden) > 0 && (project.HoldsRepository(m.Path) || p.Policy.Project != "" && p.IsPackage(m.Path)) {
 			roots = append(roots, m.Path)
 		}
 	}

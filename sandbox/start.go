@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -48,6 +49,7 @@ func (p *Plan) Start(options StartOptions) (*Sandbox, error) {
 	s, err := p.start(options)
 	if err != nil {
 		releaseHome()
+		p.removeUnused()
 		return nil, err
 	}
 	s.releaseHome = releaseHome
@@ -55,7 +57,7 @@ func (p *Plan) Start(options StartOptions) (*Sandbox, error) {
 }
 
 func (p *Plan) start(options StartOptions) (*Sandbox, error) {
-	if err := p.createPrivateDirs(); err != nil {
+	if err := cmp.Or(p.createPrivateDirs(), p.createOnDemand()); err != nil {
 		return nil, err
 	}
 	mounts, stopModules, err := p.startModules()
@@ -174,5 +176,6 @@ func (s *Sandbox) Close() error {
 	s.process.Close()
 	s.stopModules()
 	s.releaseHome()
+	s.plan.removeUnused()
 	return s.files.Close()
 }

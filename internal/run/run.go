@@ -152,6 +152,9 @@ func (r *Run) plan() error {
 	if r.Plan, err = sandbox.NewPlan(policy, options); err != nil {
 		return err
 	}
+	if err := r.checkLocalPackages(); err != nil {
+		return err
+	}
 	advised, err := advice.For(r.Plan, r.request.Policy.Flags)
 	r.notices = slices.Concat(r.Plan.Notices, advised)
 	return err
@@ -188,6 +191,9 @@ func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, er
 	if outcome, err = s.execute(ctx); err == nil && !r.request.Internal {
 		if s.tracer != nil {
 			r.reportTrace(s.tracer.Record())
+		}
+		if outcome.Code == 0 {
+			r.rememberNamedPackages()
 		}
 		r.printSummary(outcome, streams.OnRefusal == nil)
 		if outcome.Interrupt == nil && r.canAsk() {

@@ -52,16 +52,17 @@ func (r *Run) explainFailure(outcome Outcome) {
 	if r.request.Trace {
 		return
 	}
-	var opened []string
+	var causes []string
 	for _, path := range outcome.Opened {
-		opened = append(opened, fmt.Sprintf("the command opened %s, which is hidden; to show it: %s",
+		causes = append(causes, fmt.Sprintf("the command opened %s, which is hidden; to show it: %s",
 			nearby(r.Plan, path), policy.AllowCommand("--ro "+ui.Quote(nearby(r.Plan, path)))))
 	}
-	sayAtMost(mostLines, opened)
+	causes = append(causes, r.localPackageHints()...)
+	sayAtMost(mostLines, causes)
 	// In a project with nothing to protect, most failures are the command's own. The dynamic loader exits with 127.
 	suspect := outcome.Code == exitNotFound || policy.Script != "" && !fspath.Within(policy.Script, policy.Project) ||
 		slices.ContainsFunc(r.Plan.Mounts, func(m sandbox.Mount) bool { return m.ProjectDefault })
-	if suspect && len(opened) == 0 && len(outcome.Refusals) == 0 && len(outcome.DeadPorts) == 0 {
+	if suspect && len(causes) == 0 && len(outcome.Refusals) == 0 {
 		ui.Say("if the sandbox caused this failure, this shows what it refused: %s", r.traceCommand())
 	}
 }

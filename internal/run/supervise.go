@@ -123,7 +123,6 @@ func (s *supervisor) stop(ctx context.Context) {
 	}
 	if s.proxy != nil {
 		s.closeProxy(ctx)
-		s.outcome.DeadPorts = s.proxy.DeadPorts()
 	}
 }
 

@@ -101,13 +101,21 @@ func (p *proposer) proposePath(wanted Path) {
 	p.Grants = append(p.Grants, profiles.FlagValue{Name: flag, Value: name})
 }
 
-// linkedPackage returns the package to which a symlink in the project led the program, if all of it can be proposed.
-// One file of a package is of no use, and a program that stops at its first miss would need a trace for each.
+// linkedPackage returns the package outside the project that the program was loading, if all of it can be proposed. One
+// file of a package is of no use, and a program that stops at its first miss would need a trace for each. The signs of
+// a package are a symlink in the project, as in node_modules, or a file with which loading one begins.
 func (p *proposer) linkedPackage(wanted Path, real string) (pkg fspath.Resolved, found bool) {
-	for dir := wanted.As; fspath.Within(dir, p.policy.Project); dir = filepath.Dir(dir) {
+	dir, name, manifests := wanted.As, filepath.Base(real), p.policy.Defaults.Manifests
+	if !fspath.Within(dir, p.policy.Project) {
+		if name != "__init__.py" && !slices.Contains(manifests, name) {
+			return pkg, false
+		}
+		dir = real
+	}
+	for ; dir != "/" && dir != p.policy.Project; dir = filepath.Dir(dir) {
 		pkg, err := new(fspath.Resolver).Resolve(dir)
 		isThere := func(manifest string) bool { _, err := os.Lstat(filepath.Join(pkg.Path, manifest)); return err == nil }
-		if err != nil || fspath.Within(pkg.Path, p.policy.Project) || !fspath.Within(real, pkg.Path) || !slices.ContainsFunc(p.policy.Defaults.Manifests, isThere) {
+		if err != nil || fspath.Within(pkg.Path, p.policy.Project) || !fspath.Within(real, pkg.Path) || !slices.ContainsFunc(manifests, isThere) {
 			continue
 		}
 		if _, checked := p.packages[pkg.Path]; !checked {
