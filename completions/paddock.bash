@@ -257,6 +257,8 @@ _paddock_place() {
 	'paddock mcp run') argument='<programs>' after_argument='its arguments' known=(
 		--policy 'paddock mcp run' '<files>' 'judge calls by FILE, in TOML or YAML'
 		--name 'paddock mcp run' '<text>' 'call the server NAME in rules and in the audit'
+		--data 'paddock mcp run' '<files>' 'let it keep data in PATH, which need not exist: a file in your home, or a directory that ends in /'
+		--project 'paddock mcp run' '' 'grant the project that the client starts it in, with its guards'
 		--confirm-wait 'paddock mcp run' '<text>' 'hold a call that needs approval for TIME, then tell the agent that it is pending'
 		--gateway-tools 'paddock mcp run' '' 'add the tools gateway_status, list_pending, get_pending and list_audit'
 		--trace 'paddock mcp run' '' 'report each path, host and system call that the command was refused'

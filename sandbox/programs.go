@@ -53,6 +53,18 @@ func (p *planner) addProgram(name string, origin profiles.Origin, interpreters i
 		return
 	}
 	program, err := p.resolver.Resolve(path)
+	// A global npm package may be granted its own directory. It still needs its dependencies and node.
+	if outer, _, found := strings.Cut(program.Path, "/node_modules/"); found && err == nil && fspath.WithinAny(program.Path, p.hostile) {
+		modules, err := p.resolver.Resolve(outer + "/node_modules")
+		modules.Symlinks = program.Symlinks
+		if err == nil && !modules.Touches(p.hostile) && !p.isPrivate(modules.Path) && interpreters > 0 {
+			p.show(ReadOnly, modules, origin)
+			if node, found := p.onPath("node", p.hostile); found {
+				p.addProgram(node, origin, interpreters-1)
+			}
+		}
+		return
+	}
 	// Neither a symlink nor a #! line in the project may pick what is mounted.
 	if err != nil || program.Touches(p.hostile) || p.isPrivate(program.Path) {
 		return

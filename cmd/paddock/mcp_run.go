@@ -27,14 +27,14 @@ func mcpRunCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "run an MCP server in a sandbox, behind a tool policy",
 		ArgsUsage: "-- SERVER [ARGUMENT...]",
-		Description: "The server gets a private home and what the flags grant, and no project.\n\n" +
+		Description: "The server gets a private home and what the flags grant, and no project without --project.\n\n" +
 			"Example:\n  paddock mcp run --policy github.yaml --env GITHUB_PERSONAL_ACCESS_TOKEN --domain api.github.com" +
 			" -- npx -y @modelcontextprotocol/server-github",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "policy", Usage: "judge calls by `FILE`, in TOML or YAML", TakesFile: true,
 				DefaultText: "$PADDOCK_POLICY, or policy.toml in the config directory"},
 			&cli.StringFlag{Name: "name", Usage: "call the server `NAME` in rules and in the audit", DefaultText: "from its command line"},
-			confirmWaitFlag(),
+			dataFlag(), projectFlag(), confirmWaitFlag(),
 			switchFlag("gateway-tools", "add the tools gateway_status, list_pending, get_pending and list_audit"),
 			traceFlag(),
 			switchFlag("dry-run", "check the policy, print both bwrap commands, and start nothing"),
@@ -57,7 +57,7 @@ func mcpRunCommand() *cli.Command {
 func mcpRunConfig(c *cli.Context) (config gateway.Config, err error) {
 	config = gateway.Config{
 		Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), GatewayTools: c.Bool("gateway-tools"),
-		Trace: c.Bool("trace"),
+		Trace: c.Bool("trace"), Data: c.StringSlice("data"), Project: c.Bool("project"),
 	}
 	if !c.Args().Present() {
 		return config, ui.Hint(errors.New("no server to run"), "name it after --, as in: paddock mcp run -- npx -y @modelcontextprotocol/server-memory")
@@ -74,6 +74,15 @@ func mcpRunConfig(c *cli.Context) (config gateway.Config, err error) {
 	}
 	config.Policy, err = policy.Load(cmp.Or(c.String("policy"), policy.DefaultFile(dirs)), policy.Options{Home: dirs.Home})
 	return config, err
+}
+
+func dataFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "data", TakesFile: true, KeepSpace: true,
+		Usage: "let it keep data in `PATH`, which need not exist: a file in your home, or a directory that ends in /"}
+}
+
+func projectFlag() cli.Flag {
+	return switchFlag("project", "grant the project that the client starts it in, with its guards")
 }
 
 func confirmWaitFlag() cli.Flag {

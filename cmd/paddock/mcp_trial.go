@@ -15,10 +15,11 @@ func mcpTrialCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "trial",
 		Hidden: true,
-		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "name"}}, policyFlags()...),
+		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "name"}, dataFlag(), projectFlag()}, policyFlags()...),
 		Action: func(c *cli.Context) error {
 			return superviseServer(c, gateway.Config{
 				Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), NoPins: true,
+				Data: c.StringSlice("data"), Project: c.Bool("project"),
 				Policy: &policy.Policy{File: "trial", Default: policy.Allow},
 			})
 		},

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ type Config struct {
 	Command      []string
 	Name         string               // "" for the default
 	Settings     []profiles.FlagValue // the flags for the server's sandbox
+	Data         []string             // files, and directories with a final slash, in which the server keeps its data
+	Project      bool                 // grant the project of the current directory
 	Policy       *policy.Policy
 	ConfirmWait  time.Duration
 	GatewayTools bool
@@ -84,6 +87,11 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 	}
 	service := newService(settings)
 	defer service.Close()
+	stopSharing, err := share(planned.dataFiles)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, stopSharing()) }()
 	return supervise(ctx, config, planned, service)
 }
 

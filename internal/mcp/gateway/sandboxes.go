@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"paddock/internal/fspath"
+	"paddock/internal/mcp/datafile"
 	"paddock/internal/mcp/servername"
 	"paddock/internal/run"
 	"paddock/internal/ui"
@@ -16,7 +17,10 @@ import (
 )
 
 // runs holds the two sandboxed runs, planned and not yet started.
-type runs struct{ server, relay *run.Run }
+type runs struct {
+	server, relay *run.Run
+	dataFiles     []datafile.File
+}
 
 // Describe checks the configuration, and writes the bwrap command of each sandbox. It changes nothing.
 func Describe(w io.Writer, config Config) error {
@@ -38,6 +42,9 @@ func prepareRuns(config Config, dryRun bool) (planned runs, err error) {
 	if planned.server, err = prepareServer(config, dryRun); err != nil {
 		return planned, err
 	}
+	if planned.dataFiles, err = dataFiles(config.Data, planned.server.Plan); err != nil {
+		return planned, err
+	}
 	planned.relay, err = prepareRelay(config.Policy.RealRoot)
 	return planned, err
 }
@@ -45,7 +52,11 @@ func prepareRuns(config Config, dryRun bool) (planned runs, err error) {
 // prepareServer gives the server a private home and what the flags grant. The policy file is hidden from it, or a
 // server that was granted the file's directory could rewrite its own rules.
 func prepareServer(config Config, dryRun bool) (*run.Run, error) {
-	flags := slices.Concat([]profiles.FlagValue{{Name: "home", Value: "mcp." + config.key()}}, config.Settings, ownSettingsFlags(config))
+	directories, err := directoryFlags(config, dryRun)
+	if err != nil {
+		return nil, err
+	}
+	flags := slices.Concat([]profiles.FlagValue{{Name: "home", Value: "mcp." + config.key()}}, directories, config.Settings, ownSettingsFlags(config))
 	var resolver fspath.Resolver
 	file, err := resolver.Resolve(config.Policy.File)
 	if err == nil && filepath.IsAbs(config.Policy.File) {

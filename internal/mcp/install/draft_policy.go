@@ -22,6 +22,7 @@ type Tool struct {
 	Name        string
 	Description string
 	ReadOnly    *bool // nil if the server does not say
+	Parameters  []string
 }
 
 // onlyReads guesses from the server's readOnlyHint, or from the tool's name if there is none. A verb such as "delete"

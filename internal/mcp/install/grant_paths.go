@@ -13,7 +13,15 @@ type grants struct {
 	*entry
 	writable map[string]bool // by path; false is read-only
 	network  []string        // flags
+	data     []string        // values of --data
+	project  bool
+	extra    []string // other flags
 	notes    []string
+
+	usersPaths []string        // what the flags of `mcp install` grant
+	namesData  bool            // the entry says where the server keeps its data
+	dataDirs   map[string]bool // the writable directories that hold that data
+	codeDir    string          // writable, because the server keeps its data there, beside its code
 }
 
 func (g *grants) note(format string, args ...any) {
@@ -23,37 +31,57 @@ func (g *grants) note(format string, args ...any) {
 }
 
 // draftGrants reads the command line and the environment for paths and hosts.
-func draftGrants(e *entry) (*grants, error) {
-	g := &grants{entry: e, writable: map[string]bool{}}
+func draftGrants(e *entry, usersFlags []string) (*grants, error) {
+	g := &grants{entry: e, writable: map[string]bool{}, dataDirs: map[string]bool{}}
+	for _, flag := range usersFlags {
+		if name, path, _ := strings.Cut(flag, "="); name == "--ro" || name == "--rw" {
+			g.usersPaths = append(g.usersPaths, path)
+		}
+	}
 	g.addProgram()
 	if e.Dir != "" && !e.isTooBroad(e.dir) {
 		if err := g.addPath(e.dir, false); err != nil {
 			return nil, err
 		}
 	}
-	values := slices.Clone(e.command[1:])
-	for i, arg := range values {
-		if name, value, assigned := strings.Cut(arg, "="); assigned && isVariableName(name) {
-			values[i] = value
-		}
-	}
-	for _, name := range e.envNames() {
-		if name != "PATH" {
-			values = append(values, e.env[name])
-		}
-	}
-	for _, value := range values {
-		if g.addURL(value) {
+	for _, setting := range e.settings() {
+		// The memory server reads a relative path as one beside its code.
+		if g.addURL(setting.value) || setting.name == "MEMORY_FILE_PATH" && !strings.ContainsAny(setting.value[:min(1, len(setting.value))], "/~") {
 			continue
 		}
-		for _, path := range g.pathsIn(value) {
-			if err := g.addNamedPath(path); err != nil {
+		for _, path := range g.pathsIn(setting.value) {
+			isData, err := g.addNamedData(setting.name, path)
+			if !isData {
+				err = g.addNamedPath(path)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
 	}
 	g.addServices()
 	return g, nil
+}
+
+// setting is a value in an entry, with the name of its flag or variable, if it has one.
+type setting struct{ name, value string }
+
+func (e *entry) settings() (all []setting) {
+	for i, arg := range e.command[1:] {
+		if name, value, assigned := strings.Cut(arg, "="); assigned && isVariableName(name) {
+			all = append(all, setting{name, value})
+		} else if flag := e.command[i]; strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && !strings.HasPrefix(arg, "-") {
+			all = append(all, setting{flag, arg})
+		} else {
+			all = append(all, setting{"", arg})
+		}
+	}
+	for _, name := range e.envNames() {
+		if name != "PATH" {
+			all = append(all, setting{name, e.env[name]})
+		}
+	}
+	return all
 }
 
 // pathsIn understands one path, a file or SQLite URL, and absolute paths joined by colons or commas.
@@ -83,21 +111,19 @@ func (g *grants) addProgram() {
 // addNamedPath grants what the server needs for a path in its entry, by the kind of file that is there.
 func (g *grants) addNamedPath(path string) error {
 	info, err := os.Stat(path)
-	extension, dir := strings.ToLower(filepath.Ext(path)), filepath.Dir(path)
-	isDataFile := slices.Contains([]string{".db", ".sqlite", ".sqlite3", ".duckdb", ".jsonl", ".log"}, extension) ||
-		extension == ".json" && (err != nil || slices.Contains(g.nameWords(), "memory"))
+	dir, isLog := filepath.Dir(path), strings.EqualFold(filepath.Ext(path), ".log")
 	switch {
-	case isDataFile && isDir(dir) && !g.isTooBroad(dir):
-		// A journal, or the new file of an atomic save, is made beside it.
+	case isLog && isDir(dir) && !g.isTooBroad(dir):
+		g.dataDirs[dir] = true
 		return g.addPath(dir, true)
-	case err != nil && isDataFile && g.holdsHome(dir):
-		g.note("it will keep %s in its private home", path)
+	case err != nil && isLog && g.holdsHome(dir):
+		return g.addData(path, false)
 	case err != nil:
 	case info.IsDir():
 		return g.addPath(path, true)
 	case !info.Mode().IsRegular() && !isSystem(path):
 		return fmt.Errorf("it is given %s, which is not a plain file and would lead out of the sandbox", path)
-	case slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".jar", ".php"}, extension):
+	case isScript(path):
 		if root := g.packageRoot(path); root != "" {
 			return g.addPath(root, false)
 		}
@@ -106,7 +132,7 @@ func (g *grants) addNamedPath(path string) error {
 		}
 		return g.addPath(path, false)
 	default:
-		return g.addPath(path, isDataFile)
+		return g.addPath(path, isLog)
 	}
 	return nil
 }

@@ -87,7 +87,7 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "x", "args": ["H/loose.js", "H/tools/one.py"]}`:                              "--ro=H/loose.js --ro=H/tools",
 		`{"command": "node", "args": ["H/g/node_modules/pkg/cli.js"]}`:                            "--ro=H/g/node_modules",
 		`{"command": "x", "args": ["sqlite:///H/data/app.db", "H/notes/new.jsonl"]}`:              "--rw=H/data --rw=H/notes",
-		`{"command": "x", "args": ["H/new.db"]}`:                                                  "; it will keep H/new.db in its private home",
+		`{"command": "x", "args": ["H/new.db"]}`:                                                  "--data=H/new.db",
 		`{"command": "x", "args": ["H/repo"]}`:                                                    "--rw=H/repo",
 		`{"command": "uvx", "args": ["mcp-server-git", "H/repo"]}`:                                "--rw=H/repo",
 		`{"command": "npx", "args": ["-y", "@modelcontextprotocol/server-github"]}`:               "--domain=api.github.com",
@@ -112,6 +112,27 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "x", "disabled": true}`:                                                      "alone: it is disabled",
 		`{"command": "x", "env": {"XDG_CONFIG_HOME": "/x"}}`:                                      "alone: the client would also set its XDG_CONFIG_HOME…",
 		`{"command": "x", "env": {"A=B": "c"}}`:                                                   `alone: "A=B" in its env is not…`,
+	})
+}
+
+func TestGrantsForDataAndForTheProject(t *testing.T) {
+	const memory = `"@modelcontextprotocol/server-memory"`
+	check(t, ".cursor/mcp.json", map[string]string{
+		`{"command": "x", "env": {"TASKS_FILE": "H/notes/a.txt"}}`:          "--data=H/notes/a.txt --env=TASKS_FILE",
+		`{"command": "x", "args": ["--data-dir", "H/.new"]}`:                "--data=H/.new/",
+		`{"command": "x", "args": ["H/.new/app.db"]}`:                       "--data=H/.new/",
+		`{"command": "x", "args": ["--config", "H/code/srv/package.json"]}`: "--ro=H/code/srv/package.json",
+		`{"command": "x", "args": ["/var/tmp/no-such.db"]}`:                 "alone: it keeps its data in /var/tmp/no-such.db…",
+		`{"command": "bunx", "args": [` + memory + `]}`:                     "alone: it keeps its data beside its code…",
+		`{"command": "uvx", "args": ["mcp-server-git"]}`:                    "--project; it gets the project…",
+		`{"command": "npx", "args": ["@eslint/mcp@latest"]}`:                "--project; it gets the project…",
+	})
+	check(t, "p/.mcp.json", map[string]string{
+		`{"command": "uvx", "args": ["mcp-server-git"]}`: "--rw=H/p",
+		`{"command": "x", "args": ["H/new.db"]}`:         "; it will keep H/new.db in its private home",
+	})
+	check(t, ".config/Claude/claude_desktop_config.json", map[string]string{
+		`{"command": "uvx", "args": ["mcp-server-git"]}`: "alone: it works on a project, and is not started in one…",
 	})
 }
 

@@ -1,18 +1,20 @@
 // Package install rewrites MCP clients' files so that each server starts through `paddock mcp run`, and undoes that.
 //
 // For each server, Installer.wrap expands the entry as its client would (entry.go), checks that it can be sandboxed
-// (obstacles.go), works out the paths and hosts that it needs (grant_paths.go, grant_hosts.go), starts it once in its
-// sandbox to list its tools (trial.go), and drafts a policy from them (draft_policy.go). `paddock mcp init` uses the
-// last two steps alone.
+// (obstacles.go), works out the paths and hosts that it needs (grant_*.go), starts it in its sandbox to list its
+// tools (trial.go) and to see what else it uses (discover.go), and drafts a policy (draft_policy.go). `paddock mcp init`
+// uses only the trial and the draft.
 package install
 
 import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"paddock/internal/mcp/clientconfig"
+	"paddock/internal/mcp/servername"
 	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/profiles"
@@ -54,13 +56,21 @@ func (in *Installer) Install(ctx context.Context, location clientconfig.Location
 	})
 }
 
-// Uninstall gives the servers of one file the command lines that they had. Policies and private homes stay.
+// Uninstall gives the servers of one file the command lines that they had, and the data in their private homes.
+// Policies and private homes stay.
 func (in *Installer) Uninstall(ctx context.Context, location clientconfig.Location) FileResult {
 	return in.process(ctx, location, false, func(server clientconfig.Server) (serverResult, []string) {
 		result := serverResult{Name: server.Name, ProjectDir: server.ProjectDir, Outcome: unchanged, Reason: "it does not start through paddock"}
 		original, ours := in.unwrapped(server.Command)
 		if ours {
 			result.Outcome, result.Reason = restored, "it starts with no sandbox"
+			name := strings.TrimPrefix(server.Command[3], "--name=")
+			server.Command = original
+			if g := (grants{entry: in.newEntry(location, server)}); servername.Check(name) == nil && g.resolve() == nil {
+				// A project's entry could give the name of one of the user's own servers, but it is handed nothing back.
+				g.handBack(in.privateHome(name), in.DryRun, func(string) bool { return true })
+				result.Notes = g.notes
+			}
 			return result, original
 		}
 		if in.runsThroughPaddock(server.Command) {

@@ -11,6 +11,21 @@ import (
 	"paddock/internal/project"
 )
 
+// flags returns the flags of `mcp run` that grant files. With readOnly it grants no writing.
+func (g *grants) flags(readOnly bool) []string {
+	flags := g.pathFlags(readOnly)
+	if readOnly {
+		return flags
+	}
+	for _, path := range g.data {
+		flags = append(flags, "--data="+path)
+	}
+	if g.project {
+		flags = append(flags, "--project")
+	}
+	return append(flags, g.extra...)
+}
+
 // pathFlags turns the granted paths into flags of `mcp run`. With readOnly it grants no writing.
 //
 // The sandbox protects the .env files and the run-later files of a granted directory by itself, at each start. So the
@@ -70,10 +85,11 @@ func (g *grants) hidesEnvFilesIn(path string, readOnly bool) bool {
 }
 
 // isOwnDirectory reports whether dir holds the server's code, beside which it may keep its settings in a .env file.
-// Such a directory is granted read-only, except for the one that uv is given, where uv makes its virtualenv.
+// Such a directory is granted read-only, except for one that also holds its data, and the one that uv is given,
+// where uv makes its virtualenv.
 func (g *grants) isOwnDirectory(dir string) bool {
 	uv := slices.Index(g.command, "--directory")
-	return !g.writable[dir] || uv >= 0 && uv+1 < len(g.command) && g.absolute(g.command[uv+1], g.dir) == dir
+	return !g.writable[dir] || dir == g.codeDir || uv >= 0 && uv+1 < len(g.command) && g.absolute(g.command[uv+1], g.dir) == dir
 }
 
 // envFilesIn lists the .env files at the top of dir. It skips symlinks, which could lead to any file, and names with

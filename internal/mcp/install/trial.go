@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -94,6 +95,9 @@ func listTools(ctx context.Context, transport mcp.Transport, revision string) ([
 			return nil, fmt.Errorf("it lists more tools than the limit of %d", maxTools)
 		}
 		tool := Tool{Name: listed.Name, Description: listed.Description}
+		schema, _ := listed.InputSchema.(map[string]any)
+		properties, _ := schema["properties"].(map[string]any)
+		tool.Parameters = slices.Collect(maps.Keys(properties))
 		if listed.Annotations != nil {
 			tool.ReadOnly = &listed.Annotations.ReadOnlyHint
 		}

@@ -32,8 +32,7 @@ func (in *Installer) wrap(ctx context.Context, location clientconfig.Location, s
 		result.Reason = "it is disabled"
 		return result, nil
 	}
-	e := &entry{Server: server, location: location, home: in.base.Dirs.Home, base: in.base, untrusted: location.Project != "" && !in.Trust}
-	command, err := in.wrapEntry(ctx, e, &result)
+	command, err := in.wrapEntry(ctx, in.newEntry(location, server), &result)
 	if err != nil {
 		result.Reason = secrets.Mask(err.Error())
 		return result, nil
@@ -55,8 +54,14 @@ func (in *Installer) updateWrapped(location clientconfig.Location, server client
 	return result, nil
 }
 
+func (in *Installer) newEntry(location clientconfig.Location, server clientconfig.Server) *entry {
+	return &entry{
+		Server: server, location: location, home: in.base.Dirs.Home, base: in.base, untrusted: location.Project != "" && !in.Trust,
+		workspace: cmp.Or(location.Project, server.ProjectDir),
+	}
+}
+
 func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *serverResult) ([]string, error) {
-	e.workspace = cmp.Or(e.location.Project, e.ProjectDir)
 	if e.anyWorkspace = e.workspace == ""; e.anyWorkspace {
 		var err error
 		if e.workspace, err = os.MkdirTemp("", "paddock-workspace-"); err != nil {
@@ -70,24 +75,30 @@ func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *serverResu
 	if err := e.obstacle(); err != nil {
 		return nil, err
 	}
-	g, err := draftGrants(e)
+	g, err := draftGrants(e, in.Flags)
 	if err != nil {
 		return nil, err
 	}
 	name, owner := in.nameFor(e)
-	result.Policy, result.Grants, result.Notes = in.policyFile(name), slices.Concat(g.pathFlags(false), g.network, in.Flags), g.notes
+	if err = g.addOwnData(in.privateHome(name), nil); err == nil && g.isKnownToNeedProject() {
+		err = g.addProject()
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.Policy, result.Reason = in.policyFile(name), "not tried"
+	if !in.DryRun {
+		if err := in.tryAndDraft(ctx, g, name, owner, result); err != nil {
+			result.Policy, result.Notes = "", append(g.notes, result.Notes...)
+			return nil, err
+		}
+	}
+	result.Grants, result.Notes = slices.Concat(g.flags(false), g.network, in.Flags), append(g.notes, result.Notes...)
 	for _, variable := range e.envNames() {
 		result.Grants = append(result.Grants, "--env="+variable)
 	}
 	if !slices.Equal(secrets.MaskCommand(e.Command), e.Command) {
 		result.Notes = append(result.Notes, "its args seem to hold a secret, which other users can see in the process list; move it to env")
-	}
-	result.Reason = "not tried"
-	if !in.DryRun {
-		if err := in.tryAndDraft(ctx, in.trial(g, name), name, owner, result); err != nil {
-			result.Policy = ""
-			return nil, err
-		}
 	}
 	in.owners[name] = owner
 	return slices.Concat([]string{in.self, "mcp", "run", "--name=" + name, "--policy=" + result.Policy}, result.Grants, []string{"--"}, e.Command), nil
@@ -97,7 +108,7 @@ func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *serverResu
 // user has not yet seen its grants.
 func (in *Installer) trial(g *grants, name string) Trial {
 	trial := Trial{Command: g.command, Dir: g.dir, Wait: in.Wait, Flags: slices.Concat([]string{"--name=" + name}, in.Flags)}
-	for _, flag := range g.pathFlags(g.untrusted) {
+	for _, flag := range g.flags(g.untrusted) {
 		trial.Flags = append(trial.Flags, strings.Replace(flag, "${workspaceFolder}", g.workspace, 1))
 	}
 	if !g.untrusted {
@@ -114,9 +125,12 @@ func (in *Installer) trial(g *grants, name string) Trial {
 	return trial
 }
 
-func (in *Installer) tryAndDraft(ctx context.Context, trial Trial, name, owner string, result *serverResult) error {
+func (in *Installer) tryAndDraft(ctx context.Context, g *grants, name, owner string, result *serverResult) error {
 	in.Progress(result.Name)
-	tried, err := trial.Run(ctx)
+	tried, err, obstacle := in.tryAndLearn(ctx, g, name)
+	if obstacle != nil {
+		return obstacle
+	}
 	text := DraftPolicy(name, "", tried.Tools)
 	result.Reason = Summary(tried.Tools)
 	for _, line := range tried.Stderr {

@@ -208,7 +208,7 @@ func TestRegistryServersStillWork(t *testing.T) {
 	bed.Write("~/memory/graph.jsonl", `{"type":"entity","name":"Remembered","entityType":"t","observations":[]}`)
 	bed.Write(cursor, fill(bed, `{"mcpServers": {
 		"files": {"command": "node", "args": ["`+mcptest.Server(t, "filesystem")[1]+`", "HOME/notes"]},
-		"memory": {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory@2026.8.31"],
+		"memory": {"command": "node", "args": ["`+mcptest.Server(t, "memory")[1]+`"],
 			"env": {"MEMORY_FILE_PATH": "HOME/memory/graph.jsonl"}}}}`))
 	bed.Paddock("mcp", "install").OK().Shows("files: sandboxed", "memory: sandboxed")
 	start(bed, cursor, "files").expect("read_text_file", "path", bed.Path("~/notes/a.txt"), "a note")
