@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"path/filepath"
 
 	"paddock/internal/project"
@@ -51,24 +50,5 @@ func (p *planner) showAsCommitted(hidden []string) {
 			m.Kind, m.content = Generated, string(content)
 			p.add(m)
 		}
-	}
-}
-
-// noteWithheldFiles lists the hidden files whose stand-ins differ from what the command would read with no sandbox.
-func (p *planner) noteWithheldFiles() {
-	for _, m := range p.Mounts {
-		if !m.ProjectDefault || m.dir || m.Kind != Hidden && m.Kind != Generated {
-			continue
-		}
-		info, err := os.Stat(m.Path)
-		if err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		if info.Size() == int64(len(m.content)) {
-			if real, _ := os.ReadFile(m.Path); string(real) == m.content {
-				continue
-			}
-		}
-		p.WithheldFiles = append(p.WithheldFiles, m.Path)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -41,8 +42,6 @@ type Plan struct {
 	Baselines []project.Baseline
 	// StagedLater is what runs later in a project whose writes are staged. That project has no baseline.
 	StagedLater project.Later
-	// WithheldFiles are the .env files whose content the command does not get: it finds them empty, or as committed.
-	WithheldFiles []string
 	// NamedPackages are the packages outside the project that the command line tells a package manager to install.
 	NamedPackages []string
 	// UserNamespaces lets the command create user namespaces, as a browser's own sandbox does.
@@ -54,6 +53,9 @@ type Plan struct {
 	display optional.Display
 	bus     *optional.BusProxy
 	missing []string // paddock's own directories that Start must create, so that they can be hidden
+
+	planned  time.Time      // when planning began
+	searched []searchedTree // the project and the granted directories
 }
 
 // Options holds the inputs of planning that are not policy.
@@ -85,7 +87,7 @@ type planner struct {
 // NewPlan decides what a run under policy sees.
 func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	p := planner{options: options, hides: mounts{}, restricts: mounts{}, Plan: &Plan{
-		Policy: policy, Env: maps.Clone(policy.Env), Notices: slices.Clone(policy.Notices), mounts: mounts{},
+		Policy: policy, Env: maps.Clone(policy.Env), Notices: slices.Clone(policy.Notices), mounts: mounts{}, planned: time.Now(),
 	}}
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
@@ -108,7 +110,6 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	}
 	p.Mounts = p.mounts.ordered()
 	p.noteExposure()
-	p.noteWithheldFiles()
 	p.chooseWorkdir()
 	p.finishEnv()
 	p.noteSurprises()

@@ -101,6 +101,7 @@ func (p *planner) guardTree(root string, search project.Search) error {
 	if err != nil {
 		return err
 	}
+	p.searched = append(p.searched, searchedTree{root, search, tree.IsSearchedDeeply(search)})
 	writable := root == p.Policy.Project || p.At(root).Kind == Writable
 	if writable {
 		p.showWorktreeRepositories(tree, root, search.Defaults)

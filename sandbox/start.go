@@ -34,6 +34,8 @@ type Sandbox struct {
 	executor    mount.Executor
 	files       *stdio.Files
 	devices     []string // where the machine's device nodes are mounted
+	ops         []mount.Op
+	retries     int
 	process     *bwrap.Process
 	stopModules func()
 	releaseHome func()
@@ -70,27 +72,39 @@ func (p *Plan) start(options StartOptions) (*Sandbox, error) {
 		stopModules()
 		return nil, err
 	}
-	if err := s.start(append(ops, s.files.Mounts...)); err != nil {
+	s.ops = append(ops, s.files.Mounts...)
+	if err := s.start(); err != nil {
 		stopModules()
 		return nil, errors.Join(err, s.files.Close())
 	}
 	return s, nil
 }
 
-func (s *Sandbox) start(ops []mount.Op) error {
-	if err := s.chooseExecutor(ops); err != nil {
+func (s *Sandbox) start() error {
+	if err := s.chooseExecutor(s.ops); err != nil {
 		return err
 	}
-	s.devices = mount.Devices(ops)
+	s.devices = mount.Devices(s.ops)
+	return s.startBwrap()
+}
+
+func (s *Sandbox) startBwrap() error {
 	config := s.plan.bwrapSandbox(s.options.Bwrap)
 	config.NewSession = s.options.NewSession
-	command, err := s.executor.Command(config, ops)
+	command, err := s.executor.Command(config, s.ops)
 	if err != nil {
 		return err
 	}
-	if s.process, err = bwrap.Start(command, s.files.Terminal()); err != nil {
+	process, err := bwrap.Start(command, s.files.Terminal())
+	if err != nil && s.prepareRetry() {
+		return s.startBwrap()
+	} else if err != nil {
 		return s.explainFailure(err)
 	}
+	if s.process != nil {
+		s.process.Close()
+	}
+	s.process = process
 	return nil
 }
 
@@ -120,10 +134,15 @@ func (s *Sandbox) chooseExecutor(ops []mount.Op) error {
 
 // Ready waits until the sandbox is built. If that fails, the error names the likely cause and its fix.
 func (s *Sandbox) Ready() error {
-	if s.process.Pid1.Ready() {
-		return nil
+	for !s.process.Pid1.Ready() {
+		if !s.prepareRetry() {
+			return s.explainFailure(scanner.Diagnose(s.options.Bwrap, strings.TrimSpace(s.process.Errors())))
+		}
+		if err := s.startBwrap(); err != nil {
+			return err
+		}
 	}
-	return s.explainFailure(scanner.Diagnose(s.options.Bwrap, strings.TrimSpace(s.process.Errors())))
+	return nil
 }
 
 // explainFailure adds to an error of the tree builder how to get past it. The machine may have changed in a way that
@@ -135,18 +154,6 @@ func (s *Sandbox) explainFailure(err error) error {
 	s.plan.Policy.System.ForgetTreeBuilder()
 	return ui.Hint(err, "%s made this run's mounts; run the command again, and bwrap makes them if the builder no longer works here",
 		mount.TreeBuilder)
-}
-
-// WatchGuards starts watching the mounts that hide a real file or make it read-only.
-func (s *Sandbox) WatchGuards() (*mount.Watcher, error) {
-	var guarded []string
-	for _, m := range s.plan.Mounts {
-		above := s.plan.mounts.above(m.Path)
-		if above.ShowsRealFiles() && (m.guard || m.Kind == ReadOnly && above.Kind == Writable) {
-			guarded = append(guarded, m.Path)
-		}
-	}
-	return mount.Watch(s.Pid1().PID(), guarded)
 }
 
 // Pid1 returns the connection to the sandbox's pid 1.

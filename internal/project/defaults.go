@@ -53,6 +53,16 @@ func (d Defaults) Protects(file string) bool {
 	return d.Hides(file) || endsWithAny(file, slices.Concat(d.Source, d.ReadOnly, d.RunLater))
 }
 
+// RunsLater reports whether the sweep looks at a path.
+func (d Defaults) RunsLater(file string) bool {
+	return endsWithAny(file, d.RunLater) || endsWithAny(file, d.Quarantine)
+}
+
+// IsGenerated reports whether a directory holds dependencies or the output of a build.
+func (d Defaults) IsGenerated(dir string) bool {
+	return endsWithAny(dir, d.Dependencies) || endsWithAny(dir, d.Outputs)
+}
+
 // endsWithAny reports whether the last components of a path match one of the patterns.
 func endsWithAny(file string, patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {

@@ -42,7 +42,7 @@ type Directory struct {
 // large, so only the directory itself and the repositories directly below it are.
 func (t *Tree) Directories(search Search) ([]Directory, error) {
 	s := t.newSearcher(search)
-	if len(search.Packages) == 0 && !t.isProject(search.Defaults) {
+	if !t.IsSearchedDeeply(search) {
 		s.record(Directory{Path: "."}, t.list("."))
 		s.seen["."] = true
 	}
@@ -64,8 +64,9 @@ func (t *Tree) Directories(search Search) ([]Directory, error) {
 	return s.found, nil
 }
 
-func (t *Tree) isProject(defaults Defaults) bool {
-	return t.has(".", ".git") || t.has(".", ConfigName) || holdsAny(t.list("."), defaults.Manifests)
+// IsSearchedDeeply reports whether the tree is a project, which is searched at every depth.
+func (t *Tree) IsSearchedDeeply(search Search) bool {
+	return len(search.Packages) > 0 || t.has(".", ".git") || t.has(".", ConfigName) || holdsAny(t.list("."), search.Defaults.Manifests)
 }
 
 func holdsAny(entries []fs.DirEntry, names []string) bool {

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -69,6 +70,17 @@ type stamp struct {
 // Later returns what runs later in the tree.
 func (b Baseline) Later() Later {
 	return Later{Reported: b.Search.Defaults.RunLater, Quarantined: b.Search.Defaults.Quarantine, Exact: b.Exact}
+}
+
+// Exposing returns the baseline of a run that could also write to these paths for a while.
+func (b Baseline) Exposing(paths []string) Baseline {
+	if len(paths) > 0 {
+		b.Exposure = maps.Clone(b.Exposure)
+	}
+	for _, file := range paths {
+		b.Exposure[file] = Exposed
+	}
+	return b
 }
 
 // Baseline notes the run-later files in the directories that search found. The caller adds Exposure, Git and Home.

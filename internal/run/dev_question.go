@@ -91,14 +91,12 @@ func listAtMost(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-// stopsAt reports whether the run must end when the command opens this file, which is one of Plan.WithheldFiles. A
-// task would go on without its settings and give a wrong result, and nobody has said that this is wanted.
-func (r *Run) stopsAt(withheldFile string) bool {
-	return r.devIsUndecided() && fspath.Within(withheldFile, r.Plan.Policy.Project)
-}
-
-// undecidedError explains why a task was stopped at a file for which stopsAt is true, and gives both answers.
-func (r *Run) undecidedError(withheldFile string) error {
+// errorAtSecret returns the error that ends the run when the command opens this hidden .env file, or nil. A task would
+// go on without its settings and give a wrong result, and nobody has said that this is wanted.
+func (r *Run) errorAtSecret(withheldFile string) error {
+	if !r.devIsUndecided() || !fspath.Within(withheldFile, r.Plan.Policy.Project) {
+		return nil
+	}
 	yes, no := "paddock allow --dev", "paddock allow --dev=false"
 	if !r.Plan.Policy.TakesGrants {
 		yes, no = "paddock set --dev", "paddock set --dev=false"

@@ -92,7 +92,7 @@ type Outcome struct {
 	Refusals  []netproxy.Refusal
 	DeadPorts []uint16 // ports of localhost that refused the command, and have no server outside either
 	Planted   []project.Planted
-	Opened    []string // those of Plan.WithheldFiles that the command opened
+	Opened    []string // the hidden .env files that the command opened
 	// Interrupt is set if the command died of SIGINT. Calling it last lets a shell see paddock die the same way.
 	Interrupt func()
 }

@@ -13,7 +13,6 @@ import (
 
 	"paddock/internal/launch/cgroup"
 	"paddock/internal/launch/jobctl"
-	"paddock/internal/launch/mount"
 	"paddock/internal/launch/pid1"
 	"paddock/internal/launch/watch"
 	"paddock/internal/run/trace"
@@ -32,11 +31,11 @@ type supervisor struct {
 	tracer  *trace.Tracer    // nil without --trace
 	scope   *cgroup.Scope    // nil without resource limits
 	proxy   *netproxy.Server // nil on the full network
-	guards  *mount.Watcher
-	leases  *watch.Leases
+	guards  *watch.Watcher
 
 	stopListening func()
 	outcome       Outcome
+	exposed       []string           // guarded paths that the command may have written while their guards were off
 	refusals      []netproxy.Refusal // only the proxy touches these until it is closed
 }
 
@@ -50,6 +49,7 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 		return Outcome{}, err
 	}
 	defer s.promiseSweep()()
+	s.guards = s.sandbox.Watcher(s.errorAtSecret)
 	if !s.request.Background {
 		s.job = jobctl.New()
 	}
@@ -61,7 +61,7 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 	if err == nil {
 		// The job still catches Ctrl-C here, so an impatient user cannot cut the sweep short.
 		var sweepErr error
-		if s.outcome.Planted, sweepErr = sweep(s.Plan.Baselines); sweepErr != nil {
+		if s.outcome.Planted, sweepErr = sweep(s.Plan.Baselines, s.exposed); sweepErr != nil {
 			s.end(ExitRefused, sweepErr)
 		}
 	}
@@ -98,10 +98,7 @@ func (s *supervisor) startCommand() error {
 			return err
 		}
 	}
-	if s.guards, err = s.sandbox.WatchGuards(); err != nil {
-		return err
-	}
-	if s.leases, err = watch.Lease(s.sandbox.Pid1().PID(), s.Plan.WithheldFiles); err != nil {
+	if err := s.guards.Start(s.sandbox.Pid1().PID()); err != nil {
 		return err
 	}
 	command.Foreground = s.job != nil && s.job.StartInForeground()
@@ -110,13 +107,10 @@ func (s *supervisor) startCommand() error {
 
 // stop returns when nothing in the sandbox can write any more, and nothing outside serves it.
 func (s *supervisor) stop(ctx context.Context) {
-	if s.guards != nil {
-		s.guards.Stop()
-	}
 	s.sandbox.Kill()
-	if s.leases != nil {
-		s.noteOpened()
-		s.leases.Close()
+	report := s.guards.Stop()
+	if s.outcome.Opened, s.exposed = report.Opened, report.Exposed; report.Err != nil {
+		s.end(ExitRefused, report.Err)
 	}
 	if s.stopListening != nil {
 		s.stopListening()
@@ -177,28 +171,10 @@ func (s *supervisor) supervise(ctx context.Context) {
 		case <-kill:
 			s.end(exitSignalBase+int(unix.SIGKILL), nil)
 			return
-		case <-s.leases.Broken:
-			if s.noteOpened() {
-				return
-			}
-		case err := <-s.guards.Failed:
-			s.end(ExitRefused, err)
+		case <-s.guards.Failed:
 			return
 		}
 	}
-}
-
-// noteOpened records the withheld files that the command has opened, and reports whether that ends the run.
-func (s *supervisor) noteOpened() (over bool) {
-	for _, path := range s.leases.Opened() {
-		if s.stopsAt(path) {
-			s.end(ExitRefused, s.undecidedError(path))
-			return true
-		}
-		s.outcome.Opened = append(s.outcome.Opened, path)
-		s.leases.Release(path)
-	}
-	return false
 }
 
 // handle reports whether the event ends the run.

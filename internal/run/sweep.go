@@ -24,9 +24,9 @@ const (
 )
 
 // sweep finds, in each tree that the command could write, what it left that would run later.
-func sweep(baselines []project.Baseline) (planted []project.Planted, err error) {
+func sweep(baselines []project.Baseline, exposed []string) (planted []project.Planted, err error) {
 	for _, baseline := range baselines {
-		found, sweepErr := baseline.Sweep()
+		found, sweepErr := baseline.Exposing(exposed).Sweep()
 		planted = append(planted, found...)
 		if sweepErr != nil {
 			err = ui.Hint(fmt.Errorf("cannot check what the command left behind: %w", sweepErr),
@@ -93,7 +93,7 @@ func finishMissedSweep(path string) {
 			"look for new hooks and editor tasks in the project that you last worked in")
 		return
 	}
-	planted, err := sweep(baselines)
+	planted, err := sweep(baselines, nil)
 	if len(planted) > 0 {
 		ui.Say("an earlier paddock was killed before it could check what its command left behind:")
 		printPlanted(planted, func(path string) string { return path }, false)

@@ -1,4 +1,5 @@
-// Package mount builds a sandbox's file system from an ordered list of operations, and watches it during the run.
+// Package mount builds a sandbox's file system from an ordered list of operations. It can also add a mount
+// to a sandbox that is running (attach.go).
 //
 // One of two executors carries out the list, with the same result. Usually each operation becomes an option of bwrap
 // (bwrap_options.go). But bwrap reads its whole mount table after each bind mount, so its time grows with the square

@@ -221,24 +221,6 @@ func TestDryRunPrintsACommandThatWorks(t *testing.T) {
 	})
 }
 
-func TestSavingAProtectedFileFromOutsideEndsTheRun(t *testing.T) {
-	for name, save := range map[string]string{
-		"rename over": "echo new > saved && mv saved .env",
-		"rename away": "mv .env backup && echo new > .env",
-		"delete":      "rm .env && echo new > .env",
-	} {
-		t.Run(name, func(t *testing.T) {
-			eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
-				bed.Write(".env", "old")
-				cmd := bed.Command("paddock", "run", "--", "sh", "-c", "echo ready; exec sleep 600")
-				output := startUntilReady(t, cmd)
-				bed.Sh(save).OK()
-				finish(t, cmd, output, 125, ".env was replaced from outside")
-			})
-		})
-	}
-}
-
 func TestPrivateHomePersistsAndItsLinksLeadNowhere(t *testing.T) {
 	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		outside := bed.Mkdir(bed.Root + "/outside")

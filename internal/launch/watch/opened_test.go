@@ -1,0 +1,41 @@
+package watch
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestOpeningIsNoticedOrRefusedWithoutALease(t *testing.T) {
+	dir := t.TempDir()
+	secret, standIn := dir+"/.env", dir+"/stand-in"
+	if err := errors.Join(createFile(secret, "hush"), createFile(standIn, "")); err != nil {
+		t.Fatal(err)
+	}
+	// The kernel gives no write lease on a file that is open elsewhere.
+	other, err := os.Open(standIn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.Close()
+	stop := errors.New("stopped")
+	w := New(Config{Guards: []Guard{{Path: secret, Top: dir, Secret: true}}, StopAt: func(string) error { return stop }})
+	defer w.Stop()
+
+	if err := errors.Join(w.noticeOpening(w.guards[secret], standIn), w.readEvents()); err != nil || len(w.secrets.leases) > 0 {
+		t.Fatalf("before the open: %v, with %d leases", err, len(w.secrets.leases))
+	}
+	readSmall(standIn)
+	if err := w.readEvents(); !errors.Is(err, stop) {
+		t.Errorf("after the open: %v", err)
+	}
+
+	unix.Close(w.events.fd)
+	w.events.fd = -1
+	if err := w.noticeOpening(w.guards[secret], standIn); err == nil || !strings.Contains(err.Error(), "cannot tell") {
+		t.Errorf("without inotify either: %v", err)
+	}
+}

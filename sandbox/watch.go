@@ -1,0 +1,136 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"paddock/internal/fspath"
+	"paddock/internal/launch/mount"
+	"paddock/internal/launch/watch"
+	"paddock/internal/project"
+	"paddock/profiles"
+)
+
+// searchedTree is a directory to which the planner applied the project's defaults.
+type searchedTree struct {
+	root   string
+	search project.Search
+	deep   bool // at every depth, and not only in the repositories directly below it
+}
+
+// Watcher returns what keeps the plan's guards in place. stopAt is watch.Config.StopAt.
+func (s *Sandbox) Watcher(stopAt func(path string) error) *watch.Watcher {
+	p := s.plan
+	config := watch.Config{Planned: p.planned, Searches: p.searches, GuardFor: p.guardFor, Committed: p.committed, StopAt: stopAt}
+	for _, m := range p.Mounts {
+		if g, watched := p.watched(m); watched {
+			config.Guards = append(config.Guards, g)
+		}
+	}
+	for _, tree := range p.searched {
+		config.Trees = append(config.Trees, tree.root)
+	}
+	return watch.New(config)
+}
+
+// watched reports whether a change outside can undo a mount, and describes the mount for the watcher.
+func (p *Plan) watched(m Mount) (watch.Guard, bool) {
+	above := p.mounts.above(m.Path)
+	g := watch.Guard{
+		Path: m.Path, Access: accessOf(m), Content: m.content, Top: filepath.Dir(m.Path), Beneath: accessOf(above),
+		Secret: m.ProjectDefault && accessOf(m) == watch.Hidden && !m.dir, Swept: p.Policy.Defaults.RunsLater(m.Path),
+	}
+	if !above.ShowsRealFiles() {
+		info, err := os.Lstat(m.Path)
+		return g, m.named && g.Access != watch.Hidden && !above.private && err == nil && info.Mode().IsRegular()
+	}
+	for outer := above; outer.ShowsRealFiles(); outer = p.mounts.above(outer.Path) {
+		g.Top = outer.Path
+	}
+	return g, m.guard || m.ShowsRealFiles() && (m.Kind == ReadOnly || m.Kind == Writable) && (m.named || m.Kind != above.Kind)
+}
+
+// accessOf returns what a mount lets the command do to the real files.
+func accessOf(m Mount) watch.Access {
+	switch {
+	case !m.ShowsRealFiles():
+		return watch.Hidden
+	case m.Kind == ReadOnly || m.Kind == Staged:
+		return watch.ReadOnly
+	}
+	return watch.Writable
+}
+
+// treeOf returns the innermost searched tree that holds path.
+func (p *Plan) treeOf(path string) (found searchedTree) {
+	for _, tree := range p.searched {
+		if path != tree.root && fspath.Within(path, tree.root) && len(tree.root) > len(found.root) {
+			found = tree
+		}
+	}
+	return found
+}
+
+// searches reports whether a .env that appears in dir needs a guard. The directory above it must be one that does.
+func (p *Plan) searches(dir string) bool {
+	tree := p.treeOf(dir)
+	relative := strings.TrimPrefix(dir[len(tree.root):], "/")
+	if tree.search.Defaults.IsGenerated(relative) || slices.Contains(tree.search.Skip, relative) || !p.At(dir).ShowsRealFiles() {
+		return false
+	}
+	return tree.deep || filepath.Dir(dir) != tree.root || exists(dir+"/.git")
+}
+
+// guardFor returns the guard that the planner would have given to a .env file, had it existed.
+func (p *Plan) guardFor(path string) (watch.Guard, bool) {
+	m := Mount{Path: path, ProjectDefault: true, guard: true}
+	switch defaults := p.treeOf(path).search.Defaults; {
+	case defaults.Hides(path):
+		m.Kind = Hidden
+	case defaults.ShowsReadOnly(path) && p.At(path).Kind == Writable:
+		m.Kind, m.Source = ReadOnly, path
+	default:
+		return watch.Guard{}, false
+	}
+	granted := slices.ContainsFunc(p.Policy.Paths, func(rule profiles.PathRule) bool {
+		return rule.Access != profiles.Hidden && !rule.Restricts && fspath.Real(rule.Path) == path
+	})
+	g, watched := p.watched(m)
+	return g, watched && !granted && p.At(path).Path != path
+}
+
+// committed returns what showAsCommitted would show at path now.
+func (p *Plan) committed(path string) (content string, found bool) {
+	repository, inRepository := project.RepositoryOf(path, fspath.Real(p.Policy.Dirs.Home))
+	git, hasGit := p.Policy.Search().Find("git")
+	if !p.treeOf(path).search.Defaults.AsCommitted || !inRepository || !hasGit || !repository.MayTrack(path) {
+		return "", false
+	}
+	commit, _ := repository.ReadHead(git, []string{path})
+	data, found := commit.Files[path]
+	return string(data), found
+}
+
+// prepareRetry reports whether a failed start is worth another try, because a file was replaced while it was being
+// mounted. A guard whose file is gone, or keeps changing, is left to the watcher, which mounts it before the command starts.
+func (s *Sandbox) prepareRetry() bool {
+	const plainRetries, mostRetries = 2, 8
+	changed := false
+	s.ops = slices.DeleteFunc(s.ops, func(op mount.Op) bool {
+		m, planned := s.plan.mounts[op.Path]
+		if !planned {
+			return false
+		}
+		if _, watched := s.plan.watched(m); !watched || !fspath.ChangedSince(filepath.Dir(m.Path), s.plan.planned) {
+			return false
+		}
+		gone := !exists(m.Path)
+		replaced := gone || fspath.ChangedSince(m.Path, s.plan.planned)
+		changed = changed || replaced
+		return replaced && s.plan.mounts.above(m.Path).ShowsRealFiles() && (gone || !m.dir && s.retries >= plainRetries)
+	})
+	s.retries++
+	return changed && s.retries <= mostRetries
+}
