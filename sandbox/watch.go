@@ -102,15 +102,14 @@ func (p *Plan) guardFor(path string) (watch.Guard, bool) {
 }
 
 // committed returns what showAsCommitted would show at path now.
-func (p *Plan) committed(path string) (content string, found bool) {
+func (p *Plan) committed(path string) string {
 	repository, inRepository := project.RepositoryOf(path, fspath.Real(p.Policy.Dirs.Home))
 	git, hasGit := p.Policy.Search().Find("git")
 	if !p.treeOf(path).search.Defaults.AsCommitted || !inRepository || !hasGit || !repository.MayTrack(path) {
-		return "", false
+		return ""
 	}
 	commit, _ := repository.ReadHead(git, []string{path})
-	data, found := commit.Files[path]
-	return string(data), found
+	return string(commit.Files[path])
 }
 
 // prepareRetry reports whether a failed start is worth another try, because a file was replaced while it was being

@@ -103,7 +103,7 @@ func (w *Watcher) readEvents() error {
 			}
 		case g != nil:
 			if g.gap.record(e.mask, since); e.mask&arrivals != 0 {
-				w.dirty[g.Path] = true
+				w.dirty[g.Path], g.arrived = true, true
 			}
 		}
 		if e.mask&arrivals != 0 && w.above[e.path] {

@@ -45,7 +45,9 @@ type guard struct {
 	Guard
 	gap     gap
 	standIn string    // the file in the sandbox that the Watcher has mounted in the place of a hidden one
-	recheck time.Time // when to ask whether git tracks the file, or zero
+	recheck time.Time // until when to ask git for the file's content, or zero
+	// arrived says that a new file is at the path. If it came by rename, it can have brought another path's stand-in.
+	arrived bool
 }
 
 func (w *Watcher) add(config Guard) *guard {
@@ -97,6 +99,7 @@ func (w *Watcher) restoreGuards() error {
 	for _, path := range paths {
 		g := w.guards[path]
 		err := w.restore(g)
+		g.arrived = false
 		switch {
 		case g.Access >= g.Beneath: // a grant that cannot be renewed exposes nothing
 			g.gap = gap{}
@@ -131,6 +134,9 @@ func (w *Watcher) restore(g *guard) (err error) {
 		case real != g.Path && (real != "" || info.Mode().Type() == os.ModeSymlink):
 			err = errSymlink
 		case w.inPlace(g):
+			if g.arrived && g.Secret {
+				_ = w.hide(g, info.IsDir()) // the file stays hidden either way
+			}
 			return nil
 		case g.Access == Hidden && !exists(w.root+g.Path): // an overlay can keep a new file out of sight
 			return nil
@@ -185,9 +191,7 @@ func (w *Watcher) hide(g *guard, isDir bool) (err error) {
 	if isDir {
 		err = os.Mkdir(w.root+standIn, 0o755)
 	} else if err = createFile(w.root+standIn, g.Content); err == nil && g.Secret {
-		// git writes its files first and HEAD last.
-		const checkoutTime = 250 * time.Millisecond
-		g.recheck = time.Now().Add(checkoutTime)
+		g.recheck = time.Now().Add(longestCheckout)
 		err = w.noticeOpening(g, w.root+standIn)
 	}
 	if err != nil {
@@ -206,16 +210,21 @@ func createFile(path, content string) error {
 	return errors.Join(err, file.Close())
 }
 
-// showCommitted gives a hidden file that came with another branch the content that it has in that branch.
+const longestCheckout = 5 * time.Second
+
+// showCommitted gives a hidden file that came with another branch the content that it has in that branch. git writes
+// the files first and HEAD last, so this asks again for a while.
 func (w *Watcher) showCommitted() {
 	for _, g := range w.guards {
-		if g.recheck.IsZero() || time.Now().Before(g.recheck) {
+		if g.recheck.IsZero() {
 			continue
 		}
-		if content, _ := w.config.Committed(g.Path); content != g.Content && w.inPlace(g) {
+		if content := w.config.Committed(g.Path); content != g.Content && w.inPlace(g) {
 			g.Content = content
 			_ = w.hide(g, false) // the file stays hidden either way
 		}
-		g.recheck = time.Time{}
+		if time.Now().After(g.recheck) || !withholds(g) {
+			g.recheck = time.Time{}
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"paddock/internal/fspath"
@@ -21,7 +22,7 @@ type newFiles struct {
 	queue      []string        // directories that are yet to be listed, shallowest first
 	candidates []candidate
 	own        map[string]bool // the files that the command made
-	lastMove   uint32          // the cookie of the last rename out of a watched directory
+	departure  event           // the last one, which a rename pairs with the next arrival
 }
 
 type candidate struct {
@@ -64,14 +65,27 @@ func (w *Watcher) noteNewFile(e event) {
 	switch isDir := e.mask&unix.IN_ISDIR != 0; {
 	case !n.searched[filepath.Dir(e.path)]:
 	case e.mask&departures != 0:
-		n.lastMove = e.cookie
+		n.departure = e
 		delete(n.own, e.path)
 		delete(n.searched, e.path)
 	case isDir && w.config.Searches(e.path):
 		w.search(e.path)
 	case isDir:
+	case e.cookie != 0 && e.cookie == n.departure.cookie:
+		w.consider(e.path, true)
+		w.uncoverSaved(n.departure.path, e.path)
 	case e.mask&unix.IN_CREATE == 0 || isHardLink(e.path): // any other new file is judged when it has been written
-		w.consider(e.path, e.cookie != 0 && e.cookie == n.lastMove)
+		w.consider(e.path, false)
+	}
+}
+
+// uncoverSaved deals with an editor that saves .env.example by way of .env.example.tmp. That draft can have got a
+// guard, which then moves with it to a file that needs none.
+func (w *Watcher) uncoverSaved(draft, saved string) {
+	moved := w.guards[draft]
+	if _, needed := w.config.GuardFor(saved); moved != nil && !needed && w.guards[saved] == nil && strings.HasPrefix(draft, saved) {
+		w.add(Guard{Path: saved, Access: moved.Beneath, Beneath: moved.Beneath, Top: moved.Top})
+		w.dirty[saved] = true
 	}
 }
 
@@ -94,8 +108,7 @@ func (w *Watcher) guardNewFiles() {
 	}
 	for _, c := range n.candidates {
 		if w.guards[c.Path] == nil && w.cameFromOutside(c) {
-			w.add(c.Guard)
-			w.dirty[c.Path] = true
+			w.add(c.Guard).arrived, w.dirty[c.Path] = true, true
 		}
 	}
 	n.candidates = nil

@@ -29,8 +29,8 @@ type Config struct {
 	Trees    []string
 	Searches func(dir string) bool
 	GuardFor func(path string) (Guard, bool)
-	// Committed returns the content that a hidden file is to show, if that is not nothing.
-	Committed func(path string) (content string, found bool)
+	// Committed returns the content that a hidden file is to show.
+	Committed func(path string) string
 	// StopAt returns the error that ends the run when the command opens a hidden secret, or nil if the run goes on.
 	StopAt func(path string) error
 }

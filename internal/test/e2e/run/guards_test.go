@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -23,7 +24,10 @@ type liveRun struct {
 
 func startLive(t *testing.T, bed *testbed.Bed, flags ...string) *liveRun {
 	t.Helper()
-	args := append(append([]string{"run"}, flags...), "--", "sh", "-c", `echo ready; while read -r line; do eval "$line"; echo "<done>"; done`)
+	if !slices.Contains(flags, "--") {
+		flags = append(flags, "--")
+	}
+	args := append(append([]string{"run"}, flags...), "sh", "-c", `echo ready; while read -r line; do eval "$line"; echo "<done>"; done`)
 	run := &liveRun{t: t, cmd: bed.Command("paddock", args...)}
 	run.input, _ = run.cmd.StdinPipe()
 	run.output = startUntilReady(t, run.cmd)
@@ -137,6 +141,43 @@ func TestRunSurvivesABranchSwitch(t *testing.T) {
 		run.end(0)
 		bed.Sh("git status --short").Prints("")
 	})
+}
+
+func TestTaskSeesEnvFilesChangeDuringItsRun(t *testing.T) {
+	t.Parallel()
+	testbed.Need(t, "git", "node")
+	bed := testbed.New(t)
+	bed.Write("task.js", `require("child_process").spawnSync(process.argv[2], process.argv.slice(3), {stdio: "inherit"})`)
+	bed.Sh("git init -qb one; echo one >.env.test; git add .; git commit -qm one; git checkout -qb two; echo two | tee .env.test .env.ci; git add .; git commit -qm two; git checkout -q one").OK()
+	run := startLive(t, bed, "--dev=false", "--", "node", "task.js")
+	bed.Sh("git checkout -q two").OK()
+	run.awaitGuard(".env.test", ".env.ci")
+	run.await(`[ "$(cat .env.test .env.ci | xargs)" = "two two" ]`)
+	run.endQuietly()
+
+	run = startLive(t, bed, "--dev", "--", "node", "task.js")
+	for _, content := range []string{"first", "second"} {
+		bed.Sh("echo " + content + " >saved; mv saved .env").OK()
+		run.awaitGuard(".env")
+		run.want("cat .env", content)
+		run.wantReadOnly(".env")
+	}
+	run.endQuietly()
+}
+
+func TestGuardOfAnEditorsDraftFitsTheSavedFile(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	bed.Write(".env", "old")
+	run := startLive(t, bed)
+	bed.Sh("echo hush >.env.tmp; echo example >.env.example.tmp").OK()
+	run.awaitGuard(".env.tmp", ".env.example.tmp")
+	bed.Sh("mv .env.tmp .env; mv .env.example.tmp .env.example").OK()
+	run.await("grep -q example .env.example")
+	fmt.Fprintln(run.input, "cat .env; exit 1")
+	if rest := run.end(1); !strings.HasPrefix(rest, "paddock: the command opened .env,") {
+		t.Errorf("got %q", rest)
+	}
 }
 
 func TestGrantedFilesShowTheirNewContent(t *testing.T) {
