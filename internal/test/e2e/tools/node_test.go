@@ -46,16 +46,17 @@ func TestWorktreeAndSubPackageWithRegistry(t *testing.T) {
 		bed.Write("packages/app/package.json", strings.Replace(needsIsOdd, `"scripts": {`,
 			`"scripts": {"probe": "git log --format=%s; cat .env ../other/.env; touch src/new", `, 1))
 		bed.Write("packages/app/src/index.js", "")
-		bed.Write("packages/app/.env", token)
 		bed.Write("packages/other/package.json", `{"name": "other"}`)
-		bed.Write("packages/other/.env", token)
 		bed.Sh("git init -q && git add . && git commit -qm first-commit && git worktree add -q ~/worktree").OK()
+		// A task may read a .env that git tracks, so these come after the commit.
+		bed.Write("~/worktree/packages/app/.env", token)
+		bed.Write("~/worktree/packages/other/.env", token)
 
 		bed.Dir = bed.Path("~/worktree/packages/app")
 		run(bed, "npm install").OK().Silent()
 		run(bed, "npm test").OK().Shows("odd true")
 		bed.Sh("test -d ../../node_modules/is-odd").OK()
-		run(bed, "npm run probe").Fails().Shows("first-commit").Lacks(token).Says("Read-only file system")
+		bed.Paddock("run", "--dev=false", "--", "npm", "run", "probe").Fails().Shows("first-commit").Lacks(token).Says("Read-only file system")
 		bed.Sh("npm run probe").OK().Shows(token)
 	})
 }

@@ -80,7 +80,7 @@ func TestLauncherThatOnlyLeadsBackEnds(t *testing.T) {
 		bed.Write(bed.Root+"/other/bin/npm", "#!/bin/sh\nPATH="+bed.Root+"/other/bin exec ~/.local/share/paddock/shims/npm \"$@\"\n")
 		prependPath(bed, bed.Root+"/other/bin")
 		wrap(bed, "npm")
-		bed.Sh("npm --version").Exits(125).Says("cannot learn npm's registry")
+		bed.Sh("npm --version").Exits(125).Says("cannot learn npm's settings")
 		bed.Sh("PADDOCK_BYPASS=1 npm --version").Exits(125).Says("keeps leading back")
 	})
 }
