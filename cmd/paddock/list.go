@@ -10,10 +10,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/config/trust"
+	"paddock/internal/run"
 	"paddock/internal/run/inventory"
 	"paddock/internal/ui"
 	"paddock/profiles"
-	"paddock/sandbox"
 )
 
 func init() { register("", listCommand) }
@@ -39,14 +39,11 @@ func listPolicy(c *cli.Context) error {
 	if c.Bool("trust") {
 		request.Untrusted = profiles.AcceptOnce
 	}
-	policy, err := profiles.Resolve(request)
+	plan, err := run.Preview(request)
 	if err != nil {
 		return err
 	}
-	plan, err := sandbox.NewPlan(policy, sandbox.Options{})
-	if err != nil {
-		return err
-	}
+	policy := plan.Policy
 	if c.Bool("json") {
 		err = ui.JSON(os.Stdout, listReport{inventory.Of(plan), orEmpty(policy.Untrusted)})
 	} else {

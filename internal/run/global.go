@@ -171,12 +171,17 @@ func (g global) named() (named []installs.Install, err error) {
 }
 
 func (g global) notOurs(why string) error {
+	err := ui.Hint(errors.New(why), "`paddock wrap --list` shows what was")
+	return g.withBypassHint(err, "for what was installed with no sandbox, run it once with none")
+}
+
+// withBypassHint ends a hint with the command line that runs this command with no sandbox.
+func (g global) withBypassHint(err error, hint string) error {
 	line := ui.Quote(secrets.MaskCommand(g.command.Words)...)
 	if shim.Exists(g.policy.Dirs.Shims(), g.command.Words[0]) {
 		line = "PADDOCK_BYPASS=1 " + line
 	}
-	err := ui.Hint(errors.New(why), "`paddock wrap --list` shows what was")
-	return ui.Hint(err, "for what was installed with no sandbox, run it once with none: %s", line)
+	return ui.Hint(err, "%s: %s", hint, line)
 }
 
 // list runs the installer's own listing, which cannot know of the private places, and then adds those.

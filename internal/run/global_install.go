@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,9 +118,9 @@ func (g global) offer(r *Run, install installs.Install, installer installs.Insta
 		g.say("installed %s in a private place, for a sandboxed python outside any project", install)
 	case len(taken) > 0:
 		// Exit code 0 would let a script go on with the other program of that name.
-		err := ui.Hint(fmt.Errorf("%s is installed, but none of its programs can have its name", install),
-			"once the other program is gone: paddock wrap %s", ui.Quote(taken...))
-		return ui.Hint(err, "to remove this install: paddock unwrap %s", ui.Quote(install.Names()[0]))
+		refusal := g.withBypassHint(fmt.Errorf("%s was not kept, because none of its programs can have its name", install),
+			"to replace a program that was installed with no sandbox, remove it first, or run this once with none")
+		return cmp.Or(g.store.Remove(install), refusal)
 	default:
 		g.say("installed %s in a private place; it has no programs, and other packages cannot see it", install)
 	}

@@ -10,11 +10,29 @@ import (
 	"paddock/sandbox"
 )
 
+// Preview returns the plan that a run would have, with what it gets of the global installs. It changes nothing.
+func Preview(request profiles.Request) (*sandbox.Plan, error) {
+	request.Environ = os.Environ()
+	r := &Run{request: Request{Policy: request}}
+	installed, err := r.findInstalled()
+	if err != nil {
+		return nil, err
+	}
+	policy, err := profiles.Resolve(r.request.Policy)
+	if err != nil {
+		return nil, err
+	}
+	if installed, err = r.completeInstalled(installed, policy); err != nil {
+		return nil, err
+	}
+	return sandbox.NewPlan(policy, sandbox.Options{Installed: installed})
+}
+
 // findInstalled decides what the run gets of the global installs. If the command is a program of one, the run also
 // gets the profile of that program's runtime.
 func (r *Run) findInstalled() (installed sandbox.Installed, err error) {
 	request := &r.request.Policy
-	if r.request.Internal || request.Bare || len(request.Command) == 0 {
+	if r.request.Internal || request.Bare {
 		return installed, nil
 	}
 	dirs, err := r.dirs()
@@ -25,7 +43,7 @@ func (r *Run) findInstalled() (installed sandbox.Installed, err error) {
 	if _, err := os.Stat(store.Installed()); err != nil {
 		return installed, nil // nothing has been installed
 	}
-	install, isInstalled, err := store.Providing(request.Command[0])
+	install, isInstalled, err := store.Providing(programOf(request.Command))
 	if isInstalled {
 		request.Runtime, installed.Source = install.Runtime(), install.Source
 	}
@@ -43,7 +61,7 @@ func (r *Run) completeInstalled(installed sandbox.Installed, policy *profiles.Po
 		return installed, nil
 	}
 	// What pip installed outside a project is for the Python that runs outside one, unless that is a virtualenv's.
-	program := strings.TrimRight(filepath.Base(policy.Command[0]), "0123456789.")
+	program := strings.TrimRight(filepath.Base(programOf(policy.Command)), "0123456789.")
 	if installed.Dir == "" || policy.Project != "" || policy.Env["VIRTUAL_ENV"].Value != "" || program != "python" && program != "pip" {
 		return installed, nil
 	}
@@ -53,4 +71,12 @@ func (r *Run) completeInstalled(installed sandbox.Installed, policy *profiles.Po
 		installed.Env = map[string]string{"PYTHONPATH": strings.Join(path, ":")}
 	}
 	return installed, err
+}
+
+// programOf returns "" for no command, as in a plain `paddock list`.
+func programOf(command []string) string {
+	if len(command) == 0 {
+		return ""
+	}
+	return command[0]
 }

@@ -144,6 +144,7 @@ func TestGlobalInstallIsConfined(t *testing.T) {
 		bed.Setenv("PADDOCK_FLAGS", "")
 
 		// A program gets the current project and node's profile, and finds the other wrapped programs.
+		bed.Paddock("list", "--", "nosy").OK().Shows("Profiles: node", "tools/installed")
 		bed.Write(".env", token)
 		bed.Sh(`NODE_ENV=test nosy 'echo $NODE_ENV > made; cat .env ~/.ssh/id; greet' && cat made`).OK().Shows("greeter 1.0.0", "test\n").Lacks(token)
 		bed.Sh(`nosy "npm view greeter --fetch-retries=0 --registry $npm_config_registry"`).Fails()
@@ -170,7 +171,8 @@ func TestPackageCannotTakeAName(t *testing.T) {
 	for _, name := range taken {
 		result.Says(name + " of grabby@1.0.0 (npm) is not offered")
 	}
-	bed.Sh("npm i -g only-ls").Exits(125).Says("none of its programs can have its name")
+	bed.Sh("npm i -g only-ls").Exits(125).Says("none of its programs can have its name", "PADDOCK_BYPASS=1 npm i -g only-ls")
+	bed.Paddock("wrap", "--list").OK().Lacks("only-ls")
 	bed.Sh("npm i -g lister").OK().Says("it has no programs")
 
 	// Wrapping those names wraps what they meant before, also inside a sandbox.
