@@ -37,6 +37,9 @@ func samples() []sample {
 		{"github-token", "github_pat_", random(22, base62) + "_" + random(59, base62), ""},
 		{"slack-webhook", "https://hooks.slack.com/services/", "T0123ABCD/B0123ABCD/" + random(24, base62), ""},
 		{"google-api-key", "AIza", random(35, base62), ""},
+		{"brave-key", "BSA", random(28, base62), ""},
+		{"sendgrid-key", "SG.", random(22, base62) + "." + random(43, base62), ""},
+		{"airtable-token", "pat", random(14, base62) + "." + random(64, "abcdef0123456789"), ""},
 		{"url-password", "postgres://app:", "p@ss%20w0rd", "@db.internal:5432/app"},
 		{"url-password", "redis://:", "hunter2", "@localhost"},
 		{"bearer-token", "Authorization: Bearer ", random(40, base62), ""},
@@ -53,7 +56,14 @@ func samples() []sample {
 	for kind, prefixes := range map[string]string{
 		"github-token": "ghp_ gho_ ghu_ ghs_ ghr_", "gitlab-token": "glpat-", "slack-token": "xoxb- xoxp- xoxc- xapp-",
 		"openai-key": "sk- sk-proj- sk-svcacct-", "anthropic-key": "sk-ant-", "stripe-key": "sk_live_ rk_live_",
-		"npm-token": "npm_", "pypi-token": "pypi-", "huggingface-token": "hf_",
+		"npm-token": "npm_", "pypi-token": "pypi-", "huggingface-token": "hf_", "openrouter-key": "sk-or-v1-",
+		"notion-token": "ntn_ secret_", "linear-key": "lin_api_ lin_oauth_", "supabase-token": "sbp_ sb_secret_", "figma-token": "figd_",
+		"sentry-token": "sntryu_ sntrys_", "atlassian-token": "ATATT3", "tavily-key": "tvly-", "firecrawl-key": "fc-",
+		"perplexity-key": "pplx-", "context7-key": "ctx7sk-", "groq-key": "gsk_", "xai-key": "xai-",
+		"replicate-token": "r8_", "apify-token": "apify_api_", "neon-key": "napi_", "netlify-token": "nfp_",
+		"digitalocean-token": "dop_v1_ doo_v1_ dor_v1_", "grafana-token": "glsa_ glc_", "postman-key": "PMAK-", "shopify-token": "shpat_ shpca_ shpss_",
+		"hubspot-token": "pat-na1- pat-na2- pat-eu1-", "pinecone-key": "pcsk_", "heroku-key": "HRKU-", "docker-token": "dckr_pat_",
+		"google-oauth-secret": "GOCSPX-", "langsmith-key": "lsv2_pt_ lsv2_sk_",
 	} {
 		for prefix := range strings.FieldsSeq(prefixes) {
 			list = append(list, sample{kind, prefix, random(60, base62), ""})
@@ -99,7 +109,8 @@ func TestReferencesPlaceholdersAndCodeAreNotSecrets(t *testing.T) {
 		"ghp_" + strings.Repeat("x", 36), "AKIA" + "IOSFODNN7EXAMPLE", "sk-ant-your-key-goes-right-here-please", "xoxb-your-bot-token-1",
 		"postgres://user:password@localhost/db", "postgres://user:${PASSWORD}@localhost/db", "https://host:8080/a@b",
 		"ssh://git@host:22/x", "https://host:8080?to=a@b", `"SECRET": "op://vault/item2/field"`, `"PRIVATE_KEY": "/home/u/k2.pem"`,
-		"task-" + random(40, base62), "sk-learn-is-a-library-for-machine-learning", "npm_config_registry", "ASIAN" + random(30, capitals),
+		"task-" + random(40, base62), "sk-learn-is-a-library-for-machine-learning", "npm_config_registry",
+		"napi_create_threadsafe_function", "secret_name_of_a_variable_that_is_longer_than_any_token_v2", "fc-cache", "ASIAN" + random(30, capitals),
 		`"-----BEGIN PRIVATE KEY-----"`, "-----BEGIN CERTIFICATE-----\n" + random(64, base62), "Bearer tokens are described below",
 		"token = base64Decode(x)", "secret: config.oauth2.value", `"max_tokens": "abc12345678"`, `"pageToken": "` + random(30, base62) + `"`,
 		`"password": "Choose something long"`, `"progressToken": 123456789`, "ADD_KEY = 0xc0a06b17", "PrivateKey: testP256Key,",
