@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/mcp/clientconfig"
 	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/run"
@@ -56,7 +57,7 @@ func mcpRunCommand() *cli.Command {
 
 func mcpRunConfig(c *cli.Context) (config gateway.Config, err error) {
 	config = gateway.Config{
-		Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), GatewayTools: c.Bool("gateway-tools"),
+		Command: clientconfig.SplitCommand(c.Args().Slice(), "."), Name: c.String("name"), Settings: settingsFrom(c), GatewayTools: c.Bool("gateway-tools"),
 		Trace: c.Bool("trace"), Data: c.StringSlice("data"), Project: c.Bool("project"),
 	}
 	if !c.Args().Present() {

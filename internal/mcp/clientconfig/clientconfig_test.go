@@ -3,8 +3,11 @@ package clientconfig
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"paddock/internal/safefile"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -111,5 +114,29 @@ func TestIdentify(t *testing.T) {
 		if got := Identify(home, home+path); got.Project != project {
 			t.Errorf("%s: project %q, want %q", path, got.Project, project)
 		}
+	}
+}
+
+func TestExistingFindsProfilesAndMovedHomes(t *testing.T) {
+	home := t.TempDir() + "/a[b]"
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("COPILOT_HOME", home+"/c")
+	t.Setenv("GEMINI_CLI_HOME", home+"/g")
+	want := []Location{
+		{home + "/.config/Code - Insiders/User/mcp.json", "VS Code", ""}, {home + "/.config/Code/User/profiles/-1a2b/mcp.json", "VS Code", ""},
+		{home + "/.vscode-server/data/User/mcp.json", "VS Code", ""}, {home + "/c/mcp-config.json", "Copilot", ""},
+		{home + "/g/.gemini/settings.json", "Gemini CLI", ""}, {home + "/.config/opencode/opencode.json", "opencode", ""},
+		{home + "/p/.github/mcp.json", "Copilot", home + "/p"}, {home + "/p/.opencode/opencode.json", "opencode", home + "/p"},
+	}
+	for _, location := range want {
+		if err := safefile.Write(location.Path, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := Identify(home, location.Path); got != location {
+			t.Errorf("got %v, want %v", got, location)
+		}
+	}
+	if got := Existing(home, home+"/p"); !slices.Equal(got, want) {
+		t.Errorf("got %v\nwant %v", got, want)
 	}
 }

@@ -97,11 +97,14 @@ func (f *File) Rewrite(changes []Change) (string, error) {
 		return "", err
 	}
 	for _, change := range changes {
-		old, args, server := change.Server.Command[1:], change.Command[1:], change.Server
+		old, args, server := change.Server.Command, change.Command, change.Server
+		if server.commandKey != nil {
+			editor.setString(server.commandKey, change.Command[0])
+			old, args = old[1:], args[1:]
+		}
 		for len(old) > 0 && len(args) > 0 && old[len(old)-1] == args[len(args)-1] {
 			old, args = old[:len(old)-1], args[:len(args)-1]
 		}
-		editor.setString(server.commandKey, change.Command[0])
 		editor.replaceFront(server.argsKey, len(old), args)
 	}
 	text, err := editor.result()

@@ -3,16 +3,19 @@ package clientconfig
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 type client struct {
 	name string
-	// The user's file is under $variable, or else under dir in the home directory.
-	variable, dir, file string
-	project             string // a project's file
+	// The user's files are under $variable, or else under dir in the home directory.
+	variable, dir string
+	files         string // globs, separated by spaces
+	projectFiles  string // likewise, but no globs; of two that end alike, the longer comes last
 }
 
 func knownClients() []client {
@@ -20,19 +23,31 @@ func knownClients() []client {
 		{"Claude Desktop", "XDG_CONFIG_HOME", ".config", "Claude/claude_desktop_config.json", ""},
 		{"Claude Code", "CLAUDE_CONFIG_DIR", "", ".claude.json", ".mcp.json"},
 		{"Cursor", "", "", ".cursor/mcp.json", ".cursor/mcp.json"},
-		{"VS Code", "XDG_CONFIG_HOME", ".config", "Code/User/mcp.json", ".vscode/mcp.json"},
+		{"VS Code", "XDG_CONFIG_HOME", ".config", "Code*/User/mcp.json Code*/User/profiles/*/mcp.json", ".vscode/mcp.json"},
+		{"VS Code", "", "", ".vscode-server*/data/User/mcp.json .vscode-server*/data/User/profiles/*/mcp.json", ""},
+		{"Copilot", "COPILOT_HOME", ".copilot", "mcp-config.json", ".github/mcp.json"},
 		{"Codex", "CODEX_HOME", ".codex", "config.toml", ".codex/config.toml"},
-		{"Gemini CLI", "", "", ".gemini/settings.json", ".gemini/settings.json"},
+		{"Gemini CLI", "GEMINI_CLI_HOME", "", ".gemini/settings.json", ".gemini/settings.json"},
+		{"opencode", "XDG_CONFIG_HOME", ".config", "opencode/opencode.json opencode/opencode.jsonc",
+			"opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc"},
 		{"Windsurf", "", "", ".codeium/windsurf/mcp_config.json", ""},
 		{"Zed", "XDG_CONFIG_HOME", ".config", "zed/settings.json", ".zed/settings.json"},
 	}
 }
 
-func (c client) userFile(home string) string {
-	if base := os.Getenv(c.variable); filepath.IsAbs(base) {
-		return filepath.Join(base, c.file)
+func (c client) userDir(home string) string {
+	if dir := os.Getenv(c.variable); filepath.IsAbs(dir) {
+		return filepath.Clean(dir)
 	}
-	return filepath.Join(home, c.dir, c.file)
+	return filepath.Join(home, c.dir)
+}
+
+func (c client) isUserFile(home, path string) bool {
+	relative, _ := filepath.Rel(c.userDir(home), path)
+	return slices.ContainsFunc(strings.Fields(c.files), func(glob string) bool {
+		matched, _ := filepath.Match(glob, relative)
+		return matched
+	})
 }
 
 // Location is where one client's file is.
@@ -46,30 +61,41 @@ type Location struct {
 func Existing(home, dir string) []Location {
 	var own, project []Location
 	for _, c := range knownClients() {
-		if _, err := os.Stat(c.userFile(home)); err == nil {
-			own = append(own, Location{c.userFile(home), c.name, ""})
+		for glob := range strings.FieldsSeq(c.files) {
+			names, _ := fs.Glob(os.DirFS(c.userDir(home)), glob)
+			for _, name := range names {
+				if path := filepath.Join(c.userDir(home), name); exists(path) {
+					own = append(own, Location{path, c.name, ""})
+				}
+			}
 		}
-		if c.project == "" {
-			continue
-		}
-		if _, err := os.Stat(filepath.Join(dir, c.project)); err == nil {
-			if location := Identify(home, filepath.Join(dir, c.project)); location.Project != "" {
-				project = append(project, location)
+		for name := range strings.FieldsSeq(c.projectFiles) {
+			if path := filepath.Join(dir, name); exists(path) {
+				if location := Identify(home, path); location.Project != "" {
+					project = append(project, location)
+				}
 			}
 		}
 	}
 	return append(own, project...)
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // Identify tells whose file the absolute path is. One with a project file's name, or in a repository, is a project's.
 func Identify(home, path string) Location {
 	location := Location{Path: path, Project: repositoryOf(home, path)}
 	for _, c := range knownClients() {
-		if path == c.userFile(home) {
+		if c.isUserFile(home, path) {
 			return Location{path, c.name, ""}
 		}
-		if project, found := strings.CutSuffix(path, "/"+c.project); found && c.project != "" {
-			location = Location{path, c.name, cmp.Or(project, "/")}
+		for name := range strings.FieldsSeq(c.projectFiles) {
+			if project, found := strings.CutSuffix(path, "/"+name); found {
+				location = Location{path, c.name, cmp.Or(project, "/")}
+			}
 		}
 	}
 	return location

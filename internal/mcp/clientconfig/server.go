@@ -1,7 +1,6 @@
 package clientconfig
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -21,7 +20,7 @@ type Server struct {
 	Unsupported string
 	Disabled    bool
 
-	commandKey, argsKey []string
+	commandKey, argsKey []string // commandKey is nil if the program is the first element at argsKey
 }
 
 // Equal reports whether both are the same entry with the same settings.
@@ -42,12 +41,16 @@ func serversIn(root object) []Server {
 	add := func(projectDir string, key ...string) {
 		list := objectAt(root, key...)
 		for _, name := range slices.Sorted(maps.Keys(list)) {
+			// opencode lists its servers directly under "mcp", where other clients have settings.
+			if _, typed := objectAt(list, name)["type"].(string); slices.Equal(key, []string{"mcp"}) && !typed {
+				continue
+			}
 			server := readServer(objectAt(list, name), append(slices.Clip(key), name))
 			server.Name, server.ProjectDir = name, projectDir
 			servers = append(servers, server)
 		}
 	}
-	for _, key := range [][]string{{"mcpServers"}, {"servers"}, {"mcp", "servers"}, {"context_servers"}, {"mcp_servers"}} {
+	for _, key := range [][]string{{"mcpServers"}, {"servers"}, {"mcp", "servers"}, {"mcp"}, {"context_servers"}, {"mcp_servers"}} {
 		add("", key...)
 	}
 	for _, project := range slices.Sorted(maps.Keys(objectAt(root, "projects"))) {
@@ -65,9 +68,11 @@ func readServer(entry object, key []string) Server {
 		entry, key, commandName = nested, append(key, "command"), "path"
 	}
 	s.commandKey, s.argsKey = append(slices.Clip(key), commandName), append(slices.Clip(key), "args")
-	for name, value := range objectAt(entry, "env") {
-		if value != nil {
-			s.Env[name] = fmt.Sprint(value)
+	for _, table := range []string{"env", "environment"} {
+		for name, value := range objectAt(entry, table) {
+			if value != nil {
+				s.Env[name] = fmt.Sprint(value)
+			}
 		}
 	}
 	passed, _ := entry["env_vars"].([]any)
@@ -79,9 +84,12 @@ func readServer(entry object, key []string) Server {
 	}
 	program, _ := entry[commandName].(string)
 	args, valid := stringList(entry["args"])
+	if words, isList := stringList(entry[commandName]); isList && len(words) > 0 { // as opencode writes it
+		program, args, valid, s.commandKey, s.argsKey = words[0], words[1:], true, nil, s.commandKey
+	}
 	transport, _ := entry["type"].(string)
 	switch {
-	case entry["url"] != nil || entry["serverUrl"] != nil || entry["httpUrl"] != nil || program == "" && cmp.Or(transport, "stdio") != "stdio":
+	case entry["url"] != nil || entry["serverUrl"] != nil || entry["httpUrl"] != nil || program == "" && !slices.Contains([]string{"", "stdio", "local"}, transport):
 		s.Unsupported = "it is remote, so there is no process to sandbox"
 	case program == "" && (entry["settings"] != nil || entry["source"] == "extension"):
 		s.Unsupported = "an extension of the client starts it"

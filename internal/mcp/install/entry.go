@@ -40,6 +40,7 @@ func (e *entry) resolve() error {
 		e.command = append(e.command, e.expand(word))
 	}
 	e.dir = e.absolute(e.expand(e.Dir), e.workspace)
+	e.command = clientconfig.SplitCommand(e.command, e.dir)
 	e.env = map[string]string{}
 	if e.EnvFile != "" {
 		if err := e.readEnvFile(e.absolute(e.expand(e.EnvFile), e.workspace)); err != nil {
@@ -64,8 +65,10 @@ func (e *entry) expand(text string) string {
 	switch e.location.Client {
 	case "Claude Desktop", "Codex", "Zed":
 		return text
-	case "Gemini CLI": // also $NAME
+	case "Gemini CLI", "Copilot": // also $NAME
 		return os.Expand(text, e.reference)
+	case "opencode":
+		text = strings.NewReplacer("{env:", "${", "{file:", "${file:").Replace(text)
 	}
 	var out strings.Builder
 	for {

@@ -16,7 +16,7 @@ import (
 // apiHosts returns where the servers for a service connect, which their entries do not say.
 func apiHosts(service string) []string {
 	return strings.Fields(map[string]string{
-		"airtable":    "api.airtable.com",
+		"airtable":    "api.airtable.com content.airtable.com",
 		"anthropic":   "api.anthropic.com",
 		"brave":       "api.search.brave.com",
 		"context7":    "context7.com mcp.context7.com",
@@ -34,8 +34,8 @@ func apiHosts(service string) []string {
 		"perplexity":  "api.perplexity.ai",
 		"sentry":      "sentry.io *.sentry.io",
 		"slack":       "slack.com",
-		"stripe":      "api.stripe.com",
-		"supabase":    "api.supabase.com",
+		"stripe":      "api.stripe.com mcp.stripe.com",
+		"supabase":    "api.supabase.com supabase.com",
 		"tavily":      "api.tavily.com",
 	}[service])
 }
@@ -58,14 +58,48 @@ func (g *grants) addURL(value string) bool {
 	return true
 }
 
+// addNamedHost grants a host that a flag or a variable names, as in --host=NAME, PGHOST with PGPORT, or NAME:PORT.
+func (g *grants) addNamedHost(s setting) {
+	name := strings.ToLower(s.name)
+	if hasWord(wordsOf(s.name), "listen bind allowed") {
+		return
+	}
+	prefix, namesHost := strings.CutSuffix(strings.TrimSuffix(name, "name"), "host")
+	for value := range strings.SplitSeq(s.value, ",") {
+		host, port, err := net.SplitHostPort(value)
+		_, portErr := strconv.ParseUint(port, 10, 16)
+		switch {
+		case strings.ContainsAny(value, "/*@ ") || value == "" || strings.HasPrefix(value, "0.0.0.0") || secrets.IsSecretName(s.name):
+		case err == nil && portErr == nil:
+			// With no telling name, a pair such as user:1234 or a time of day is not an address.
+			if namesHost || hasWord(wordsOf(s.name), "hosts addr address server servers endpoint broker brokers url") ||
+				host == "localhost" || strings.Contains(host, ".") && !isScript(host) && !isDocument(host) && !hasWord(wordsOf(s.name), "u user") {
+				g.addHost(host, port)
+			}
+		case namesHost:
+			g.addHost(value, cmp.Or(g.valueOf(prefix+"port"), defaultPort(strings.Trim(prefix, "_-"))))
+		}
+	}
+}
+
+// valueOf returns the value of a flag or a variable, by its name in lower case.
+func (e *entry) valueOf(name string) string {
+	for _, s := range e.settings() {
+		if strings.ToLower(s.name) == name {
+			return s.value
+		}
+	}
+	return ""
+}
+
 // addServices grants the hosts that the entry implies: by the package's name, by the names of its credentials, and by
-// pairs such as PGHOST and PGPORT.
+// flags and variables that name a host.
 func (g *grants) addServices() {
 	services, credential := g.nameWords(), ""
+	for _, s := range g.settings() {
+		g.addNamedHost(s)
+	}
 	for _, name := range g.envNames() {
-		if prefix, found := strings.CutSuffix(name, "HOST"); found && !strings.Contains(g.env[name], "/") {
-			g.addHost(g.env[name], cmp.Or(g.env[prefix+"PORT"], defaultPort(strings.ToLower(strings.TrimSuffix(prefix, "_")))))
-		}
 		if secrets.IsSecretName(name) {
 			service, _, _ := strings.Cut(strings.ToLower(name), "_")
 			services, credential = append(services, service), name

@@ -18,7 +18,7 @@ func (e *entry) obstacle() error {
 		return fmt.Errorf("it has more arguments and variables than the limit of %d", mostSettings)
 	}
 	if _, err := os.Stat(e.absolute(e.command[0], e.dir)); err != nil && strings.Contains(e.command[0], " ") {
-		return fmt.Errorf(`its "command" %q has a space and names no file; arguments belong in "args"`, secrets.MaskCommand(e.Command)[0])
+		return fmt.Errorf(`its "command" %q names no file, and is not a plain command line; for a shell's syntax, use sh -c`, secrets.MaskCommand(e.Command)[0])
 	}
 	for _, program := range programsIn(e.command) {
 		switch program {

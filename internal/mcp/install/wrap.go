@@ -166,6 +166,14 @@ func (in *Installer) policyFile(name string) string {
 // line of the policy, which records the package that the name belongs to.
 func (in *Installer) nameFor(e *entry) (name, owner string) {
 	command := slices.Clone(e.Command)
+	if len(command) != len(e.command) { // it was one string
+		command = slices.Clone(e.command)
+		for i, word := range command {
+			if e.anyWorkspace {
+				command[i] = strings.ReplaceAll(word, e.workspace, ".")
+			}
+		}
+	}
 	for i, word := range e.command {
 		if path := e.absolute(word, e.dir); !e.anyWorkspace && strings.ContainsAny(word, "./") && exists(path) {
 			command[i] = path

@@ -28,7 +28,9 @@ func TestEveryClientIsRewrittenOnceAndRestoredExactly(t *testing.T) {
 		"~/.claude.json":                      `{"numStartups": 3, "projects": {"HOME/project": ` + oneServer + `}}`,
 		cursor:                                oneServer,
 		"~/.config/Code/User/mcp.json":        "// keep\n{\"servers\": {\"acme\": " + entry + ", /* keep */}}",
-		"~/.gemini/settings.json":             oneServer,
+		"~/.gemini/settings.json":             `{"mcp": {"allowed": ["acme"]}, ` + oneServer[1:],
+		"~/.copilot/mcp-config.json":          `{"mcpServers": {"acme": {"type": "local", "command": "node SERVER", "env": {"ACME_TOKEN": "SECRET"}}}}`,
+		"~/.config/opencode/opencode.jsonc":   `{"mcp": {"acme": {"type": "local", "command": ["node", "SERVER"], "environment": {"ACME_TOKEN": "SECRET"}}}}`,
 		"~/.codeium/windsurf/mcp_config.json": oneServer,
 		"~/.config/zed/settings.json":         "// keep\n{\"context_servers\": {\"acme\": " + entry + "}}",
 		"~/.codex/config.toml": "# keep\n[mcp_servers.acme]\ncommand = 'node' # keep\nargs = ['SERVER']\n\n" +
@@ -142,7 +144,7 @@ func TestAPasswordOnACommandLineIsNeverShown(t *testing.T) {
 		"acme": {"command": "node", "args": ["SERVER", "-u", "ann:SECRET"]},
 		"script": {"command": "sh", "args": ["-c", "exec node SERVER --user \"bob:SECRET\""]},
 		"crash": {"command": "node", "args": ["SERVER", "crash", "-u", "cy:SECRET"]},
-		"spaced": {"command": "curl -u dee:SECRET"}}}`))
+		"spaced": {"command": "curl -u dee:SECRET | cat"}}}`))
 	bed.Write(".mcp.json", fill(bed, `{"mcpServers": {"own": {"command": "paddock", "args": ["mcp", "run", "--", "x", "-u", "eve:SECRET"]}}}`))
 	bed.Paddock("mcp", "install").OK().Lacks(secret).
 		Shows("acme: sandboxed", "seem to hold a secret", "crash -u [masked]", "curl -u dee:[masked]", "eve:[masked]")
