@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/system/hostinfo"
+	"paddock/internal/ui"
 	"paddock/netproxy"
 	"paddock/profiles"
 )
@@ -48,7 +49,7 @@ func (t *Tracer) noteConnect(caller process, address, size uint64) {
 		}
 	case !ip.IsLoopback() && !ip.IsUnspecified() && port != 0 && !t.hasAddressRule(target):
 		host := strings.TrimSuffix(target.String(), fmt.Sprintf(":%d", target.Port()))
-		t.noteHost(netproxy.Refusal{Host: host, Port: target.Port(), Fix: "--domain " + target.String()})
+		t.noteHost(netproxy.Refusal{Host: host, Port: target.Port(), Fix: "--domain " + ui.Quote(target.String())})
 	}
 }
 
