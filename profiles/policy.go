@@ -101,6 +101,11 @@ type Policy struct {
 	// WithheldUnlessDev names the variables that hold a marker, and would hold their values with dev.
 	WithheldUnlessDev []string
 
+	OutsideProject bool     // the user started the command in a directory that cannot be a project
+	Creating       bool     // the command's job is to make files, as that of `npm create` is
+	Creates        []string // the paths that such a command may have been told to make
+	KnownCaches    []string // the caches of all built-in profiles, each beginning with ~
+
 	Profiles []string // those that apply, in order
 	Seccomp  Entry[seccomp.Preset]
 	Network  Network

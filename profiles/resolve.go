@@ -179,6 +179,7 @@ func newMerger(request Request) (*merger, error) {
 	if err := m.loadBuiltins(); err != nil {
 		return nil, err
 	}
+	m.KnownCaches = m.knownCaches()
 	core, err := builtinLayer(coreName)
 	if err != nil {
 		return nil, err
@@ -230,7 +231,7 @@ func (m *merger) findProject() {
 		m.private = append(m.private, m.real(path))
 	}
 	m.Project = project.Find(m.Workdir, m.cannotBeProject)
-	if m.Project == "" {
+	if m.OutsideProject = m.Project == ""; m.OutsideProject {
 		m.Notices = append(m.Notices, fmt.Sprintf(
 			"%s is not a project, so the command gets an empty directory; change into a project, or grant paths with --ro or --rw", m.Workdir))
 		return

@@ -41,6 +41,7 @@ func (m *merger) recogniseCommand() {
 		}
 	}
 	m.words = append([]string{filepath.Base(words[0])}, words[1:]...)
+	m.recogniseCreating(words)
 	found := m.recognise(words)
 	m.Task, m.taskProfile = found.isTask, found.profile
 	m.CommandName = commandName(m.words, found)
@@ -207,6 +208,9 @@ func (t matcher) matchesPart(part string, rest []string) bool {
 		return !isOneOf(word, t.subcommands) && (t.projectHasScript(word) || t.matchesPart("PROGRAM", rest))
 	}
 	name, _, _ := strings.Cut(word, "=")
+	if prefix, isPrefix := strings.CutSuffix(part, "*"); isPrefix {
+		return strings.HasPrefix(name, prefix)
+	}
 	return isOneOf(name, part)
 }
 

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"paddock/internal/fspath"
+	"paddock/internal/kept"
 	"paddock/internal/launch/mount"
 	"paddock/internal/project"
 	"paddock/internal/system/optional"
@@ -44,6 +45,8 @@ type Plan struct {
 	StagedLater project.Later
 	// NamedPackages are the packages outside the project that the command line tells a package manager to install.
 	NamedPackages []string
+	// WorkPlaces is where a command's work would vanish with the sandbox. HomePlaces is where a private home keeps it.
+	WorkPlaces, HomePlaces kept.Places
 	// UserNamespaces lets the command create user namespaces, as a browser's own sandbox does.
 	UserNamespaces bool
 	// WaitForAll makes the run last until its last process has ended, and not only the command.
@@ -91,7 +94,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	}}
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
-		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addNamedPackages, p.addCaches,
+		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addWorkdir,
 		p.guardProjects, p.openEggInfo, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides,
 	} {
 		if err := step(); err != nil {
@@ -111,6 +114,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	p.Mounts = p.mounts.ordered()
 	p.noteExposure()
 	p.chooseWorkdir()
+	p.noteWorkPlaces()
 	p.finishEnv()
 	p.noteSurprises()
 	return p.Plan, nil

@@ -9,8 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/kept"
 	"paddock/internal/safefile"
 	"paddock/internal/ui"
+	"paddock/internal/xdg"
 	"paddock/profiles"
 )
 
@@ -35,6 +37,7 @@ func cleanCommand() *cli.Command {
 				return err
 			}
 			removed, err := safefile.RemoveTrees(dirs, c.Bool("dry-run"))
+			mentionKeptWork()
 			if c.Bool("json") {
 				return errors.Join(err, ui.JSON(os.Stdout, struct {
 					Caches []safefile.Removed `json:"caches"`
@@ -76,4 +79,17 @@ func cacheDirs(all bool) ([]string, error) {
 		dirs = append(dirs, filepath.Join(filepath.Dir(own), entry.Name()))
 	}
 	return dirs, err
+}
+
+// mentionKeptWork names the work that commands wrote outside their projects. It is no cache, so clean leaves it.
+func mentionKeptWork() {
+	dirs, err := xdg.Find()
+	if err != nil {
+		return
+	}
+	for _, batch := range kept.In(dirs.State).Batches() {
+		if len(batch.Items()) > 0 {
+			ui.Say("left alone: work that was never fetched, in %s (%.1f MiB)", ui.Quote(string(batch)), float64(batch.Bytes())/(1<<20))
+		}
+	}
 }

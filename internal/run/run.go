@@ -16,6 +16,7 @@ import (
 
 	"paddock/internal/environ"
 	"paddock/internal/installs"
+	"paddock/internal/kept"
 	"paddock/internal/project"
 	"paddock/internal/run/advice"
 	"paddock/internal/run/review"
@@ -95,6 +96,8 @@ type Outcome struct {
 	Opened    []string // the hidden .env files that the command opened
 	// Interrupt is set if the command died of SIGINT. Calling it last lets a shell see paddock die the same way.
 	Interrupt func()
+
+	work kept.Batch // what the command wrote outside the project, or ""
 }
 
 // Prepare resolves the policy and makes the plan. An error means that the run is refused.
@@ -184,6 +187,7 @@ func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, er
 	} else {
 		r.sayNotices()
 	}
+	r.tendKeptWork()
 	s := &supervisor{Run: r, streams: streams}
 	if r.request.Trace {
 		s.tracer = trace.New(r.Plan)
@@ -199,6 +203,7 @@ func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, er
 		if outcome.Interrupt == nil && r.canAsk() {
 			offerToRestore(outcome.Planted, func(path string) string { return nearby(r.Plan, path) })
 		}
+		r.deliverWork(&outcome)
 	}
 	if len(outcome.Refusals) > 0 && len(r.Plan.Policy.Fetch.Command) > 0 {
 		r.forgetFetch() // the task may have missed a dependency

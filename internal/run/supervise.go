@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/kept"
 	"paddock/internal/launch/cgroup"
 	"paddock/internal/launch/jobctl"
 	"paddock/internal/launch/pid1"
@@ -32,6 +33,8 @@ type supervisor struct {
 	scope   *cgroup.Scope    // nil without resource limits
 	proxy   *netproxy.Server // nil on the full network
 	guards  *watch.Watcher
+
+	work, privateHome *kept.Source
 
 	stopListening func()
 	outcome       Outcome
@@ -65,6 +68,7 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 			s.end(ExitRefused, sweepErr)
 		}
 	}
+	s.saveWork()
 	if closeErr := s.sandbox.Close(); closeErr != nil {
 		s.end(ExitRefused, closeErr)
 	}
@@ -99,6 +103,9 @@ func (s *supervisor) startCommand() error {
 		}
 	}
 	if err := s.guards.Start(s.sandbox.Pid1().PID()); err != nil {
+		return err
+	}
+	if err := s.holdWork(); err != nil {
 		return err
 	}
 	command.Foreground = s.job != nil && s.job.StartInForeground()

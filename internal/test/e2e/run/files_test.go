@@ -20,9 +20,9 @@ func refused(bed *testbed.Bed, flags []string, scripts ...string) {
 func TestHomeIsEmptyAndGoneAfterwards(t *testing.T) {
 	eachBuilder(t, func(t *testing.T, bed *testbed.Bed) {
 		bed.Write("~/notes", "private")
-		bed.Sandboxed(`ls -A ~; echo "$HOME" "$PWD"; touch ~/made /tmp/made made`).OK().Silent().
+		bed.Sandboxed(`ls -A ~; echo "$HOME" "$PWD"; touch ~/.made /tmp/made made`).OK().Silent().
 			Prints("project\n" + bed.Home + " " + bed.Project + "\n")
-		if bed.Exists("~/made") || !bed.Exists("made") {
+		if bed.Exists("~/.made") || !bed.Exists("made") {
 			t.Error("only the write to the project should last")
 		}
 		bed.Sandboxed("test -e /tmp/made").Fails()

@@ -1,0 +1,41 @@
+package profiles
+
+import (
+	"slices"
+	"strings"
+
+	"paddock/internal/fspath"
+)
+
+// recogniseCreating decides whether a command's job is to make files, as that of `npm create` is. Its paths are then
+// the user's work even where a sandbox keeps nothing else, as in `python -m venv ~/.venvs/x`.
+func (m *merger) recogniseCreating(words []string) {
+	program := programName(words[0])
+	for _, profile := range m.builtins {
+		for _, pattern := range profile.values("creates.commands", nil) {
+			parts := strings.Fields(pattern)
+			if !isOneOf(program, parts[0]) {
+				continue
+			}
+			found := m.newMatcher(profile, program).match(parts[1:], words)
+			if !found.isTask {
+				continue
+			}
+			m.Creating = true
+			for _, word := range slices.Concat(words[found.end:], profile.values("creates.files", nil)) {
+				if path := fspath.Abs(word, m.Workdir, m.Dirs.Home); !strings.HasPrefix(word, "-") && !m.cannotBeProject(m.real(path)) {
+					m.Creates = append(m.Creates, path)
+				}
+			}
+			return
+		}
+	}
+}
+
+// knownCaches lists the caches of every built-in profile, whether or not it applies.
+func (m *merger) knownCaches() (caches []string) {
+	for _, profile := range m.builtins {
+		caches = append(caches, profile.values("caches", nil)...)
+	}
+	return caches
+}
