@@ -1,10 +1,12 @@
 package profiles
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"paddock/internal/fspath"
+	"paddock/internal/safefile"
 )
 
 // recogniseCreating decides whether a command's job is to make files, as that of `npm create` is. Its paths are then
@@ -38,4 +40,29 @@ func (m *merger) knownCaches() (caches []string) {
 		caches = append(caches, profile.values("caches", nil)...)
 	}
 	return caches
+}
+
+// noteOutputVariables counts as work what a tool is told to write by a variable, such as PIP_TARGET.
+func (m *merger) noteOutputVariables() {
+	for _, profile := range m.builtins {
+		for _, name := range profile.values("creates.variables", nil) {
+			if path := m.Env[name].Value; filepath.IsAbs(path) && !m.cannotBeProject(m.real(path)) {
+				m.Creates = append(m.Creates, filepath.Clean(path))
+			}
+		}
+	}
+}
+
+// spareYarnCache lets Yarn keep its archives out of a project that does not need them there. Only Plug'n'Play refers to
+// them after the install.
+func (m *merger) spareYarnCache() {
+	const variable = "YARN_ENABLE_GLOBAL_CACHE"
+	if m.Project == "" || m.Env[variable].Origin.Kind != BuiltinProfileLayer {
+		return
+	}
+	text, _ := safefile.ReadText(filepath.Join(m.Project, ".yarnrc.yml"))
+	_, linker, _ := strings.Cut("\n"+text, "\nnodeLinker:")
+	if linker = strings.TrimLeft(linker, ` "'`); strings.HasPrefix(linker, "node-modules") || strings.HasPrefix(linker, "pnpm") {
+		delete(m.Env, variable)
+	}
 }

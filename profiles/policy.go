@@ -104,6 +104,8 @@ type Policy struct {
 	OutsideProject bool     // the user started the command in a directory that cannot be a project
 	Creating       bool     // the command's job is to make files, as that of `npm create` is
 	Creates        []string // the paths that such a command may have been told to make
+	Downloads      []string // patterns of the programs, such as browsers, that tools download into their caches
+	Outputs        []string // variables that name a directory for the command's results, and are passed if it is writable
 	KnownCaches    []string // the caches of all built-in profiles, each beginning with ~
 
 	Profiles []string // those that apply, in order

@@ -260,6 +260,8 @@ func (m *merger) finish() error {
 			return err
 		}
 	}
+	m.spareYarnCache()
+	m.noteOutputVariables()
 	m.closeRegistries()
 	m.inheritEnvironment()
 	return nil
@@ -299,6 +301,9 @@ func (m *merger) addRegistry(tool string) error {
 	}
 	for path, content := range registry.Files {
 		m.Files[path] = Entry[string]{content, system}
+	}
+	for _, path := range registry.Caches {
+		m.Caches = append(m.Caches, Entry[string]{path, system})
 	}
 	for _, path := range registry.Reads {
 		m.showFound(path, system)

@@ -19,7 +19,9 @@ func toolKeys() []key {
 		builtinList("env.search", func(m *merger, v string) {
 			m.Env["PATH"] = entry(m, cmp.Or(m.Env["PATH"].Value, "/usr/local/bin:/usr/bin:/bin")+":"+m.abs(v))
 		}),
-		builtinList("creates.commands", notMerged), builtinList("creates.files", notMerged), // creating.go reads these
+		builtinList("downloads", func(m *merger, v string) { m.Downloads = append(m.Downloads, v) }),
+		builtinList("env.outputs", func(m *merger, v string) { m.Outputs = append(m.Outputs, v) }),
+		builtinList("creates.variables", notMerged), builtinList("creates.commands", notMerged), builtinList("creates.files", notMerged), // creating.go reads these
 		// tasks.go reads these.
 		builtinList("tasks.commands", notMerged), builtinList("tasks.programs", notMerged), builtinList("tasks.subcommands", notMerged),
 		builtinList("tasks.value_options", notMerged), builtinList("tasks.foreign_options", notMerged),

@@ -22,6 +22,13 @@ func (p *planner) finishEnv() {
 	fill("HOME", p.Policy.Dirs.Home)
 	fill("PWD", p.Workdir)
 	fill("PADDOCK_SANDBOX", "1")
+	for _, name := range p.Policy.Outputs {
+		if dir := p.Policy.Environ[name]; dir != "" {
+			if at := p.At(fspath.Real(fspath.Abs(dir, p.Policy.Workdir, p.home))); at.ShowsRealFiles() && at.Kind != ReadOnly {
+				fill(name, dir)
+			}
+		}
+	}
 	// Without its shim, a wrapped tool that starts itself again just runs.
 	shims := fspath.Real(p.Policy.Dirs.Shims())
 	path := filepath.SplitList(cmp.Or(p.Env["PATH"].Value, "/usr/local/bin:/usr/bin:/bin"))

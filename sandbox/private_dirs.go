@@ -12,20 +12,18 @@ import (
 
 	"paddock/internal/fspath"
 	"paddock/internal/ui"
+	"paddock/profiles"
 )
 
 // addCaches gives each cache path a directory that belongs to this project alone.
 func (p *planner) addCaches() error {
+	defer p.addScratchCaches()
 	if p.Policy.Project == "" {
 		return nil
 	}
 	base := fspath.Real(p.Policy.CacheDir())
 	for _, cache := range p.Policy.Caches {
-		relative, err := filepath.Rel(p.Policy.Dirs.Home, cache.Value)
-		if err != nil {
-			return err
-		}
-		path := filepath.Join(p.home, relative)
+		path := p.cachePath(cache.Value)
 		if _, taken := p.mounts[path]; !taken && p.canMountAt(path, fs.ModeDir) {
 			if !canWrite(base) {
 				p.notice("%s cannot be written, so this run keeps no cache; set XDG_CACHE_HOME", p.Policy.Dirs.Cache)
@@ -36,6 +34,25 @@ func (p *planner) addCaches() error {
 		}
 	}
 	return nil
+}
+
+// cachePath returns where a cache is mounted: at its own path, with a symlink to home resolved.
+func (p *planner) cachePath(cache string) string {
+	if rest, inHome := strings.CutPrefix(cache, p.Policy.Dirs.Home+"/"); inHome {
+		return filepath.Join(p.home, rest)
+	}
+	return cache
+}
+
+// addScratchCaches serves a run that keeps no caches. One that the user's settings put outside home's dot-files would
+// otherwise be read-only, or pass for work.
+func (p *planner) addScratchCaches() {
+	for _, cache := range p.Policy.Caches {
+		path := p.cachePath(cache.Value)
+		if kind := p.At(path).Kind; cache.Origin.Kind == profiles.SystemLayer && !p.isDotFile(path) && (kind == "" || kind == Scratch) {
+			p.add(Mount{Kind: Scratch, Path: path, Origin: cache.Origin, dir: true})
+		}
+	}
 }
 
 // canWrite reports whether a directory can be written in, or made.

@@ -110,7 +110,8 @@ func (s *System) askNpm(program string) (registryFacts, error) {
 // completePnpm sets pnpm's store directory. By default pnpm would put the store in the project, because a hard link
 // cannot cross from one mount to another. If npm is not installed, completePnpm also asks pnpm for the registry.
 func (s *System) completePnpm(registry *Registry) error {
-	dir := filepath.Join(s.dirs.Home, ".local/share/pnpm/store")
+	dir := s.pnpmStore()
+	registry.Caches = []string{dir}
 	registry.Files[filepath.Join(s.dirs.Home, ".config/pnpm/rc")] += "store-dir=" + dir + "\n"
 	registry.Env["pnpm_config_store_dir"] = dir // from version 11
 	if _, found := s.search.Find("npm"); found {

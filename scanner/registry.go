@@ -17,6 +17,7 @@ type Registry struct {
 	Files    map[string]string // settings files by path, as the sandbox is to see them
 	Env      map[string]string // settings that are environment variables
 	Reads    []string          // files that the settings name, such as a CA bundle
+	Caches   []string          // directories that the tool must find at the same path as outside
 	Upstream []string          // the proxy in the tool's settings, as HTTPS_PROXY=URL and the like
 	Withheld []Credential      // logins to Hosts that the sandbox does not get
 }

@@ -26,7 +26,7 @@ func (s *System) settingsRulesFor(tool string) (rules settingsRules, known bool)
 		return settingsRules{
 			prefix: "PIP_", files: []settingsFile{{".config/pip/pip.conf", sources, iniFormat}},
 			registries: []string{"index-url", "find-links"}, reads: []string{"cert", "constraint"},
-			dropped: []string{"client-cert", "config-file", "keyring-provider", "log", "target", "prefix"},
+			dropped: []string{"client-cert", "config-file", "keyring-provider", "log"},
 		}, true
 	case "uv":
 		sources := []string{"/etc/uv/uv.toml", config + "/uv/uv.toml", absolutePathIn("UV_CONFIG_FILE")}
@@ -67,7 +67,7 @@ func (s *System) settingsRulesFor(tool string) (rules settingsRules, known bool)
 				{".config/pnpm/config.yaml", []string{config + "/pnpm/config.yaml"}, yamlFormat},
 			},
 			registries: []string{"registry"}, reads: []string{"cafile"},
-			dropped: []string{"-dir", "storedir", "cachedir", "key", "cert", "keyfile", "tokenhelper"},
+			dropped: []string{"-dir", "storedir", "cachedir", "key", "cert", "keyfile", "tokenhelper", "enable-global-virtual-store", "enableglobalvirtualstore"},
 		}, true
 	case "yarn":
 		return settingsRules{
@@ -77,7 +77,7 @@ func (s *System) settingsRulesFor(tool string) (rules settingsRules, known bool)
 				{".yarnrc.yml", []string{home + "/.yarnrc.yml"}, yamlFormat},
 			},
 			registries: []string{"registry", "registryserver", "registry-server"}, reads: []string{"cafile", "cafilepath", "ca-file-path"},
-			dropped: []string{"folder", "ident", "key", "cert", "keyfilepath", "key-file-path", "email"},
+			dropped: []string{"folder", "ident", "key", "cert", "keyfilepath", "key-file-path", "email", "enable-global-cache"},
 		}, true
 	case "bun":
 		return settingsRules{

@@ -203,6 +203,9 @@ func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, er
 		if outcome.Interrupt == nil && r.canAsk() {
 			offerToRestore(outcome.Planted, func(path string) string { return nearby(r.Plan, path) })
 		}
+		if outcome.Code == 0 && !r.request.Quiet && !r.request.Background {
+			r.offerDownloads(r.canAsk())
+		}
 		r.deliverWork(&outcome)
 	}
 	if len(outcome.Refusals) > 0 && len(r.Plan.Policy.Fetch.Command) > 0 {

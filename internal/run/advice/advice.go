@@ -25,6 +25,7 @@ var rulesText string
 type rule struct {
 	Programs, Words, Unless []string
 	ReadOnly                string `toml:"read_only"`
+	Operands                int
 	Missing                 string
 	Flags, Instead, Why     string
 	Dev, Once               bool
@@ -51,12 +52,15 @@ func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err 
 			return []string{r.Why + "; if no granted path covers that, run it with no sandbox: " + r.remedy(plan.Policy, given)}, nil
 		}
 	}
-	return venvNotice(plan, given), nil
+	return venvNotice(plan, given), checkOutputs(plan)
 }
 
 func (r rule) matches(args []string) bool {
 	if end := slices.Index(args, "--"); end >= 0 && r.Flags == "" {
 		args = args[:end] // the rest is another program's
+	}
+	if len(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })) < r.Operands {
+		return false
 	}
 	for i, word := range r.Words {
 		spells := func(arg string) bool { return slices.Contains(strings.Split(word, "|"), arg) }
@@ -155,4 +159,20 @@ func venvNotice(plan *sandbox.Plan, given []profiles.FlagValue) []string {
 	}
 	remedy := rule{Flags: "--rw " + ui.Quote(venv)}.remedy(plan.Policy, given)
 	return []string{"the virtual environment is outside the project, and read-only; to change it: " + remedy}
+}
+
+// checkOutputs refuses a build whose results would not be where the user's variable says. A script would go on with
+// the old ones that it finds there.
+func checkOutputs(plan *sandbox.Plan) error {
+	policy := plan.Policy
+	for _, name := range policy.Outputs {
+		dir := policy.Environ[name]
+		if _, passed := plan.Env[name]; dir != "" && !passed && (rule{Words: []string{"build|b|doc|package"}}).matches(policy.Command[1:]) {
+			dir = ui.Quote(fspath.Abs(dir, policy.Workdir, policy.Dirs.Home))
+			err := fmt.Errorf("%s names %s, which this run cannot write", name, dir)
+			err = ui.Hint(err, "to build in the project: %s", policy.AllowCommand("--env "+name+"=target"))
+			return ui.Hint(err, "to build there: mkdir -p %s && %s", dir, policy.AllowCommand("--rw "+dir))
+		}
+	}
+	return nil
 }

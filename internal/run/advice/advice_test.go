@@ -19,6 +19,8 @@ func TestRulesHaveOnlyKnownKeys(t *testing.T) {
 
 func TestOnlyLostWorkIsRefused(t *testing.T) {
 	for line, refused := range map[string]bool{
+		"git config --global a.b c": true, "poetry config a b": true, "bundle config set a b": true, "npm set a=b": true, "uv tool update-shell": true,
+		"git config --global a.b": false, "poetry config --list": false, "bundle config set --local a b": false,
 		"uv python install": true, "npm login": true, "cargo +nightly login": true, "pip3.12 config set a b": true, "/usr/bin/go env -w A=b": true,
 
 		"npm": false, "npm install -g x": false, "npm install login": false, "npm login --help": false, "go env": false, "go env -- -w": false,

@@ -33,6 +33,8 @@ func TestNodeManagersInstallFromRegistry(t *testing.T) {
 				run(bed, manager.name+" install").OK().Lacks("paddock:")
 				run(bed, manager.name+" run test").OK().Shows("odd true")
 				bed.Sh("echo $(LC_ALL=C ls -A)").Prints(manager.leaves + "\n")
+				// What was installed needs no private cache, and works with no sandbox.
+				bed.Sh("paddock clean && " + manager.name + " run test").OK().Shows("odd true")
 			})
 		})
 	}

@@ -111,5 +111,6 @@ func TestPoetryFromRegistry(t *testing.T) {
 		run(bed, "poetry install").Fails()
 		bed.Paddock("run", "--domain", index, "--", "poetry", "install").OK()
 		run(bed, "poetry run greet").OK().Prints("hello\n")
+		bed.Sh("poetry run greet").OK().Prints("hello\n")
 	})
 }
