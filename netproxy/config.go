@@ -22,6 +22,9 @@ type Config struct {
 	PublishAuto      bool     // publish each port on which something inside listens
 	Environ          []string // paddock's own environment, which may name an upstream proxy and extra CAs
 
+	// Asker, if it is set, decides on a connection that no rule allows or denies.
+	Asker Asker
+
 	// AllowCommand returns the command line that grants flags, for hints. If it is nil, hints give the bare flags.
 	AllowCommand func(flags string) string
 

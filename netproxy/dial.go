@@ -21,7 +21,16 @@ type serverConn struct {
 
 // connect checks a target against the rules and opens a connection to it. Every connection out of the sandbox is made
 // here. With plainHTTP, the caller promises to send only HTTP requests, which an upstream proxy takes without CONNECT.
+// If no rule decides, it waits for the user's answer.
 func (s *Server) connect(t target, plainHTTP bool) (serverConn, error) {
+	for {
+		if conn, err := s.connectByRules(t, plainHTTP); !s.awaitRule(err) {
+			return conn, err
+		}
+	}
+}
+
+func (s *Server) connectByRules(t target, plainHTTP bool) (serverConn, error) {
 	if err := s.policy.decide(attempt{target: t}).err(); err != nil {
 		return serverConn{}, err
 	}

@@ -70,15 +70,16 @@ func (s *Server) answer(query []byte) ([]byte, bool) {
 	return packed, err == nil
 }
 
-// records answers one question. An allowed name gets a loopback address, and any other name "no such host".
+// records answers one question. An allowed name gets a loopback address. So does one about which the user can be
+// asked, since the question needs the port and waits for the connection. Any other name gets "no such host".
 func (s *Server) records(question dnsmessage.Question) ([]dnsmessage.Resource, dnsmessage.RCode) {
 	h, err := parseHost(question.Name.String())
 	// ssh and others make reverse lookups by habit. Those are no attempt to reach a host, so they are not reported.
 	if err != nil || h.name == "" || strings.HasSuffix(h.name, ".in-addr.arpa") || strings.HasSuffix(h.name, ".ip6.arpa") {
 		return nil, dnsmessage.RCodeNameError
 	}
-	d := s.policy.decide(attempt{target: target{host: h}, lookup: true})
-	exists := d.allowed || h.isLocalhost()
+	d := s.decideAfresh(attempt{target: target{host: h}, lookup: true})
+	exists := d.allowed || h.isLocalhost() || s.wouldAsk(d)
 	switch question.Type {
 	case dnsmessage.TypeSRV, dnsmessage.TypeTXT, dnsmessage.TypeMX:
 		// No rule would help, so none is offered.

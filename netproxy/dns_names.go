@@ -85,6 +85,13 @@ func (n *nameTable) entry(ctx context.Context, h host, now time.Time) (*stubName
 	return entry, nil
 }
 
+func (n *nameTable) listensAt(t target) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	entry := n.byHost[t.host]
+	return entry != nil && slices.Contains(entry.ports, t.port)
+}
+
 // forgetOldest makes room by dropping the name that was looked up longest ago, unless a client may still have it
 // cached.
 func (n *nameTable) forgetOldest(now time.Time) bool {

@@ -21,6 +21,9 @@
 //  7. tunnel.go: the client's first bytes show its protocol (sniff.go), and the policy is asked about the site in the
 //     TLS SNI (sni.go) or in each Host header (http.go). conn_pair.go and splice.go then move the bytes.
 //
+// If no rule decides, connect waits while [Config.Asker] asks the user (asking.go, question.go), and a yes adds a rule.
+// held_ports.go listens for such a connection where the kernel would otherwise refuse it.
+//
 // Connections into the sandbox, for --publish, are in ports.go and publish_auto.go. No rule applies to them.
 // listeners.go finds the ports that listen inside.
 //

@@ -10,6 +10,10 @@ const (
 	maxNames       = 1024
 	maxAutoPorts   = 64
 	maxReports     = 200 // distinct refusals, and as many notices
+	maxHeldPorts   = 256 // listeners opened for a connection that may be asked about
+
+	// MaxQuestions is how many questions one run may cause.
+	MaxQuestions = 10
 
 	handshakeTimeout = 10 * time.Second
 	dialTimeout      = 30 * time.Second

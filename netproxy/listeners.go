@@ -40,7 +40,7 @@ func (s *Server) followListeners(interval time.Duration, update func(open []uint
 
 // isTakenCareOf reports whether a port that listens inside is paddock's own, or is published by number.
 func (s *Server) isTakenCareOf(port uint16) bool {
-	return port == proxyPort && s.config.Filtered || s.isForwarded(port) || slices.Contains(s.config.Publish, port)
+	return port == proxyPort && s.config.Filtered || s.isForwarded(port) || s.held.holds(port) || slices.Contains(s.config.Publish, port)
 }
 
 // nameUnpublished tells the user of a server that nothing outside can reach. Tools also listen for their own purposes,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 )
 
 // policy holds the host rules, which are the network's part of a profiles.Policy. The rest of the package learns what
@@ -11,16 +12,27 @@ import (
 type policy struct {
 	filtered    bool
 	allow, deny []Rule
+	// learned takes the place of allow once the user has allowed more during the run.
+	learned *atomic.Pointer[[]Rule]
+}
+
+func (p policy) allowRules() []Rule {
+	if p.learned != nil {
+		if rules := p.learned.Load(); rules != nil {
+			return *rules
+		}
+	}
+	return p.allow
 }
 
 // newPolicy turns each forwarded port into a rule for localhost, so that one decision covers both.
 func newPolicy(config Config) policy {
-	p := policy{filtered: config.Filtered, deny: config.Deny}
+	p := policy{filtered: config.Filtered, deny: config.Deny, learned: new(atomic.Pointer[[]Rule])}
 	if config.Filtered {
 		p.allow = slices.Clone(config.Allow)
 	}
 	for _, port := range config.Forward {
-		p.allow = append(p.allow, Rule{host: host{name: "localhost"}, port: port, source: User})
+		p.allow = append(p.allow, LocalRule(port))
 	}
 	return p
 }
@@ -43,6 +55,8 @@ type decision struct {
 	reason  string   // why the attempt is refused, in words for the user
 	fix     string   // the flag that would allow it; "" if none would
 	ports   []uint16 // for an allowed lookup, the ports on which the host is allowed
+	// undecided is the attempt, if it is refused only because no rule speaks of it. The user may then be asked.
+	undecided *attempt
 }
 
 // err returns nil if the attempt is allowed, and otherwise a refusedError with the reason.
@@ -50,7 +64,7 @@ func (d decision) err() error {
 	if d.allowed {
 		return nil
 	}
-	return refuse(d.target, d.reason, d.fix)
+	return refusedError{refusalOf(d.target, d.reason, d.fix), d.undecided}
 }
 
 func allowed(t target) decision { return decision{target: t, allowed: true} }
@@ -68,11 +82,17 @@ func (p policy) decide(a attempt) decision {
 		}
 	}
 	d := p.checkHost(t)
+	if _, denied := p.denyRule(t); !d.allowed && !denied {
+		d.undecided = &attempt{target: t, lookup: a.lookup}
+	}
 	if d.allowed && t.host.addr.IsValid() {
 		d = p.checkAddress(t, t.host.addr)
 	}
 	if d.allowed && a.resolved.IsValid() && a.resolved != t.host.addr {
-		d = p.checkAddress(t, a.resolved)
+		// An answer about a name that looked public says nothing of a private address.
+		if d = p.checkAddress(t, a.resolved); d.fix != "" && classify(a.resolved) != local && p.wasAnswered(t) {
+			d.undecided = &attempt{target: t, resolved: a.resolved}
+		}
 	}
 	if d.allowed && a.siteField != "" {
 		d = p.checkSite(t, a.siteField, a.site)
@@ -156,7 +176,7 @@ func (p policy) denyRule(t target) (Rule, bool) {
 
 // maxClass returns the most sensitive class of address that the allow rules matching t permit, and whether any match.
 func (p policy) maxClass(t target) (class addressClass, matched bool) {
-	for _, rule := range p.allow {
+	for _, rule := range p.allowRules() {
 		if rule.matches(t.host) && slices.Contains(rule.allowedPorts(), t.port) {
 			class, matched = max(class, rule.maxClass()), true
 		}
@@ -164,9 +184,13 @@ func (p policy) maxClass(t target) (class addressClass, matched bool) {
 	return class, matched
 }
 
+func (p policy) wasAnswered(t target) bool {
+	return slices.ContainsFunc(p.allowRules(), func(rule Rule) bool { return rule.source == Answered && rule.matches(t.host) })
+}
+
 // allowedPorts lists the ports on which a host is allowed and not denied.
 func (p policy) allowedPorts(h host) (ports []uint16) {
-	for _, rule := range p.allow {
+	for _, rule := range p.allowRules() {
 		if !rule.matches(h) {
 			continue
 		}
@@ -182,7 +206,7 @@ func (p policy) allowedPorts(h host) (ports []uint16) {
 // addressTargets lists the addresses and localhost ports that allow rules name, with forwarded ports last. It only
 // says where to listen inside the sandbox: each connection that arrives there still goes through decide.
 func (p policy) addressTargets() (targets []target) {
-	for _, rule := range p.allow {
+	for _, rule := range p.allowRules() {
 		if rule.maxClass() == local {
 			for _, port := range rule.allowedPorts() {
 				targets = append(targets, target{rule.host, port})

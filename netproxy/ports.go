@@ -69,12 +69,17 @@ func (s *Server) openAddress(t target, opened map[netip.AddrPort]bool) error {
 		addr = loopback4()
 	}
 	if !addr.IsLoopback() {
-		// With an IPv6 address and no IPv4 address but 127.0.0.1, glibc would stop asking for the A records of names.
-		if err := errors.Join(s.inside.addAddress(addr), s.inside.addAddress(loopback4().Next())); err != nil {
+		if err := s.addAddress(addr); err != nil {
 			return err
 		}
 	}
 	return listen(addr)
+}
+
+// addAddress lets paddock listen inside at the address of another machine.
+func (s *Server) addAddress(addr netip.Addr) error {
+	// With an IPv6 address and no IPv4 address but 127.0.0.1, glibc would stop asking for the A records of names.
+	return errors.Join(s.inside.addAddress(addr), s.inside.addAddress(loopback4().Next()))
 }
 
 func (s *Server) openPublished() error {

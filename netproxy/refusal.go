@@ -33,12 +33,19 @@ func (r Refusal) String() string {
 	return text
 }
 
-type refusedError struct{ Refusal }
+type refusedError struct {
+	Refusal
+	undecided *attempt // as in decision
+}
 
 func (e refusedError) Error() string { return e.String() }
 
 func refuse(t target, reason, fix string) error {
-	return refusedError{Refusal{Host: t.host.String(), Port: t.port, Reason: reason, Fix: fix}}
+	return refusedError{Refusal: refusalOf(t, reason, fix)}
+}
+
+func refusalOf(t target, reason, fix string) Refusal {
+	return Refusal{Host: t.host.String(), Port: t.port, Reason: reason, Fix: fix}
 }
 
 // flagFor returns the flag that would allow t, or "" if none would.

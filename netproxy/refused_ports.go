@@ -26,6 +26,12 @@ func (l *localPorts) markServed(port uint16) {
 	delete(l.refused, port)
 }
 
+func (l *localPorts) isServed(port uint16) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.served[port]
+}
+
 // markRefused reports whether the port is new among those that count.
 func (l *localPorts) markRefused(port uint16) bool {
 	l.mu.Lock()

@@ -22,6 +22,8 @@ const (
 	Tool
 	// User is a flag or a configuration file.
 	User
+	// Answered is the user's yes to a question that spoke of no private address. Its host must be public.
+	Answered
 )
 
 // Rule matches hosts and ports. The zero Rule matches nothing.
@@ -173,7 +175,7 @@ func (r Rule) allowedPorts() []uint16 {
 // user's choice of one host, so it permits only public addresses.
 func (r Rule) maxClass() addressClass {
 	switch {
-	case r.wildcard || r.source == Builtin:
+	case r.wildcard || r.source == Builtin || r.source == Answered:
 		return public
 	case r.host.addr.IsValid() || r.host.isLocalhost():
 		return local

@@ -24,6 +24,8 @@ type Server struct {
 	pipes  pipePool
 	snmp   snmpCounters
 	local  localPorts
+	asking asking
+	held   heldPorts
 
 	// Tests replace these.
 	lookup           func(ctx context.Context, network, name string) ([]netip.Addr, error)
@@ -63,6 +65,10 @@ func newServer(config Config, namespace Namespace) *Server {
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.closing, s.beginClose = context.WithCancel(s.ctx)
+	if config.Asker != nil {
+		s.asking.ctx, s.asking.stop = context.WithCancel(s.closing)
+		s.asking.open, s.asking.declined, s.held.isOpen = map[target]*openQuestion{}, map[target]bool{}, map[target]bool{}
+	}
 	return s
 }
 
