@@ -159,3 +159,15 @@ func BenchmarkStartWithManyDirectories(b *testing.B) {
 	b.ReportMetric(milliseconds(times[1]), "ms")
 	b.ReportMetric(ratio(times[1], times[0]), "x-small")
 }
+
+// BenchmarkStartWithPersonalGrants compares a project that has grants with one that has none.
+func BenchmarkStartWithPersonalGrants(b *testing.B) {
+	bed := testbed.New(b)
+	typicalProject(bed, "~/plain")
+	plain := startJob(b, bed, "paddock", runTrue("--net=allow")...)
+	typicalProject(bed, "~/granted")
+	bed.Paddock("allow", "--dev", "--domain", "api.example.test").OK()
+	times := medians(300, plain, startJob(b, bed, "paddock", runTrue("--net=allow")...))
+	b.ReportMetric(milliseconds(times[1]-times[0]), "added-ms")
+	b.ReportMetric(ratio(times[1], times[0]), "x-plain")
+}
