@@ -95,13 +95,13 @@ func TestVariablesOfInstallsAndTasks(t *testing.T) {
 		"DATABASE_URL=postgres://app:pw@db.example.test/a":  {unset, withheld, withheld},
 		"DATABASE_URL=postgres://a:pw@localhost.evil.test/": {unset, withheld, withheld},
 		"DATABASE_URL=postgres://a:p#w@db.example.test/":    {unset, withheld, withheld},
-		"NPM_TOKEN=short":                                   {unset, withheld, withheld},
-		"HARMLESS=ghp_" + strings.Repeat("aB3dE6gH9", 4):    {unset, withheld, withheld},
-		"VITE_API_KEY=public":                               {unset, passed, passed},
-		"DOCKER_HOST=unix:///run/docker.sock":               {unset, withheld, withheld},
-		"SSH_AUTH_SOCK=/run/agent":                          {unset, unset, unset},
-		"GIT_INDEX_FILE=.git/index.lock":                    {unset, passed, passed},
-		"NODE_ENV=test":                                     {passed, passed, passed},
+		"NPM_TOKEN=short": {unset, withheld, withheld},
+		"HARMLESS=ghp_" + strings.Repeat("aB3dE6gH9", 4): {unset, withheld, withheld},
+		"VITE_API_KEY=public":                            {unset, passed, passed},
+		"DOCKER_HOST=unix:///run/docker.sock":            {unset, withheld, withheld},
+		"SSH_AUTH_SOCK=/run/agent":                       {unset, unset, unset},
+		"GIT_INDEX_FILE=.git/index.lock":                 {unset, passed, passed},
+		"NODE_ENV=test":                                  {passed, passed, passed},
 	} {
 		request := scratchRequest(t)
 		request.Environ = append(request.Environ, variable)

@@ -68,7 +68,7 @@ func (r *Run) runFetch(ctx context.Context, command []string) error {
 	}
 	const enough = 64 << 10
 	_, _ = io.Copy(os.Stderr, io.NewSectionReader(output, 0, enough))
-	sayAtMost(mostLines, refusalLines(fetch.Plan, outcome.Refusals))
+	sayAtMost(refusalLines(fetch.Plan, outcome.Refusals))
 	return fmt.Errorf("it ended with exit code %d", outcome.Code)
 }
 

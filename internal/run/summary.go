@@ -29,7 +29,7 @@ func (r *Run) printSummary(outcome Outcome, withRefusals bool) {
 		ui.PrintError(outcome.Reason)
 	}
 	if withRefusals && !quiet && !traced {
-		sayAtMost(mostLines, refusalLines(plan, outcome.Refusals))
+		sayAtMost(refusalLines(plan, outcome.Refusals))
 	}
 	printPlanted(outcome.Planted, func(path string) string { return nearby(plan, path) }, quiet)
 	const interrupted, brokenPipe, terminated = 130, 141, 143
@@ -58,7 +58,7 @@ func (r *Run) explainFailure(outcome Outcome) {
 			nearby(r.Plan, path), policy.AllowCommand("--ro "+ui.Quote(nearby(r.Plan, path)))))
 	}
 	causes = append(causes, r.localPackageHints()...)
-	sayAtMost(mostLines, causes)
+	sayAtMost(causes)
 	// In a project with nothing to protect, most failures are the command's own. The dynamic loader exits with 127.
 	suspect := outcome.Code == exitNotFound || policy.Script != "" && !fspath.Within(policy.Script, policy.Project) ||
 		slices.ContainsFunc(r.Plan.Mounts, func(m sandbox.Mount) bool { return m.ProjectDefault })
@@ -103,16 +103,17 @@ func printPlanted(planted []project.Planted, spell func(path string) string, qui
 			reported = append(reported, fmt.Sprintf("%s is new or changed, and takes effect later outside the sandbox: read it first", name))
 		}
 	}
-	sayAtMost(mostLines, moved)
-	sayAtMost(mostLines, reported)
+	sayAtMost(moved)
+	sayAtMost(reported)
 }
 
-func sayAtMost(most int, lines []string) {
-	for _, line := range lines[:min(most, len(lines))] {
+// sayAtMost prints one part of the summary, up to mostLines of it.
+func sayAtMost(lines []string) {
+	for _, line := range lines[:min(mostLines, len(lines))] {
 		ui.Say("%s", line)
 	}
-	if len(lines) > most {
-		ui.Say("and %d more; `paddock log` lists them", len(lines)-most)
+	if len(lines) > mostLines {
+		ui.Say("and %d more; `paddock log` lists them", len(lines)-mostLines)
 	}
 }
 
