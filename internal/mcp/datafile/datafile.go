@@ -93,15 +93,21 @@ func (f File) syncWithJournals(inotify int, when moment) error {
 		return err
 	}
 	defer unlock()
-	outsideDir, outsideErr := os.Open(filepath.Dir(f.Path))
-	defer outsideDir.Close()
-	insideDir, insideErr := f.openInsideDir()
-	defer insideDir.Close()
-	records, recordsErr := os.Open(recordDir)
-	defer records.Close()
-	if err := cmp.Or(outsideErr, insideErr, recordsErr); err != nil {
+	outsideDir, err := os.Open(filepath.Dir(f.Path))
+	if err != nil {
 		return err
 	}
+	defer outsideDir.Close()
+	insideDir, err := f.openInsideDir()
+	if err != nil {
+		return err
+	}
+	defer insideDir.Close()
+	records, err := os.Open(recordDir)
+	if err != nil {
+		return err
+	}
+	defer records.Close()
 	for _, dir := range []*os.File{outsideDir, insideDir} {
 		if _, err := unix.InotifyAddWatch(inotify, procPath(dir), unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE); err != nil {
 			return err

@@ -81,6 +81,10 @@ func TestChangesWithNoSupervisorLoseNothing(t *testing.T) {
 	s.must(s.share()())
 	s.await(s.inside, "saved as paddock was killed")
 
+	s.save(s.inside, "a copy")
+	s.save(s.Path, "a copy")
+	s.must(s.share()())
+
 	s.save(s.inside, "the server's")
 	s.save(s.Path, "the user's")
 	s.must(s.share()())

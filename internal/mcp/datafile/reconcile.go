@@ -1,7 +1,7 @@
 package datafile
 
 import (
-	"cmp"
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
 
@@ -31,20 +32,32 @@ func (v version) same(other version) bool {
 	return v.file == nil && other.file == nil || os.SameFile(v.info, other.info)
 }
 
+func (v version) isCopyOf(other version) bool {
+	const mostCompared = 16 << 20
+	first, firstErr := safefile.Read(procPath(v.file), mostCompared)
+	second, secondErr := safefile.Read(procPath(other.file), mostCompared)
+	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
+}
+
 // reconcile passes a change of one side on to the other. If both have changed, the user's side wins, and the server's
 // version is kept beside it.
 func reconcile(outside, inside, record name, when moment) error {
-	ours, oursErr := outside.open()
-	defer ours.file.Close()
-	theirs, theirsErr := inside.open()
-	defer theirs.file.Close()
-	last, lastErr := record.open()
-	defer last.file.Close()
-	if err := cmp.Or(oursErr, theirsErr, lastErr); err != nil {
+	ours, err := outside.open()
+	if err != nil {
 		return err
 	}
+	defer ours.file.Close()
+	theirs, err := inside.open()
+	if err != nil {
+		return err
+	}
+	defer theirs.file.Close()
+	last, err := record.open()
+	if err != nil {
+		return err
+	}
+	defer last.file.Close()
 	agreed := ours
-	var err error
 	switch {
 	case ours.same(theirs):
 	// A file that left the private home between two runs was not removed by the server.
@@ -52,7 +65,7 @@ func reconcile(outside, inside, record name, when moment) error {
 		err = inside.set(ours)
 	case ours.same(last), ours.file == nil:
 		agreed, err = theirs, outside.set(theirs)
-	case theirs.info.Size() == 0:
+	case theirs.info.Size() == 0, theirs.isCopyOf(ours):
 		err = inside.set(ours)
 	default:
 		aside := name{outside.dir, outside.base + ".paddock-" + time.Now().Format("20060102-150405.000")}
@@ -85,7 +98,11 @@ func (n name) open() (version, error) {
 	if err == nil && !info.Mode().IsRegular() {
 		err = fmt.Errorf("%s is not a plain file", n.path())
 	}
-	return version{file, info}, err
+	if err != nil {
+		file.Close()
+		return version{}, err
+	}
+	return version{file, info}, nil
 }
 
 // set atomically makes the name a hard link to v, or removes it.

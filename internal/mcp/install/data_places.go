@@ -16,6 +16,16 @@ func hasWord(words []string, list string) bool {
 	return slices.ContainsFunc(strings.Fields(list), func(word string) bool { return slices.Contains(words, word) })
 }
 
+// databaseOf returns the database that a journal belongs to. It returns any other path as it is.
+func databaseOf(path string) string {
+	for _, suffix := range []string{"-wal", "-shm", "-journal", ".wal"} {
+		if database, found := strings.CutSuffix(path, suffix); found && isDatabase(database) {
+			return database
+		}
+	}
+	return path
+}
+
 func isDatabase(path string) bool {
 	return slices.Contains([]string{".db", ".sqlite", ".sqlite3", ".duckdb", ".jsonl"}, strings.ToLower(filepath.Ext(path)))
 }

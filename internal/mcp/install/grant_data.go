@@ -129,7 +129,7 @@ func (g *grants) isGranted(path string) bool {
 			return true
 		}
 	}
-	return fspath.WithinAny(path, g.usersPaths)
+	return fspath.WithinAny(path, g.usersPaths) || g.isData(path)
 }
 
 // addDataBesideCode makes the directory writable that holds both code and data.

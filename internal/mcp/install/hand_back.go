@@ -27,7 +27,7 @@ func (g *grants) handBack(privateHome string, dryRun bool, wanted func(path stri
 	targets := map[string]string{} // from a path in the private home to the one outside
 	places := slices.DeleteFunc(placesIn(privateHome, ""), isCache)
 	for _, place := range places {
-		if g.mayHoldData(place) {
+		if g.mayHoldData(databaseOf(place)) {
 			targets[place] = filepath.Join(g.home, place)
 		}
 	}
@@ -41,22 +41,28 @@ func (g *grants) handBack(privateHome string, dryRun bool, wanted func(path stri
 			targets[inside(path)], places = path, append(places, inside(path))
 		}
 	}
+	copied := map[string]bool{}
 	for _, place := range slices.Compact(places) {
 		target, known := targets[place]
 		if !known {
 			target = filepath.Join(g.home, place)
 		}
-		if !wanted(target) || !holdsOtherData(home, place, target) {
+		if !wanted(databaseOf(target)) || !holdsOtherData(home, place, target) {
 			continue
 		}
 		source := filepath.Join(privateHome, place)
+		if database := databaseOf(place); database != place && !copied[database] {
+			known = false // a journal would damage any other version of its database
+		}
 		if entries, err := os.ReadDir(target); !known || g.untrusted || len(entries) > 0 || err != nil && exists(target) {
 			g.note("what it stored for %s stays in %s; copy what you want of it", target, source)
 		} else if dryRun {
+			copied[place] = true
 			g.note("its data in %s would be copied to %s", source, target)
 		} else if err := copyOut(home, place, target); err != nil {
 			g.note("its data stays in %s, as it cannot be copied: %v", source, err)
 		} else {
+			copied[place] = true
 			g.note("copied its data from its private home to %s", target)
 		}
 	}

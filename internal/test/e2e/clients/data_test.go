@@ -1,6 +1,7 @@
 package clients
 
 import (
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -11,6 +12,9 @@ import (
 	"paddock/internal/test/mcptest"
 	"paddock/internal/test/testbed"
 )
+
+//go:embed testdata/count.py
+var countScript string
 
 const memoryPackage = "@modelcontextprotocol/server-memory@2026.8.31"
 
@@ -44,7 +48,7 @@ func remember(bed *testbed.Bed, name string, earlier ...string) {
 
 func TestRegistryMemoryServerKeepsItsData(t *testing.T) {
 	script := mcptest.Server(t, "memory")[1]
-	inFile := `{"command": "node", "args": ["` + script + `"], "env": {"MEMORY_FILE_PATH": "HOME/memory.jsonl"}}`
+	inFile := `{"command": "node", "args": ["` + script + `"], "env": {"MEMORY_FILE_PATH": "HOME/brain.jsonl"}}`
 	for name, c := range map[string]struct {
 		entry, setup string
 		unused       bool
@@ -189,4 +193,24 @@ func TestRegistryESLintSeesTheProject(t *testing.T) {
 	if plain := lint(); plain != sandboxed {
 		t.Errorf("with no sandbox: %s\nsandboxed: %s", plain, sandboxed)
 	}
+}
+
+// The server never closes its database, so its latest rows are only in the write-ahead log.
+func TestADatabaseInHomeKeepsItsJournal(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		testbed.Need(t, "/usr/bin/python3")
+		bed.Write("~/tools/count.py", countScript)
+		bed.Write(cursor, fill(bed, `{"mcpServers": {"s": {"command": "/usr/bin/python3", "args": ["HOME/tools/count.py", "HOME/test.db"]}}}`))
+		count := func(rows int) {
+			t.Helper()
+			server := start(bed, cursor, "s")
+			defer server.Close()
+			server.expect("get_count", "repo_path", "", fmt.Sprintf("%d rows in %s", rows, bed.Path(".")))
+		}
+		count(1)
+		bed.Paddock("mcp", "install").OK().Shows("s: sandboxed", "--project")
+		count(2)
+		bed.Paddock("mcp", "uninstall").OK().Lacks("note:")
+		count(3)
+	})
 }
