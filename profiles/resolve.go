@@ -255,13 +255,16 @@ func (m *merger) finish() error {
 		m.Notices = append(m.Notices, fmt.Sprintf("network.deny (%s) has no effect on the full network; --net allow --domain '*' keeps it", m.Network.Deny[0].Origin))
 	}
 	m.System = scanner.Load(m.Dirs, m.Environ, m.Search())
-	for _, tool := range slices.Concat(m.registries, m.settings) {
+	for _, tool := range m.registries {
 		if err := m.addRegistry(tool); err != nil {
 			return err
 		}
 	}
 	m.spareYarnCache()
 	m.noteOutputVariables()
+	if err := m.addGitSettings(); err != nil {
+		return err
+	}
 	m.closeRegistries()
 	m.inheritEnvironment()
 	return nil

@@ -14,7 +14,6 @@ func toolKeys() []key {
 	return []key{
 		builtinList("managers", notMerged), // the commands that select the profile
 		builtinList("runtimes", notMerged), // the commands that select the profile without its network
-		builtinList("settings", func(m *merger, v string) { m.settings = append(m.settings, v) }),
 		builtinList("install_secrets", func(m *merger, v string) { m.InstallSecrets = append(m.InstallSecrets, v) }),
 		builtinList("env.search", func(m *merger, v string) {
 			m.Env["PATH"] = entry(m, cmp.Or(m.Env["PATH"].Value, "/usr/local/bin:/usr/bin:/bin")+":"+m.abs(v))

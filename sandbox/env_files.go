@@ -31,7 +31,7 @@ func (p *planner) protectEnvFiles(tree *project.Tree, root, dir string, defaults
 func isVirtualenv(path string) bool { return exists(path + "/pyvenv.cfg") }
 
 // showAsCommitted gives each hidden file that git tracks the content of its commit. An empty .env.production would
-// make a build succeed with a wrong result, and would make `git commit -a` record the file as emptied.
+// make a build succeed with a wrong result.
 func (p *planner) showAsCommitted(hidden []string) {
 	tracked := map[project.Repository][]string{}
 	for _, path := range hidden {

@@ -47,11 +47,14 @@ type Plan struct {
 	NamedPackages []string
 	// WorkPlaces is where a command's work would vanish with the sandbox. HomePlaces is where a private home keeps it.
 	WorkPlaces, HomePlaces kept.Places
+	// GitObstacles are the reasons why git cannot do all that the policy lets it.
+	GitObstacles []GitObstacle
 	// UserNamespaces lets the command create user namespaces, as a browser's own sandbox does.
 	UserNamespaces bool
 	// WaitForAll makes the run last until its last process has ended, and not only the command.
 	WaitForAll bool
 
+	git     gitChores
 	mounts  mounts
 	display optional.Display
 	bus     *optional.BusProxy
@@ -95,7 +98,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
 		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addWorkdir,
-		p.guardProjects, p.openEggInfo, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides,
+		p.guardProjects, p.openEggInfo, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
 	} {
 		if err := step(); err != nil {
 			return nil, err

@@ -37,8 +37,9 @@ func (p *planner) guardProjects() error {
 			search.Defaults = p.Policy.ProjectDefaults
 			search.Packages = slices.Concat([]string{"."}, relativeTo(root, append(p.grantedRepositories(), p.Policy.Workdir)), p.Policy.Packages)
 		}
-		// Under --review, the user sees each change to the source before it is made.
-		if root != p.Policy.Project && !slices.Contains(p.NamedPackages, root) || p.options.StageIn != nil {
+		// Under --review, the user sees each change to the source before it is made. With --rw .git, a checkout or a
+		// stash would stop halfway.
+		if root != p.Policy.Project && !slices.Contains(p.NamedPackages, root) || p.options.StageIn != nil || p.mounts[root+"/.git"].Kind == Writable {
 			search.Defaults.Source = nil
 		}
 		if err := p.guardTree(root, search); err != nil {
@@ -171,6 +172,9 @@ func (p *planner) showWorktreeRepositories(tree *project.Tree, root string, defa
 	if git, found := tree.OutsideGit("."); found {
 		p.showRepository(git, defaults)
 	}
+	if root == p.Policy.Project {
+		p.adoptGrantedRepository(tree, defaults)
+	}
 	if !defaults.OpensGit() {
 		return
 	}
@@ -196,7 +200,7 @@ func (p *planner) showRepository(git project.GitDirs, defaults project.Defaults)
 
 // openWorktree makes writable only what a commit writes. The rest also belongs to the repository's other worktrees.
 func (p *planner) openWorktree(git project.GitDirs, defaults project.Defaults) {
-	for _, dir := range []string{git.Own, git.Common + "/objects", git.Common + "/refs", git.Common + "/logs"} {
+	for _, dir := range []string{git.Own, git.Common + "/objects", git.Common + "/refs", git.Common + "/logs", git.Common + "/lfs"} {
 		if target, err := p.resolver.Resolve(dir); err == nil && target.Path == dir {
 			p.add(Mount{Kind: Writable, Path: dir, Source: dir, Origin: p.Policy.Lifted[".git"], dir: true})
 		}

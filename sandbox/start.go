@@ -59,7 +59,7 @@ func (p *Plan) Start(options StartOptions) (*Sandbox, error) {
 }
 
 func (p *Plan) start(options StartOptions) (*Sandbox, error) {
-	if err := cmp.Or(p.createPrivateDirs(), p.createOnDemand()); err != nil {
+	if err := cmp.Or(p.createPrivateDirs(), p.createOnDemand(), p.git.createMountPoints()); err != nil {
 		return nil, err
 	}
 	mounts, stopModules, err := p.startModules()
@@ -169,6 +169,7 @@ func (s *Sandbox) Exec(command pid1.Command) error {
 		return err
 	}
 	command.Devices = s.devices
+	s.plan.git.enter(s.Pid1().PID())
 	if err := s.Pid1().Start(command, descriptors); err != nil {
 		return fmt.Errorf("cannot start the command: %w", err)
 	}
@@ -181,6 +182,7 @@ func (s *Sandbox) Kill() { s.process.Kill() }
 // Close is Kill, and then frees all that the sandbox held. It fails if some of the command's output was lost.
 func (s *Sandbox) Close() error {
 	s.process.Close()
+	s.plan.git.leave()
 	s.stopModules()
 	s.releaseHome()
 	s.plan.removeUnused()

@@ -33,8 +33,6 @@ type registryFacts struct {
 	Stamp string   `toml:"stamp"`
 	Hosts []string `toml:"hosts"`
 	Files []string `toml:"files"` // the settings files that the tool reads
-	// Settings is the text of the settings file that the sandbox gets, for a tool whose own files paddock does not parse.
-	Settings string `toml:"settings,omitempty"`
 }
 
 // Registry reads a tool's settings, and asks the tool itself where only it knows its default.
@@ -45,8 +43,6 @@ func (s *System) Registry(tool string, passed func(variable string) bool) (Regis
 		return s.npmRegistry(passed)
 	case "yarn-default":
 		return s.yarnDefault()
-	case "git":
-		return s.gitSettings()
 	}
 	registry, err := s.readSettings(tool, passed)
 	if err != nil {

@@ -119,7 +119,7 @@ func (r *Run) prepare() error {
 		// This comes first, or the plan would take a planted file for one of the project's own.
 		r.finishMissedSweeps()
 	}
-	if err := r.plan(); err != nil {
+	if err := r.planWithConsent(); err != nil {
 		return err
 	}
 	if answered, err := r.askAboutDev(); err != nil || !answered {
@@ -160,6 +160,9 @@ func (r *Run) plan() error {
 	}
 	advised, err := advice.For(r.Plan, r.request.Policy.Flags)
 	r.notices = slices.Concat(r.Plan.Notices, advised)
+	if r.askedForGit() {
+		r.notices = append(r.notices, advice.GitNotices(r.Plan)...)
+	}
 	return err
 }
 

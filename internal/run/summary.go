@@ -49,6 +49,9 @@ func (r *Run) explainFailure(outcome Outcome) {
 		ui.Say("localhost:%d refused the command, and nothing listens there on this machine either; if that server should run, start it, then: %s",
 			port, policy.AllowCommand(fmt.Sprint("--forward ", port)))
 	}
+	if !r.askedForGit() {
+		sayAtMost(mostLines, advice.GitNotices(r.Plan))
+	}
 	if r.request.Trace {
 		return
 	}

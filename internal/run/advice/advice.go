@@ -28,6 +28,7 @@ type rule struct {
 	Operands                int
 	Missing                 string
 	Flags, Instead, Why     string
+	NeedsGit                string `toml:"needs_git"`
 	Dev, Once               bool
 }
 
@@ -35,13 +36,17 @@ type rule struct {
 // A command line that it suggests keeps the flags that were given.
 func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err error) {
 	command := plan.Policy.Command
-	program := strings.TrimRight(filepath.Base(command[0]), "0123456789.")
+	program := programName(command[0])
 	var file struct{ Rules []rule }
 	if _, err := toml.Decode(rulesText, &file); err != nil {
 		return nil, err
 	}
+	if err := checkGit(plan, file.Rules, given); err != nil {
+		return nil, err
+	}
 	for _, r := range file.Rules {
 		switch {
+		case r.NeedsGit != "" && r.ReadOnly == "":
 		case !slices.Contains(r.Programs, program) || !r.matches(command[1:]) || !r.holds(plan):
 		case r.Flags != "":
 			return []string{r.Why + "; if you trust it: " + r.remedy(plan.Policy, given)}, nil
@@ -55,6 +60,8 @@ func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err 
 	return venvNotice(plan, given), checkOutputs(plan)
 }
 
+func programName(word string) string { return strings.TrimRight(filepath.Base(word), "0123456789.") }
+
 func (r rule) matches(args []string) bool {
 	if end := slices.Index(args, "--"); end >= 0 && r.Flags == "" {
 		args = args[:end] // the rest is another program's
@@ -63,7 +70,12 @@ func (r rule) matches(args []string) bool {
 		return false
 	}
 	for i, word := range r.Words {
-		spells := func(arg string) bool { return slices.Contains(strings.Split(word, "|"), arg) }
+		spells := func(arg string) bool {
+			return slices.ContainsFunc(strings.Split(word, "|"), func(pattern string) bool {
+				matched, _ := filepath.Match(pattern, arg)
+				return matched
+			})
+		}
 		candidates := args
 		if i == 0 && word[0] != '-' {
 			subcommand := slices.IndexFunc(args, func(arg string) bool { return strings.IndexAny(arg, "-+") != 0 })
@@ -75,7 +87,7 @@ func (r rule) matches(args []string) bool {
 	}
 	return !slices.ContainsFunc(args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains(r.Unless, name) || arg == "--help" || arg == "-h"
+		return slices.Contains(r.Unless, name) || slices.Contains(r.Unless, arg) || arg == "--help" || arg == "-h"
 	})
 }
 

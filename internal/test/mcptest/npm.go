@@ -24,9 +24,15 @@ const packages = `@modelcontextprotocol/server-filesystem@2026.8.31
 // It installs them once per machine, so a test that calls it has Registry in its name.
 func Packages(t testing.TB) string {
 	t.Helper()
+	return Install(t, packages)
+}
+
+// Install is Packages for another list of packages.
+func Install(t testing.TB, packages string) string {
+	t.Helper()
 	testbed.Need(t, "node", "npm")
 	dir := fmt.Sprintf("/var/tmp/paddock-npm-%d-%.4x", os.Getuid(), sha256.Sum256([]byte(packages)))
-	if err := install(dir); err != nil {
+	if err := install(dir, packages); err != nil {
 		t.Fatal(err)
 	}
 	return dir
@@ -40,7 +46,7 @@ func Server(t testing.TB, name string, args ...string) []string {
 	return append([]string{"node", script}, args...)
 }
 
-func install(dir string) error {
+func install(dir, packages string) error {
 	unlock, err := safefile.LockDir(dir)
 	if err != nil {
 		return err

@@ -106,7 +106,7 @@ func state(bed *testbed.Bed) map[string]string {
 	bed.T.Helper()
 	files := map[string]string{}
 	err := filepath.WalkDir(bed.Home, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
+		if err != nil || path == bed.Home {
 			return err
 		}
 		name := strings.TrimPrefix(path, bed.Home+"/")
