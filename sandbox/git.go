@@ -67,7 +67,7 @@ func (p *planner) reconcileGit() error {
 			p.checkPointers(tree)
 			p.checkSetAside(tree)
 		}
-		if p.At(tree.Own).ShowsRealFiles() {
+		if p.At(tree.Own).ShowsRealFiles() && tree.Exists() {
 			p.reconcileStandIns(tree)
 			p.addGitScratch(tree)
 		}

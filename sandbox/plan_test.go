@@ -17,6 +17,7 @@ import (
 // p. A file written "NAME -> TARGET" is a symlink.
 func TestPolicyToMounts(t *testing.T) {
 	const base = "scratch .; rw p"
+	const withGit = "scratch .; generated .gitconfig; rw p"
 	for _, test := range []struct {
 		name, files, flags, want string
 		request                  profiles.Request
@@ -45,14 +46,14 @@ func TestPolicyToMounts(t *testing.T) {
 		{name: "read-only repository", files: "p/a, r/.git/config, r/.env, s/.env", flags: "ro=~/r ro=~/s",
 			want: base + "; ro r; hidden r/.env; ro s"},
 		{name: "profile git", files: "p/.git/config, p/.git/hooks/a, p/.git/index, p/sub/.git", flags: "profile=git",
-			want: "scratch .; rw p; ro p/.git/config; ro p/.git/hooks; ro p/sub/.git"},
+			want: "scratch .; generated .gitconfig; rw p; ro p/.git/config; ro p/.git/hooks; ro p/sub/.git"},
 		{name: "MCP server", files: "p/.git/config, p/.git/index, p/.env, p/src/a", flags: "rw=.",
 			request: profiles.Request{Base: "mcp/server", NoProject: true}, want: base + "; hidden p/.env; ro p/.git/config"},
 		{name: "review", files: "p/.env, p/src/a", want: "scratch .; staged p; hidden p/.env",
 			options: Options{StageIn: func(string) (string, string) { return "/upper", "/work" }}},
 		{name: "dev", files: "p/.env, p/.env.example, p/src/a, p/a/go.mod, p/a/src/a, p/.git/config, p/.vscode/a, p/dist/.env", flags: "dev=true",
-			want: base + "; ro p/.env; ro p/.git/config; ro p/.vscode"},
-		{name: "dev opens no other repository", files: "p/a, r/.git/config, r/.env", flags: "dev=true rw=~/r", want: base + "; rw r; hidden r/.env; ro r/.git"},
+			want: withGit + "; ro p/.env; ro p/.git/config; ro p/.vscode"},
+		{name: "dev opens no other repository", files: "p/a, r/.git/config, r/.env", flags: "dev=true rw=~/r", want: withGit + "; rw r; hidden r/.env; ro r/.git"},
 		{name: "a script and its package", files: "p/a, tool/package.json, tool/bin/x.js, tool/deep/.env",
 			request: profiles.Request{Command: []string{"node", "../tool/bin/x.js"}}, want: base + "; ro tool; hidden tool/deep/.env"},
 		{name: "a loose script", files: "p/a, x.js, notes", request: profiles.Request{Command: []string{"node", "../x.js"}}, want: base + "; ro x.js"},
