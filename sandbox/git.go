@@ -39,6 +39,9 @@ type workTree struct {
 
 // reconcileGit keeps git from taking what the sandbox hides or lacks for a change of the user's.
 func (p *planner) reconcileGit() error {
+	if len(p.Policy.Command) == 0 {
+		return nil // a plan for the lock, which must not depend on what is staged today
+	}
 	trees := map[string]*workTree{}
 	own := &workTree{top: p.Policy.Project}
 	if dirs, found := p.Policy.GitDirs(); found && dirs.Exists() {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"paddock/internal/fspath"
+	"paddock/profiles"
 	"paddock/sandbox"
 )
 
@@ -14,6 +15,7 @@ import (
 //   - paddock now guards more files in granted directories. A guard that the lock does not list is ignored, and the
 //     file under it is hashed with the rest of its read-only grant, as 0.1.0 hashed it.
 //   - paddock now hides its own directories before they exist. Their content was never hashed, and still is not.
+//   - Profile git now shows the files that the user's git settings name.
 //   - paddock's own binary has changed.
 func describeLegacySystem(plan *sandbox.Plan, locked *System, progress Progress) (*System, error) {
 	listed := asSet(locked.Policy)
@@ -27,7 +29,8 @@ func describeLegacySystem(plan *sandbox.Plan, locked *System, progress Progress)
 			slices.ContainsFunc(plan.Mounts, func(guard sandbox.Mount) bool {
 				return guard.ProjectDefault && isNew(guard) && fspath.Within(m.Path, guard.Path)
 			})
-		return isNew(m) && (m.ProjectDefault || isWorktreeMount)
+		isGitSetting := m.Origin.Kind == profiles.SystemLayer && slices.Contains(plan.Policy.Profiles, "git")
+		return isNew(m) && (isGitSetting || m.ProjectDefault || isWorktreeMount)
 	})
 	system, err := describeSystem(plan, mounts, progress)
 	if err != nil {

@@ -32,3 +32,31 @@ func TestProfileGitCommitsAndPlantsNothing(t *testing.T) {
 		bed.Sh(`git config core.fsmonitor evil && touch "$(git rev-parse --git-path hooks)/pre-push"`).OK()
 	})
 }
+
+func TestSharedCloneAsksOnceForItsObjects(t *testing.T) {
+	t.Parallel()
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		testbed.Need(t, "git")
+		bed.Sh("git init -q ~/origin && git -C ~/origin commit -q --allow-empty -m first && git clone -q --shared ~/origin .").OK()
+		bed.Sandboxed("ls ~/origin/.git/objects").Fails().Says("paddock allow --ro " + bed.Path("~/origin/.git/objects"))
+		terminal := bed.Terminal(bed.Command("paddock", "run", "--", "git", "--no-pager", "log"))
+		terminal.Expect("origin/.git/objects for this project?")
+		terminal.Type("y\n")
+		terminal.Expect("first")
+		terminal.Wait()
+		run(bed, "git log --format=%s").OK().Prints("first\n").Silent()
+	})
+}
+
+func TestUserCommitsWhileARunHidesATrackedFile(t *testing.T) {
+	t.Parallel()
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		testbed.Need(t, "git")
+		bed.Sh("git init -q && echo A=b >.env && echo one >a && git add . && git commit -qm one").OK()
+		for _, flags := range []string{"", "--profile git"} {
+			bed.Sh(`paddock run ` + flags + ` -- sh -c 'touch started; until test -e done; do sleep .05; done; git diff --cached --name-only' &
+				until test -e started; do sleep .05; done
+				echo more >>a; git commit -qam more; touch done; wait $! && rm started done && git status --short`).OK().Prints("")
+		}
+	})
+}
