@@ -50,7 +50,7 @@ func (r *Run) explainFailure(outcome Outcome) {
 			port, policy.AllowCommand(fmt.Sprint("--forward ", port)))
 	}
 	if !r.askedForGit() {
-		sayAtMost(mostLines, advice.GitNotices(r.Plan))
+		sayAtMost(advice.GitNotices(r.Plan))
 	}
 	if r.request.Trace {
 		return
