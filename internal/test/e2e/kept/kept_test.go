@@ -179,5 +179,5 @@ func TestAServerKeepsItsFilesInItsPrivateHome(t *testing.T) {
 	bed.Mkdir("~/Documents")
 	policy := bed.Write("~/policy.toml", `default = "allow"`)
 	bed.Paddock("mcp", "run", "--policy", policy, "--name", "s", "--", "sh", "-c", "sleep 0.1; mkdir ~/Documents; touch ~/Documents/a ~/state").
-		Says("in its private home: " + bed.Path("~/.local/share/paddock/homes/mcp.s/Documents")).Lacks("/state", "mv ")
+		Says("in its private home: "+bed.Path("~/.local/share/paddock/homes/mcp.s/Documents")).Lacks("/state", "mv ")
 }
