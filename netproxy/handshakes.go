@@ -10,8 +10,6 @@ import (
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
-
-	"paddock/internal/launch/rawsocket"
 )
 
 // The parts of a TCP header that tell how a connection attempt was answered.
@@ -37,7 +35,7 @@ type handshakeTap struct {
 
 // openHandshakeTap calls observe for each handshake in the network namespace of a process, until close.
 func openHandshakeTap(pid int, observe func(handshake)) (*handshakeTap, error) {
-	fds, err := rawsocket.OpenTCP(pid)
+	fds, err := openRawSockets(pid)
 	tap := &handshakeTap{}
 	for i, fd := range fds {
 		err = errors.Join(err, attachFilter(fd, handshakeFilter(i == 0)))
