@@ -20,6 +20,9 @@ type Config struct {
 	Allow, Deny      []Rule
 	Publish, Forward []uint16 // ports that lead into the sandbox, and out to this machine's loopback
 	PublishAuto      bool     // publish each port on which something inside listens
+	Inspect          []Inspection
+	CA               *CA      // signs the certificates of inspected hosts; Inspect needs it
+	CAFiles          []string // CA certificates that the user's tools trust, beside those that Environ names
 	Environ          []string // paddock's own environment, which may name an upstream proxy and extra CAs
 
 	// Asker, if it is set, decides on a connection that no rule allows or denies.

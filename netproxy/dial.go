@@ -24,14 +24,14 @@ type serverConn struct {
 // If no rule decides, it waits for the user's answer.
 func (s *Server) connect(t target, plainHTTP bool) (serverConn, error) {
 	for {
-		if conn, err := s.connectByRules(t, plainHTTP); !s.awaitRule(err) {
+		if conn, err := s.connectByRules(s.policy, t, plainHTTP); !s.awaitRule(err) {
 			return conn, err
 		}
 	}
 }
 
-func (s *Server) connectByRules(t target, plainHTTP bool) (serverConn, error) {
-	if err := s.policy.decide(attempt{target: t}).err(); err != nil {
+func (s *Server) connectByRules(p policy, t target, plainHTTP bool) (serverConn, error) {
+	if err := p.decide(attempt{target: t}).err(); err != nil {
 		return serverConn{}, err
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, dialTimeout)
@@ -49,7 +49,7 @@ func (s *Server) connectByRules(t target, plainHTTP bool) (serverConn, error) {
 		}
 		return r, err
 	}
-	addrs, err := s.resolve(ctx, t)
+	addrs, err := s.resolve(ctx, p, t)
 	if err != nil {
 		return serverConn{}, err
 	}
@@ -89,7 +89,7 @@ func withoutAddresses(err error) string {
 
 // resolve looks a target up and returns those of its addresses that the policy allows. The caller dials these addresses
 // and not the name, so a second DNS answer cannot swap in one that was never checked (DNS rebinding).
-func (s *Server) resolve(ctx context.Context, t target) (permitted []netip.Addr, err error) {
+func (s *Server) resolve(ctx context.Context, p policy, t target) (permitted []netip.Addr, err error) {
 	var addrs []netip.Addr
 	switch {
 	case t.host.addr.IsValid():
@@ -104,7 +104,7 @@ func (s *Server) resolve(ctx context.Context, t target) (permitted []netip.Addr,
 	var refusal error
 	for _, addr := range addrs {
 		addr = addr.Unmap().WithZone("")
-		if err := s.policy.decide(attempt{target: t, resolved: addr}).err(); err != nil {
+		if err := p.decide(attempt{target: t, resolved: addr}).err(); err != nil {
 			refusal = cmp.Or(refusal, err)
 		} else {
 			permitted = append(permitted, addr)

@@ -78,7 +78,7 @@ func (s *Server) records(question dnsmessage.Question) ([]dnsmessage.Resource, d
 	if err != nil || h.name == "" || strings.HasSuffix(h.name, ".in-addr.arpa") || strings.HasSuffix(h.name, ".ip6.arpa") {
 		return nil, dnsmessage.RCodeNameError
 	}
-	d := s.decideAfresh(attempt{target: target{host: h}, lookup: true})
+	d := s.inspector.widenLookup(s.decideAfresh(attempt{target: target{host: h}, lookup: true}))
 	exists := d.allowed || h.isLocalhost() || s.wouldAsk(d)
 	switch question.Type {
 	case dnsmessage.TypeSRV, dnsmessage.TypeTXT, dnsmessage.TypeMX:

@@ -31,4 +31,21 @@
 // refused_ports.go decides which of them the user should hear of.
 //
 // When the command has ended, flush.go delivers what is still on its way out.
+//
+// # Inspected hosts
+//
+// For a host in [Config.Inspect], steps 5 to 7 differ. paddock ends the client's TLS itself, with a certificate from the
+// run's [CA] (ca.go), and net/http reads the requests (inspect.go). Each one becomes an [Exchange] for the host's
+// [Hook] (exchange.go), which can:
+//
+//   - judge it by [Exchange.Route] (route.go), its headers or [Exchange.Body], and return [Exchange.Refuse];
+//   - add a token with [Exchange.SetCredential], which is then hidden in that host's responses (scrub.go). The value
+//     may differ from one request to the next;
+//   - see the response with [Exchange.OnResponse], and let the command follow a redirect to a host that is not allowed,
+//     with [Exchange.AdmitOnce] (admit.go).
+//
+// httputil.ReverseProxy then forwards the request, over a connection from Server.connect (inspect_forward.go).
+//
+// A run gets a hook by an entry in profiles.Network.Inspect, and one in Allow for the same host. sandbox/ca_trust.go
+// then makes the CA, and has the command trust it.
 package netproxy

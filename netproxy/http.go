@@ -33,6 +33,9 @@ func (s *Server) serveProxy(c *client) {
 func (h *httpSession) serve() {
 	for {
 		r, err := h.next()
+		if err == nil && h.handToInspector(r) {
+			return
+		}
 		if err == nil && r.Method == http.MethodConnect {
 			var opened serverConn
 			if opened, err = h.openTunnel(r); err == nil {
@@ -85,6 +88,8 @@ func (h *httpSession) next() (r request, err error) {
 	return r, err
 }
 
+const tunnelEstablished = "HTTP/1.1 200 Connection established\r\n\r\n"
+
 // openTunnel answers a CONNECT request, and returns the connection to its target.
 func (h *httpSession) openTunnel(r request) (serverConn, error) {
 	if h.fixedTarget != nil || r.target.port == 0 {
@@ -97,7 +102,7 @@ func (h *httpSession) openTunnel(r request) (serverConn, error) {
 	if err == nil {
 		h.client.setUnflushed(true)
 		// A client that has gone is noticed by the tunnel.
-		_, _ = io.WriteString(h.client, "HTTP/1.1 200 Connection established\r\n\r\n")
+		_, _ = io.WriteString(h.client, tunnelEstablished)
 	}
 	return opened, err
 }

@@ -15,6 +15,8 @@ const (
 	// MaxQuestions is how many questions one run may cause.
 	MaxQuestions = 10
 
+	maxAdmittedURLs = 1 << 16 // that have not been fetched yet
+
 	handshakeTimeout = 10 * time.Second
 	dialTimeout      = 30 * time.Second
 	nameLifetime     = time.Minute     // the least time for which a name keeps its address

@@ -12,6 +12,7 @@ import (
 type policy struct {
 	filtered    bool
 	allow, deny []Rule
+	inspected   []Inspection
 	// learned takes the place of allow once the user has allowed more during the run.
 	learned *atomic.Pointer[[]Rule]
 }
@@ -27,7 +28,7 @@ func (p policy) allowRules() []Rule {
 
 // newPolicy turns each forwarded port into a rule for localhost, so that one decision covers both.
 func newPolicy(config Config) policy {
-	p := policy{filtered: config.Filtered, deny: config.Deny, learned: new(atomic.Pointer[[]Rule])}
+	p := policy{filtered: config.Filtered, deny: config.Deny, inspected: config.Inspect, learned: new(atomic.Pointer[[]Rule])}
 	if config.Filtered {
 		p.allow = slices.Clone(config.Allow)
 	}
@@ -147,13 +148,13 @@ func (p policy) checkAddress(t target, addr netip.Addr) decision {
 
 // checkSite decides on the site that a connected client asks the server for, by SNI or in a Host header. One address
 // may serve many sites, as a CDN's does, so naming another site would reach a host that no rule allows. A client that
-// connected to a bare address may name any site that has a rule of its own.
+// connected to a bare address may name any site that has a rule of its own, and is not inspected.
 func (p policy) checkSite(t target, field string, site host) decision {
 	if site == t.host {
 		return allowed(t)
 	}
 	named, fix := target{site, t.port}, ""
-	if t.host.addr.IsValid() {
+	if t.host.addr.IsValid() && !p.inspects(named) {
 		if p.decide(attempt{target: named}).allowed {
 			return allowed(t)
 		}

@@ -13,6 +13,7 @@ import (
 type request struct {
 	*http.Request
 	target target // with port 0 where the request names none
+	raw    []byte // the head as it was read
 }
 
 // readRequest reads a request line and its headers. Whatever follows them stays in c.peeked.
@@ -48,7 +49,7 @@ func parseRequest(head []byte) (request, error) {
 			return request{}, fmt.Errorf("%w: a header's name has a space", errMalformed)
 		}
 	}
-	r := request{Request: parsed}
+	r := request{Request: parsed, raw: head}
 	if r.Host != "" {
 		if r.target, err = parseTarget(r.Host, 0); err != nil {
 			return request{}, fmt.Errorf("%w: bad host: %w", errMalformed, err)

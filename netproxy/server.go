@@ -27,6 +27,8 @@ type Server struct {
 	asking asking
 	held   heldPorts
 
+	inspector *inspector
+
 	// Tests replace these.
 	lookup           func(ctx context.Context, network, name string) ([]netip.Addr, error)
 	dial             func(ctx context.Context, network, address string) (net.Conn, error)
@@ -63,6 +65,7 @@ func newServer(config Config, namespace Namespace) *Server {
 		handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout, stallTimeout: progress.StallLimit,
 		local: localPorts{served: map[uint16]bool{}, refused: map[uint16]bool{}},
 	}
+	s.inspector = newInspector(s)
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.closing, s.beginClose = context.WithCancel(s.ctx)
 	if config.Asker != nil {
@@ -104,6 +107,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.accepting.Unlock() //nolint:staticcheck // the lock only waits for the accept loops to end
 	err := s.flush(ctx)
 	s.stop()
+	s.inspector.close()
 	s.tasks.Wait()
 	s.pipes.close()
 	s.snmp.Close()

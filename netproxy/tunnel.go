@@ -12,6 +12,10 @@ const accessDeniedAlert = "\x15\x03\x03\x00\x02\x02\x31"
 // serveDirect serves a client that does not use the proxy. It connected to an address inside the sandbox at which
 // paddock listens on behalf of t.
 func (s *Server) serveDirect(c *client, t target) {
+	if s.inspector.inspects(t) {
+		s.inspector.serve(c, t)
+		return
+	}
 	if t.port == httpPort && !t.host.isLoopback() {
 		(&httpSession{server: s, client: c, fixedTarget: &t}).serve()
 		return

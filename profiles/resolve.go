@@ -311,6 +311,7 @@ func (m *merger) addRegistry(tool string) error {
 	for _, path := range registry.Reads {
 		m.showFound(path, system)
 	}
+	m.Network.CAFiles = append(m.Network.CAFiles, registry.Reads...)
 	m.Network.Upstream = append(m.Network.Upstream, registry.Upstream...)
 	m.Withheld = append(m.Withheld, registry.Withheld...)
 	return nil

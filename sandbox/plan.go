@@ -56,6 +56,7 @@ type Plan struct {
 
 	git     gitChores
 	mounts  mounts
+	ca      *netproxy.CA // nil if no host is inspected
 	display optional.Display
 	bus     *optional.BusProxy
 	missing []string // paddock's own directories that Start must create, so that they can be hidden
@@ -98,7 +99,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
 		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addWorkdir,
-		p.guardProjects, p.openEggInfo, p.addFiles, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
+		p.guardProjects, p.openEggInfo, p.addFiles, p.trustRunCA, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
 	} {
 		if err := step(); err != nil {
 			return nil, err
