@@ -18,6 +18,9 @@ const (
 	summaryBytes = 1500
 )
 
+// symbols are the Greek letters that units and formulas put next to Latin ones.
+const symbols = "μΩΔδθλπσφω"
+
 // Title names a call in a few words.
 func (c Call) Title() string { return c.Server + ": " + cmp.Or(c.Tool, c.Method) }
 
@@ -27,14 +30,14 @@ func (r Request) Describe(w io.Writer, whole bool) {
 	if r.State == Pending {
 		status = max(0, time.Until(r.Expires).Round(time.Second)).String() + " left"
 	}
-	ui.Line(w, "%s  %s  (%s)", r.ID, escapeDeceptive(r.Title()), status)
+	ui.Line(w, "%s  %s  (%s)", r.ID, escapeDeceptive(r.Title(), true), status)
 	for _, fact := range [][2]string{{"server", r.Command}, {"rule", r.Rule}, {"note", r.Note}} {
 		if fact[1] != "" {
 			ui.Line(w, "  %-7s%s", fact[0], fact[1])
 		}
 	}
 	for _, field := range r.Fields() {
-		switch value := escapeDeceptive(field.Value); {
+		switch value := escapeDeceptive(field.Value, field.Exact); {
 		case field.Long:
 			ui.Line(w, "  > %s:", field.Name)
 			r.describeLong(w, value, whole)
@@ -61,11 +64,12 @@ func (r Request) describeLong(w io.Writer, text string, whole bool) {
 }
 
 // escapeDeceptive writes as \u escapes the characters that Unicode counts as printable but that a reader would miss or
-// take for others. An agent could use them to make a harmful call look harmless.
-func escapeDeceptive(text string) string {
+// take for others. An agent could use them to make a harmful call look harmless. Unless the text is exact, a symbol as
+// in "5 μs" is left alone.
+func escapeDeceptive(text string, exact bool) string {
 	var out strings.Builder
 	for i, r := range text {
-		if r > unicode.MaxASCII && (isInvisible(r) || passesForLatin(r, text, i)) {
+		if r > unicode.MaxASCII && (isInvisible(r) || passesForLatin(r, text, i) && (exact || !strings.ContainsRune(symbols, r))) {
 			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
 		} else {
 			out.WriteRune(r)

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Past these limits a value is shown as JSON and not split into fields, so that hostile nesting cannot produce a huge
@@ -26,6 +28,7 @@ type Field struct {
 	Value string `json:"value"` // as the agent wrote it, so whoever shows it must escape it
 	Text  bool   `json:"text"`  // whether Value was a string; otherwise it is JSON
 	Long  bool   `json:"long"`  // whether it needs lines of its own
+	Exact bool   `json:"exact"` // whether each character matters, as in a path, a host or a command; otherwise it is prose
 }
 
 // Fields flattens a call's arguments and leaves none out. Short ones come first, so that a long one cannot bury them.
@@ -61,7 +64,24 @@ func flatten(fields []Field, name string, value json.RawMessage, depth int, fiel
 		_ = json.Unmarshal(value, &field.Value)
 	}
 	field.Long = max(len(field.Name), len(field.Value)) > 120 || strings.Contains(field.Value, "\n")
+	field.Exact = !field.Text || namesExactValue(name) || startsLikePath(field.Value)
 	return append(fields, field)
+}
+
+// namesExactValue reports whether a field's name, such as edits[0].filePath or args[2], is that of a path, a host or a
+// command.
+func namesExactValue(name string) bool {
+	name = strings.TrimRight(strings.ToLower(name), "[]0123456789")
+	name = strings.NewReplacer("_", "", "-", "").Replace(name[strings.LastIndexByte(name, '.')+1:])
+	name = strings.TrimSuffix(strings.TrimSuffix(name, "s"), "name")
+	const endings = "path file dir directory folder root cwd source src destination dest target branch repo " +
+		"host domain url uri endpoint addres email recipient command commandline cmd arg argv argument"
+	return slices.Contains([]string{"to", "from", "cc", "bcc", "script", "shell", "sql"}, name) ||
+		slices.ContainsFunc(strings.Fields(endings), func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+func startsLikePath(value string) bool {
+	return strings.HasPrefix(strings.TrimLeft(value, ".~"), "/") && !strings.Contains(value, "\n")
 }
 
 // members returns what an object or an array holds, with the full name of each.
@@ -81,11 +101,22 @@ func members(parent string, value json.RawMessage) (names []string, values []jso
 }
 
 // keyName quotes a key that a reader could mistake for another, such as "a.b" for a nested key, or "path " for "path".
+// A word of any language stays as it is.
 func keyName(key string) string {
-	if key == "" || strings.ContainsFunc(key, func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
-	}) {
+	odd := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) && r != '_' && r != '-' }
+	if key == "" || strings.ContainsFunc(key, odd) || escapeDeceptive(key, true) != key || imitatesASCII(key) {
 		return strconv.QuoteToASCII(key)
 	}
 	return key
+}
+
+// latinTwins are the Cyrillic, Greek and phonetic letters that many fonts draw like ASCII ones.
+const latinTwins = "аеорсухіјѕһԁԛԝӏАВЕКМНОРСТХУІЈЅ" + "αιονρυϲϳΑΒΕΖΗΙΚΜΝΟΡΤΥΧ" + "ɑɡɩ"
+
+// imitatesASCII reports whether a word is not ASCII, but each of its letters looks as if it were, as full-width letters
+// do.
+func imitatesASCII(word string) bool {
+	foreign := func(r rune) bool { return r > unicode.MaxASCII }
+	return strings.ContainsFunc(word, foreign) &&
+		!strings.ContainsFunc(norm.NFKC.String(word), func(r rune) bool { return foreign(r) && !strings.ContainsRune(latinTwins, r) })
 }

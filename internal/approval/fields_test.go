@@ -10,10 +10,10 @@ import (
 func TestFieldsLeaveNothingOut(t *testing.T) {
 	got := write(`{"content":"a\nb","path":"x","path ":"y","a.b":{},"edits":[{"n":9007199254740993,"s":"1"}]}`).Fields()
 	want := []Field{
-		{Name: `"a.b"`, Value: "{}"},
-		{Name: "edits[0].n", Value: "9007199254740993"},
+		{Name: `"a.b"`, Value: "{}", Exact: true},
+		{Name: "edits[0].n", Value: "9007199254740993", Exact: true},
 		{Name: "edits[0].s", Value: "1", Text: true},
-		{Name: "path", Value: "x", Text: true},
+		{Name: "path", Value: "x", Text: true, Exact: true},
 		{Name: `"path "`, Value: "y", Text: true},
 		{Name: "content", Value: "a\nb", Text: true, Long: true},
 	}
@@ -56,10 +56,33 @@ func TestALongNameCannotBuryThePath(t *testing.T) {
 func TestOnlyALetterThatPassesForLatinIsSpelt(t *testing.T) {
 	for text, want := range map[string]string{
 		"p\u0430ypal": `p\u0430ypal`, "\u03bfk": `\u03bfk`, "saf\u0435": `saf\u0435`,
-		"Привет, naïve 日本go": "Привет, naïve 日本go",
+		"Привет, naïve 日本go": "Привет, naïve 日本go", "5 μs": "5 μs",
 	} {
-		if got := escapeDeceptive(text); got != want {
+		if got := escapeDeceptive(text, false); got != want {
 			t.Errorf("%s, want %s", got, want)
+		}
+	}
+}
+
+func TestANameIsEscapedOnlyIfItCouldPassForAnother(t *testing.T) {
+	for key, plain := range map[string]bool{
+		"größe": true, "設定": true, "путь": true, "नाम": true, "ışık": true,
+		"p\u0430th": false, "\u0441\u043e\u0440\u0443": false, "\uff50ath": false, "path\u3164": false, "path\ufe0f": false, "a b": false,
+	} {
+		if got := keyName(key); (got == key) != plain {
+			t.Errorf("%+q is shown as %s", key, got)
+		}
+	}
+}
+
+func TestPathsHostsAndCommandsAreExact(t *testing.T) {
+	for args, want := range map[string]bool{
+		`{"paths":["a b"]}`: true, `{"edits":[{"fileName":"a b"}]}`: true, `{"host_name":"a"}`: true, `{"address":"a"}`: true,
+		`{"command":"a b"}`: true, `{"args":["a"]}`: true, `{"what":"~/a b"}`: true,
+		`{"content":"a b"}`: false, `{"files":[{"text":"a b"}]}`: false, `{"transcript":"a b"}`: false, `{"name":"a b"}`: false,
+	} {
+		if got := write(args).Fields()[0].Exact; got != want {
+			t.Errorf("%s: %v", args, got)
 		}
 	}
 }

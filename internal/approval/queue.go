@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -34,9 +35,10 @@ var (
 
 // Queue is one process's handle on the shared queue.
 type Queue struct {
-	db       *sql.DB
-	log      *audit.Log
-	lifetime time.Duration
+	db        *sql.DB
+	log       *audit.Log
+	arguments argumentsDir
+	lifetime  time.Duration
 	// holder locks a request's slot in queue.lock for as long as this process could run it, so an open request whose
 	// slot is free has lost its process. A LockFile cannot see its own locks, so observer is a second one.
 	holder, observer *safefile.LockFile
@@ -44,7 +46,7 @@ type Queue struct {
 
 // Open opens the queue in dir. It writes each step of a request to log.
 func Open(dir string, log *audit.Log) (queue *Queue, err error) {
-	queue = &Queue{log: log, lifetime: lifetime}
+	queue = &Queue{log: log, arguments: argumentsDir(filepath.Join(dir, "waiting")), lifetime: lifetime}
 	queue.db, err = auditdb.Open(dir, func(conn *sqlite3.Conn) error { return conn.Exec(`PRAGMA secure_delete = ON`) })
 	if err != nil {
 		return nil, err
@@ -70,7 +72,7 @@ func (q *Queue) Pending(server string) ([]Request, error) {
 	if err := q.endOverdue(); err != nil {
 		return nil, err
 	}
-	return load(q.db, withoutPayload, `state = 'pending' AND ? IN ('', server)`, server)
+	return q.load(q.db, withoutPayload, `state = 'pending' AND ? IN ('', server)`, server)
 }
 
 // ForReview returns the request with that id, or all pending requests if id is empty, with their Args.
@@ -82,7 +84,7 @@ func (q *Queue) ForReview(id string) ([]Request, error) {
 	if err := q.endOverdue(); err != nil {
 		return nil, err
 	}
-	return load(q.db, withPayload, `state = 'pending'`)
+	return q.load(q.db, withPayload, `state = 'pending'`)
 }
 
 // Get returns a request, whatever its state.
@@ -90,7 +92,7 @@ func (q *Queue) Get(id string) (Request, error) {
 	if err := q.endOverdue(); err != nil {
 		return Request{}, err
 	}
-	return loadOne(q.db, withPayload, id)
+	return q.loadOne(q.db, withPayload, id)
 }
 
 // Await returns a request once its state is final, or as it stands when ctx ends.
@@ -106,7 +108,7 @@ func (q *Queue) watch(ctx context.Context, id string, wanted func(State) bool) e
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
-		request, err := loadOne(q.db, withoutPayload, id)
+		request, err := q.loadOne(q.db, withoutPayload, id)
 		if err != nil || wanted(request.State) {
 			return err
 		}
@@ -145,7 +147,7 @@ func (q *Queue) Reject(id, where, reason string) (Request, error) {
 func (q *Queue) decide(id string, state State, reason, logged string) (request Request, err error) {
 	var refusal error
 	err = q.update(func(tx *sql.Tx) error {
-		request, refusal = loadOne(tx, withPayload, id)
+		request, refusal = q.loadOne(tx, withPayload, id)
 		if refusal == nil && request.State != Pending {
 			refusal = fmt.Errorf("%w: call %s %s", ErrNotPending, request.ID, request.whyNotPending())
 		}
@@ -163,10 +165,11 @@ func (q *Queue) decide(id string, state State, reason, logged string) (request R
 }
 
 // update runs step in a write transaction. It first ends the overdue requests, so that step never sees one as open, and
-// deletes those that are past their retention.
+// deletes those that are past their retention. Afterwards it deletes the arguments of calls that no longer wait.
 func (q *Queue) update(step func(*sql.Tx) error) error {
 	defer q.truncateWAL()
-	return auditdb.Write(context.Background(), q.db, func(tx *sql.Tx) error {
+	var unneeded []string
+	err := auditdb.Write(context.Background(), q.db, func(tx *sql.Tx) error {
 		overdue, err := q.overdue(tx)
 		if err != nil {
 			return err
@@ -179,11 +182,22 @@ func (q *Queue) update(step func(*sql.Tx) error) error {
 		if _, err := tx.Exec(`DELETE FROM requests WHERE ended < ?`, time.Now().Add(-retention).UnixMilli()); err != nil {
 			return err
 		}
-		return step(tx)
+		if err := step(tx); err != nil {
+			return err
+		}
+		unneeded, err = q.arguments.unneeded(tx)
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	for _, path := range unneeded {
+		_ = os.Remove(path) // another process may be first, and the next update tries again
+	}
+	return nil
 }
 
-// truncateWAL empties SQLite's write-ahead log, which would otherwise keep unmasked arguments that the table no longer
+// truncateWAL empties SQLite's write-ahead log, which would otherwise keep unmasked results that the table no longer
 // has. If a slow reader prevents that, the next update tries again.
 func (q *Queue) truncateWAL() {
 	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
@@ -201,7 +215,7 @@ func (q *Queue) endOverdue() error {
 
 // overdue returns the open requests that must end now, each with State set to the one that it ends in.
 func (q *Queue) overdue(db auditdb.Querier) (overdue []Request, err error) {
-	open, err := load(db, withoutPayload, `ended IS NULL`)
+	open, err := q.load(db, withoutPayload, `ended IS NULL`)
 	for _, request := range open {
 		if request.State = q.overdueState(request); request.State != "" {
 			overdue = append(overdue, request)
@@ -228,7 +242,7 @@ func (q *Queue) overdueState(request Request) State {
 
 // end closes a request that no person has decided, even if the audit cannot be written.
 func (q *Queue) end(tx *sql.Tx, id string, state State) error {
-	request, err := loadOne(tx, withPayload, id)
+	request, err := q.loadOne(tx, withPayload, id)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package approval
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -233,22 +234,40 @@ func TestSecretsAreErasedOnceDecided(t *testing.T) {
 	secret := "Zq8Lw3Xv7Tn1Rb5Km9Jd2Hs6Gf4Pc0YaUeWo"
 	onDisk := func() (found bool) {
 		paths, _ := filepath.Glob(dir + "/*")
-		for _, path := range paths {
+		waiting, _ := filepath.Glob(dir + "/waiting/*")
+		for _, path := range append(paths, waiting...) {
 			data, _ := os.ReadFile(path)
 			found = found || bytes.Contains(data, []byte(secret))
-			if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+			if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 {
 				t.Errorf("%s is not private", path)
 			}
 		}
 		return found
 	}
-	id, _ := hold(t, queue, write(`{"content":"ghp`+`_`+secret+`"}`))
-	if request, err := queue.Get(id); err != nil || !bytes.Contains(request.Args, []byte(secret)) || !onDisk() {
-		t.Fatal("the person cannot read what they approve", err)
-	}
-	_, err := queue.Reject(id, "", "")
+	// An open read, such as a long search, keeps SQLite from emptying its write-ahead log.
+	reader, err := open(t, dir).db.BeginTx(t.Context(), &sql.TxOptions{ReadOnly: true})
 	check(t, err)
-	if onDisk() {
-		t.Fatal("the secret is still on disk")
+	defer func() { _ = reader.Rollback() }()
+	check(t, reader.QueryRow(`SELECT count(*) FROM requests`).Scan(new(int)))
+
+	for _, end := range []State{Approved, Rejected, Cancelled, Orphaned} {
+		relay := open(t, dir)
+		id, ticket := hold(t, relay, write(`{"end":"`+string(end)+`","content":"`+strings.Repeat("x ", 9000)+`ghp`+`_`+secret+`"}`))
+		if request, err := queue.Get(id); err != nil || !bytes.Contains(request.Args, []byte(secret)) || !onDisk() {
+			t.Fatal("the person cannot read what they approve", err)
+		}
+		switch end {
+		case Approved:
+			_, err = queue.Approve(id, "")
+		case Rejected:
+			_, err = queue.Reject(id, "", "")
+		case Cancelled:
+			err = ticket.Cancel()
+		default:
+			err = relay.Close()
+		}
+		if check(t, err); onDisk() {
+			t.Fatalf("the secret of a call that is %s is still on disk", end)
+		}
 	}
 }

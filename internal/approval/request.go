@@ -107,7 +107,7 @@ func (r Request) Explain() string {
 	}
 }
 
-// fate completes the sentence "the call ...", for one that is no longer pending.
+// whyNotPending completes the sentence "the call ...", for one that is no longer pending.
 func (r Request) whyNotPending() string {
 	switch r.State {
 	case Rejected:

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -28,19 +29,23 @@ func (t *unixMilli) Scan(column any) error {
 	return nil
 }
 
-func load(db auditdb.Querier, detail detail, where string, args ...any) ([]Request, error) {
+func (q *Queue) load(db auditdb.Querier, detail detail, where string, args ...any) ([]Request, error) {
 	columns := func(r *Request) []any {
 		return []any{
 			&r.slot, &r.ID, &r.State, (*unixMilli)(&r.Created), (*unixMilli)(&r.Expires),
 			&r.Server, &r.Command, &r.Method, &r.Tool, &r.Rule, &r.Note, &r.Reason, (*[]byte)(&r.Args), &r.Result,
 		}
 	}
-	return auditdb.Select(context.Background(), db, columns, `SELECT seat, id, state, created, expires,
+	requests, err := auditdb.Select(context.Background(), db, columns, `SELECT seat, id, state, created, expires,
 		server, scope, method, tool, rule, note, reason, `+string(detail)+` FROM requests WHERE `+where+` ORDER BY seat`, args...)
+	for i := range requests {
+		err = cmp.Or(err, q.arguments.fill(&requests[i]))
+	}
+	return requests, err
 }
 
-func loadOne(db auditdb.Querier, detail detail, id string) (Request, error) {
-	found, err := load(db, detail, `id = ?`, strings.ToLower(strings.TrimSpace(id)))
+func (q *Queue) loadOne(db auditdb.Querier, detail detail, id string) (Request, error) {
+	found, err := q.load(db, detail, `id = ?`, strings.ToLower(strings.TrimSpace(id)))
 	if err != nil {
 		return Request{}, err
 	}
@@ -51,7 +56,7 @@ func loadOne(db auditdb.Querier, detail detail, id string) (Request, error) {
 }
 
 // setState stores a request's next state. When it leaves Pending, nobody needs to read its arguments in full any more,
-// so their secrets are masked.
+// so the row gets a masked copy, and update deletes their file.
 func setState(tx *sql.Tx, request *Request, state State) error {
 	if request.State == Pending && len(request.Args) > 0 {
 		request.Args = audit.AppendMasked(nil, request.Args)

@@ -40,7 +40,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	}
 	var refusal error
 	err = q.update(func(tx *sql.Tx) error {
-		same, err := load(tx, withPayload, `fingerprint = ? AND (ended IS NULL OR state IN ('done', 'rejected', 'interrupted') AND ended > ?)`,
+		same, err := q.load(tx, withPayload, `fingerprint = ? AND (ended IS NULL OR state IN ('done', 'rejected', 'interrupted') AND ended > ?)`,
 			fingerprint, time.Now().Add(-q.lifetime).UnixMilli())
 		if len(same) > 0 {
 			request = same[0]
@@ -64,7 +64,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	}
 	if ticket != nil {
 		ticket.request = request
-		ticket.request.Args = nil // they may be megabytes, and the database has them
+		ticket.request.Args = nil // they may be megabytes, and their file has them
 	}
 	return request, ticket, nil
 }
@@ -86,7 +86,10 @@ func (q *Queue) insert(tx *sql.Tx, call Call, fingerprint []byte) (Request, erro
 	r := Request{ID: hex.EncodeToString(random[:]), Call: call, State: Pending, Created: now, Expires: now.Add(q.lifetime)}
 	err := tx.QueryRow(`INSERT INTO requests (id, fingerprint, state, created, expires, server, scope, method, tool, rule, note, args)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seat`, r.ID, fingerprint, r.State, r.Created.UnixMilli(), r.Expires.UnixMilli(),
-		r.Server, r.Command, r.Method, r.Tool, r.Rule, r.Note, []byte(r.Args)).Scan(&r.slot)
+		r.Server, r.Command, r.Method, r.Tool, r.Rule, r.Note, []byte(inFile)).Scan(&r.slot)
+	if err == nil {
+		err = q.arguments.write(r)
+	}
 	if err == nil {
 		err = q.holder.Hold(r.slot)
 	}
@@ -107,7 +110,7 @@ func (t *Ticket) Wait(ctx context.Context) (request Request, err error) {
 	}
 	if err == nil {
 		err = q.update(func(tx *sql.Tx) (err error) {
-			if request, err = loadOne(tx, withPayload, id); err != nil || request.State.Final() {
+			if request, err = q.loadOne(tx, withPayload, id); err != nil || request.State.Final() {
 				return err
 			}
 			if request.State != Approved {
@@ -128,7 +131,7 @@ func (t *Ticket) Wait(ctx context.Context) (request Request, err error) {
 // Finish stores the server's answer to a call that ran.
 func (t *Ticket) Finish(result []byte) error {
 	err := t.queue.update(func(tx *sql.Tx) error {
-		request, err := loadOne(tx, withPayload, t.request.ID)
+		request, err := t.queue.loadOne(tx, withPayload, t.request.ID)
 		if err != nil || request.State != Running {
 			return err
 		}
@@ -141,7 +144,7 @@ func (t *Ticket) Finish(result []byte) error {
 // Cancel withdraws the call, unless it has begun to run.
 func (t *Ticket) Cancel() error {
 	return t.queue.update(func(tx *sql.Tx) error {
-		request, err := loadOne(tx, withoutPayload, t.request.ID)
+		request, err := t.queue.loadOne(tx, withoutPayload, t.request.ID)
 		if err != nil || request.State == Running || request.State.Final() {
 			return err
 		}

@@ -3,7 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -34,16 +34,18 @@ func (f Filter) seconds() (since, until int64) {
 	return since, until
 }
 
-// counts returns a subquery for the buckets that exactly cover since to until, which are whole minutes. It uses no
-// bucket larger than widest.
-func (f Filter) counts(since, until, widest int64) (subquery string, args []any) {
+// counts returns a subquery for the buckets that exactly cover since to until, which are whole minutes.
+func (f Filter) counts(since, until int64) (subquery string, args []any) {
 	var selects []string
 	var cover func(since, until int64, bucketSizes []int64)
 	cover = func(since, until int64, bucketSizes []int64) {
 		span := bucketSizes[0]
 		from, to := ceil(since, span), floor(until, span)
-		if span != minute && (from >= to || span > widest) {
+		if span != minute && from >= to {
 			cover(since, until, bucketSizes[1:])
+			return
+		}
+		if from >= to && len(selects) > 0 {
 			return
 		}
 		selects = append(selects, `SELECT * FROM audit_counts WHERE span = ? AND start >= ? AND start < ?
@@ -64,37 +66,65 @@ type Total struct {
 	Tool     string   `json:"tool"`
 	Decision Decision `json:"decision"`
 	Count    int64    `json:"count"`
+	Failed   int64    `json:"failed,omitempty"` // how many of them the server answered with an error
+	Lost     int64    `json:"lost,omitempty"`   // how many it never answered
 }
 
 // Totals sums up the filter's decisions, sorted by server, tool and decision.
 func (x *Index) Totals(ctx context.Context, filter Filter) ([]Total, error) {
-	filter.Search = ""
-	sums := map[Total]int64{}
+	var parts []Total
 	err := x.read(ctx, func(v snapshot) error {
-		whole, edges := filter.splitAtMinutes()
-		since, until := whole.seconds()
-		counts, args := filter.counts(since, until, day)
-		rows, err := auditdb.Select(ctx, v.tx, func(t *Total) []any { return []any{&t.Server, &t.Tool, &t.Decision, &t.Count} },
-			`SELECT server, tool, decision, sum(count) FROM `+counts+` GROUP BY 1, 2, 3`, args...)
-		for _, row := range rows {
-			sums[Total{row.Server, row.Tool, row.Decision, 0}] = row.Count
+		counts, err := v.count(filter, byTool)
+		if err != nil {
+			return err
 		}
-		for _, edge := range edges {
-			err = cmp.Or(err, v.each(edge, 0, func(_ Cursor, record Record) bool {
-				sums[Total{record.Server, record.toolOrMethod(), record.Decision, 0}]++
-				return true
-			}))
-		}
+		failures, err := v.failures(filter)
+		parts = append(counts, failures...)
 		return err
 	})
-	totals := slices.AppendSeq([]Total{}, maps.Keys(sums))
-	for i := range totals {
-		totals[i].Count = sums[totals[i]]
-	}
-	slices.SortFunc(totals, func(a, b Total) int {
+	return sumUp(parts), err
+}
+
+// sumUp merges the parts that have the same server, tool and decision, and sorts them.
+func sumUp(parts []Total) []Total {
+	order := func(a, b Total) int {
 		return cmp.Or(cmp.Compare(a.Server, b.Server), cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Decision, b.Decision))
-	})
-	return totals, err
+	}
+	slices.SortFunc(parts, order)
+	totals := []Total{}
+	for i, part := range parts {
+		if i == 0 || order(parts[i-1], part) != 0 {
+			totals = append(totals, part)
+			continue
+		}
+		sum := &totals[len(totals)-1]
+		sum.Count, sum.Failed, sum.Lost = sum.Count+part.Count, sum.Failed+part.Failed, sum.Lost+part.Lost
+	}
+	return totals
+}
+
+// grouping is a query that sums the buckets of a subquery.
+type grouping string
+
+const (
+	byTool     grouping = `SELECT server, tool, decision, sum(count) FROM %s GROUP BY 1, 2, 3`
+	byDecision grouping = `SELECT '', '', decision, sum(count) FROM %s GROUP BY 3`
+)
+
+// count counts the filter's decisions exactly, in parts that the caller must add up.
+func (v snapshot) count(filter Filter, group grouping) ([]Total, error) {
+	filter.Search = ""
+	whole, edges := filter.splitAtMinutes()
+	counts, args := filter.counts(whole.seconds())
+	parts, err := auditdb.Select(v.ctx, v.tx, func(t *Total) []any { return []any{&t.Server, &t.Tool, &t.Decision, &t.Count} },
+		fmt.Sprintf(string(group), counts), args...)
+	for _, edge := range edges {
+		err = cmp.Or(err, v.each(edge, 0, func(_ Cursor, r Record) bool {
+			parts = append(parts, Total{Server: r.Server, Tool: r.toolOrMethod(), Decision: r.Decision, Count: 1})
+			return true
+		}))
+	}
+	return parts, err
 }
 
 // splitAtMinutes divides a filter into its whole minutes, which the buckets have counted, and the part of a minute at
@@ -123,14 +153,33 @@ type Bar struct {
 	Count    int64    `json:"count"`
 }
 
-// Chart counts the filter's decisions in steps from filter.Since. Both are taken as whole minutes.
-func (x *Index) Chart(ctx context.Context, filter Filter, step time.Duration) ([]Bar, error) {
-	since, until := filter.seconds()
-	since, width := floor(since, minute), max(minute, floor(int64(step.Seconds()), minute))
-	widest := bucketSizes[slices.IndexFunc(bucketSizes[:], func(span int64) bool { return since%span == 0 && width%span == 0 })]
-	counts, args := filter.counts(since, ceil(until, minute), widest)
-	return auditdb.Select(ctx, x.db, func(b *Bar) []any { return []any{&b.Start, &b.Decision, &b.Count} },
-		`SELECT start - (start - ?) % ?, decision, sum(count) FROM `+counts+` GROUP BY 1, 2`, append([]any{since, width}, args...)...)
+// Chart counts the decisions that Totals would, in steps that begin at starts, which are Unix seconds in rising order.
+// The first step begins where the filter does, and the last one ends where it does.
+func (x *Index) Chart(ctx context.Context, filter Filter, starts []int64) ([]Bar, error) {
+	bars := []Bar{}
+	err := x.read(ctx, func(v snapshot) error {
+		for i, start := range starts {
+			step := filter
+			if i > 0 && start > filter.Since.Unix() {
+				step.Since = time.Unix(start, 0)
+			}
+			if i+1 < len(starts) {
+				step.Until = time.Unix(starts[i+1], 0)
+			}
+			parts, err := v.count(step, byDecision)
+			if err != nil {
+				return err
+			}
+			for i := range parts {
+				parts[i].Server, parts[i].Tool = "", ""
+			}
+			for _, total := range sumUp(parts) {
+				bars = append(bars, Bar{start, total.Decision, total.Count})
+			}
+		}
+		return nil
+	})
+	return bars, err
 }
 
 // Extent is what the whole log covers.

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"paddock/internal/audit/auditdb"
 )
@@ -29,25 +28,32 @@ func outcomeLabel(call string) string        { return label("o", call) }
 // toolOrMethod is the name that a record is counted under.
 func (r *Record) toolOrMethod() string { return cmp.Or(r.Tool, r.Method) }
 
-// wordsOf returns the words by which a record is found.
+// wordsOf returns the words by which a decision is found.
 func wordsOf(r *Record) string {
-	if r.Decision == "" {
-		return outcomeLabel(r.Call)
-	}
 	words := make([]byte, 0, 128+len(r.Args))
 	words = append(words, everyDecision+" "+serverLabel(r.Server)+" "+instanceLabel(r.Instance)+" "+decisionLabel(r.Decision)...)
-	for _, text := range []string{r.Call, r.Server, r.toolOrMethod(), string(r.Decision), r.Rule, r.Reason} {
+	for run := range runs(r.Call) {
+		words = appendWord(words, run) // an id has no parts that anyone would search for
+	}
+	for _, text := range []string{r.Server, r.toolOrMethod(), string(r.Decision), r.Decision.chartName(), r.Rule, r.Reason} {
 		words = appendWords(words, text)
 	}
 	return string(appendWords(words, withoutEscapes(string(r.Args))))
 }
 
-// appendWords appends the runs of letters and digits in text, in lower case, each after a space.
-func appendWords(words []byte, text string) []byte {
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }) {
-		words = append(append(words, ' '), strings.ToLower(word)...)
+// chartName is the name under which the page's chart counts a decision, if that is not its own.
+func (d Decision) chartName() string {
+	switch d {
+	case Allow:
+		return "allowed"
+	case Deny, Refused, Blocked:
+		return "denied"
+	case Confirm:
+		return "asked"
+	case Cancelled, Expired, Orphaned:
+		return "lapsed"
 	}
-	return words
+	return ""
 }
 
 // withoutEscapes blanks the escapes in JSON, so that the n of \n does not join the next word. A Log escapes no letter.
@@ -74,7 +80,7 @@ type query struct {
 // query turns the filter into a full-text query. The search's last word is a prefix, as the user may still be typing
 // it.
 func (f Filter) query() (q query) {
-	words := strings.Fields(string(appendWords(nil, f.Search)))
+	words := searchWords(f.Search)
 	if len(words) > 0 {
 		words, q.prefix = words[:len(words)-1], words[len(words)-1]
 	}

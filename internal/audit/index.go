@@ -55,7 +55,10 @@ func (x *Index) Sync(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	if len(files) == 0 {
+		return nil
+	}
+	return x.matchFailures(ctx, files[0].id)
 }
 
 // Backlog returns how many bytes of the log Sync has yet to read.
@@ -72,7 +75,7 @@ func (x *Index) Backlog(ctx context.Context) (size int64, err error) {
 // are gone.
 func (x *Index) openFiles(ctx context.Context, db auditdb.Querier) (files logFiles, stale []int64, err error) {
 	known, err := auditdb.Select(ctx, db, func(f *logFile) []any { return []any{&f.id, &f.firstLineHash, &f.indexed} },
-		`SELECT id, mark, indexed FROM audit_files`)
+		`SELECT id, first_line_hash, indexed FROM audit_files`)
 	if err == nil {
 		files, err = openFiles(x.path)
 	}
@@ -95,7 +98,8 @@ func (x *Index) reconcile(ctx context.Context) (files logFiles, err error) {
 		}
 		for _, id := range stale {
 			if _, err := tx.Exec(fmt.Sprintf(`DROP TABLE audit_vocabulary_%d; DROP TABLE audit_words_%[1]d;
-				DELETE FROM audit_counts WHERE file = %[1]d; DELETE FROM audit_files WHERE id = %[1]d`, id)); err != nil {
+				DELETE FROM audit_counts WHERE file = %[1]d; DELETE FROM audit_failures WHERE file = %[1]d;
+				DELETE FROM audit_files WHERE id = %[1]d`, id)); err != nil {
 				return err
 			}
 		}
@@ -116,7 +120,7 @@ func addFile(tx *sql.Tx, file *logFile) error {
 	if file.id != 0 {
 		return nil
 	}
-	if err := tx.QueryRow(`INSERT INTO audit_files (mark) VALUES (?) RETURNING id`, file.firstLineHash).Scan(&file.id); err != nil {
+	if err := tx.QueryRow(`INSERT INTO audit_files (first_line_hash) VALUES (?) RETURNING id`, file.firstLineHash).Scan(&file.id); err != nil {
 		return err
 	}
 	_, err := tx.Exec(fmt.Sprintf(`CREATE VIRTUAL TABLE audit_words_%d USING fts5(
@@ -144,10 +148,12 @@ func (x *Index) indexFile(ctx context.Context, file *logFile) error {
 
 // batch is a run of lines, parsed before the database is locked.
 type batch struct {
-	file   *logFile
-	end    int64
-	rows   []wordsRow
-	counts map[countKey]*bucket
+	file     *logFile
+	end      int64
+	rows     []wordsRow
+	counts   map[countKey]*bucket
+	open     map[string]*placedRecord // the forwarded calls whose outcomes have not been read yet
+	failures []failure
 }
 
 type wordsRow struct {
@@ -167,24 +173,40 @@ type bucket struct {
 }
 
 func newBatch(file *logFile, lines []byte) (*batch, error) {
-	b := &batch{file: file, end: file.indexed, counts: map[countKey]*bucket{}}
+	b := &batch{file: file, end: file.indexed, counts: map[countKey]*bucket{}, open: map[string]*placedRecord{}}
 	for line := range bytes.Lines(lines) {
 		record, ok, err := parseLine(line)
 		if err != nil {
 			return nil, err
 		}
-		if ok && len(line) < maxLine {
-			b.add(&record, b.end)
-		}
+		offset := b.end
 		b.end += int64(len(line))
+		switch {
+		case !ok || len(line) >= maxLine:
+		case record.Decision == "":
+			b.addOutcome(&record, offset)
+		default:
+			b.addDecision(&record, offset)
+		}
 	}
 	return b, nil
 }
 
-func (b *batch) add(record *Record, offset int64) {
+func (b *batch) addOutcome(record *Record, offset int64) {
+	decision := b.open[record.Call]
+	delete(b.open, record.Call)
+	if decision == nil || b.file.at(b.end)-decision.at > nearby {
+		b.rows = append(b.rows, wordsRow{offset, outcomeLabel(record.Call)})
+	}
+	if record.Outcome == Failed || record.Outcome == Lost {
+		b.failures = append(b.failures, failure{record.Call, record.Outcome, decision})
+	}
+}
+
+func (b *batch) addDecision(record *Record, offset int64) {
 	b.rows = append(b.rows, wordsRow{offset, wordsOf(record)})
-	if record.Decision == "" {
-		return
+	if record.forwarded() {
+		b.open[record.Call] = &placedRecord{*record, b.file.at(offset)}
 	}
 	for _, span := range bucketSizes {
 		key := countKey{span, record.Time.Unix() / span * span, record.Server, record.toolOrMethod(), record.Decision}
@@ -210,6 +232,11 @@ func (b *batch) store(tx *sql.Tx) error {
 	}
 	if err := errors.Join(b.storeWords(tx), b.storeCounts(tx)); err != nil {
 		return err
+	}
+	for _, failure := range b.failures {
+		if err := failure.store(tx, b.file.id); err != nil {
+			return err
+		}
 	}
 	b.file.indexed = b.end
 	_, err = tx.Exec(`UPDATE audit_files SET indexed = ? WHERE id = ?`, b.end, b.file.id)

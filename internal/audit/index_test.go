@@ -66,7 +66,7 @@ func TestIndexAgreesWithAPlainScan(t *testing.T) {
 		for _, r := range slices.Backward(all) {
 			if filter.matches(r) {
 				want = append(want, r)
-				wantSums[Total{r.Server, r.Tool, r.Decision, 0}]++
+				wantSums[Total{Server: r.Server, Tool: r.Tool, Decision: r.Decision}]++
 			}
 		}
 		if diff := cmp.Diff(want, list(t, index, filter), cmpopts.EquateEmpty()); diff != "" {
@@ -75,21 +75,25 @@ func TestIndexAgreesWithAPlainScan(t *testing.T) {
 		totals, err := index.Totals(t.Context(), filter)
 		check(t, err)
 		for _, total := range totals {
-			gotSums[Total{total.Server, total.Tool, total.Decision, 0}] = total.Count
+			gotSums[Total{Server: total.Server, Tool: total.Tool, Decision: total.Decision}] = total.Count
 		}
 		if diff := cmp.Diff(wantSums, gotSums); diff != "" {
 			t.Fatalf("%+v: %s", filter, diff)
 		}
 	}
 	for _, step := range []time.Duration{5 * time.Minute, time.Hour, 24 * time.Hour} {
-		for _, since := range []time.Time{all[99].Time.Truncate(step), all[99].Time.Truncate(time.Hour).Add(30 * time.Minute)} {
+		for _, since := range []time.Time{all[99].Time, all[99].Time.Truncate(time.Hour).Add(30 * time.Minute)} {
+			var starts []int64
+			for i := range 40 {
+				starts = append(starts, since.Truncate(step).Add(time.Duration(i)*step).Unix())
+			}
 			want, got := map[Bar]int64{}, map[Bar]int64{}
 			for _, r := range all {
 				if !r.Time.Before(since) {
-					want[Bar{since.Add(r.Time.Sub(since) / step * step).Unix(), r.Decision, 0}]++
+					want[Bar{min(r.Time.Truncate(step).Unix(), starts[39]), r.Decision, 0}]++
 				}
 			}
-			bars, err := index.Chart(t.Context(), Filter{Since: since}, step)
+			bars, err := index.Chart(t.Context(), Filter{Since: since}, starts)
 			check(t, err)
 			for _, bar := range bars {
 				got[Bar{bar.Start, bar.Decision, 0}] = bar.Count
@@ -122,6 +126,68 @@ func TestSearchAndOutcomes(t *testing.T) {
 	}
 	if got := list(t, index, Filter{Server: "files"}); got[0].Outcome != Failed || got[0].Millis != 1.5 {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestASearchFindsThePartsOfAName(t *testing.T) {
+	dir := t.TempDir()
+	log, index := openLog(t, dir), openIndex(t, dir)
+	check(t, log.Write(
+		Record{Decision: Allow, Args: []byte(`{"path":"oldCustomerInvoices2024.csv","by":"parseHTTPHeader"}`)},
+		Record{Decision: Deny, Args: []byte(`{"path":"ユーザー設定ファイルv2.json"}`)},
+		Record{Decision: Blocked, Reason: "定設"}))
+	for search, want := range map[string]string{
+		"invoices": "allow", "invoices csv": "allow", "CUSTOMERinvoices": "allow", "oldcustomerinvoices2024.c": "allow", "2024": "allow",
+		"http header": "allow", "voices": "", "設定": "deny", "設定ファイル json": "deny", "ザー": "deny", "設 v2": "deny", "設": "blocked deny",
+		"設置": "", "denied": "blocked deny", "allowed": "allow",
+	} {
+		var found []string
+		for _, record := range list(t, index, Filter{Search: search}) {
+			found = append(found, string(record.Decision))
+		}
+		if got := strings.Join(found, " "); got != want {
+			t.Errorf("%q finds %q, want %q", search, got, want)
+		}
+	}
+}
+
+func TestAnOutcomeJoinsItsDecisionAtAnyDistance(t *testing.T) {
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(3, 4))
+	log, index := openLog(t, dir), openIndex(t, dir)
+	log.maxSize = 24 << 10
+	start := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	check(t, log.Write(Record{Call: "rotatedaway", Outcome: Failed}))
+	var calls []Record
+	for i := range 400 {
+		call := Record{Version: 1, Time: start.Add(time.Duration(i) * 7 * time.Second), Call: fmt.Sprint("c", i), Method: "ping"}
+		call.Decision = []Decision{Allow, Approved}[random.IntN(2)]
+		check(t, log.Write(call))
+		calls = append(calls, call)
+		if earlier := &calls[max(0, i-random.IntN(1<<random.IntN(9)))]; earlier.Outcome == "" {
+			earlier.Outcome = []Outcome{OK, Failed, Lost}[random.IntN(3)]
+			check(t, log.Write(Record{Call: earlier.Call, Outcome: earlier.Outcome}))
+		}
+		if random.IntN(100) == 0 {
+			check(t, index.Sync(t.Context()))
+		}
+	}
+	slices.Reverse(calls)
+	if diff := cmp.Diff(calls, list(t, index, Filter{})); diff != "" {
+		t.Fatal(diff)
+	}
+	for _, filter := range []Filter{{Decision: Allow}, {Decision: Approved, Since: calls[300].Time, Until: calls[50].Time}} {
+		counts := map[Outcome]int64{}
+		want := Total{Tool: "ping", Decision: filter.Decision}
+		for _, call := range calls {
+			if filter.matches(call) {
+				counts[call.Outcome]++
+				want.Count, want.Failed, want.Lost = want.Count+1, counts[Failed], counts[Lost]
+			}
+		}
+		got, err := index.Totals(t.Context(), filter)
+		if err != nil || !slices.Equal(got, []Total{want}) {
+			t.Errorf("got %+v (%v), want %+v", got, err, want)
+		}
 	}
 }
 
@@ -192,7 +258,7 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 	if err := index.Sync(t.Context()); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("log: %v", err)
 	}
-	_, err := index.db.Exec(`PRAGMA user_version = 2`)
+	_, err := index.db.Exec(`PRAGMA user_version = 99`)
 	check(t, err)
 	if _, err := OpenIndex(dir); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("database: %v", err)

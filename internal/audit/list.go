@@ -54,23 +54,23 @@ func (x *Index) read(ctx context.Context, use func(snapshot) error) error {
 	return use(snapshot{ctx, tx, slices.DeleteFunc(slices.Clone(files), func(file *logFile) bool { return file.id == 0 })})
 }
 
-// List returns at most limit decisions from before a cursor.
+// List returns decisions from before a cursor: at most limit, which must be positive.
 func (x *Index) List(ctx context.Context, filter Filter, before Cursor, limit int) (Page, error) {
 	page := Page{Records: []Record{}}
 	err := x.read(ctx, func(v snapshot) error {
-		var last Cursor
+		var places []Cursor
 		err := v.each(filter, before, func(at Cursor, record Record) bool {
 			if len(page.Records) >= limit {
-				page.Next = last
+				page.Next = places[len(places)-1]
 				return false
 			}
-			page.Records, last = append(page.Records, record), at
+			page.Records, places = append(page.Records, record), append(places, at)
 			return true
 		})
 		if err != nil {
 			return err
 		}
-		return v.addOutcomes(page.Records)
+		return v.addOutcomes(page.Records, places)
 	})
 	return page, err
 }
@@ -130,35 +130,13 @@ func (v snapshot) searchFile(file *logFile, q query, first, last Cursor, visit f
 	return true, rows.Err()
 }
 
-// addOutcomes fills in the outcome of each forwarded call, which the log has in a later record.
-func (v snapshot) addOutcomes(records []Record) error {
-	forwarded := map[string]*Record{}
-	var terms []string
-	for i, record := range records {
-		if record.Call != "" && (record.Decision == Allow || record.Decision == Approved) {
-			forwarded[record.Call] = &records[i]
-			terms = append(terms, outcomeLabel(record.Call))
-		}
-	}
-	if len(terms) == 0 {
-		return nil
-	}
-	return v.search(query{terms: joinTerms(terms, "OR")}, 0, endOfLog, func(_ Cursor, outcome Record) bool {
-		if record := forwarded[outcome.Call]; record != nil {
-			record.Outcome, record.Millis = outcome.Outcome, outcome.Millis
-			delete(forwarded, outcome.Call)
-		}
-		return len(forwarded) > 0
-	})
-}
-
 // bounds returns the part of the log that holds the records of the filter's period, to the minute.
 func (v snapshot) bounds(filter Filter) (first, last Cursor, err error) {
 	if filter.Since.IsZero() && filter.Until.IsZero() {
 		return 0, endOfLog, nil
 	}
 	since, until := filter.seconds()
-	counts, args := filter.counts(floor(since, minute), ceil(until, minute), day)
+	counts, args := filter.counts(floor(since, minute), ceil(until, minute))
 	found, err := auditdb.Select(v.ctx, v.tx, func(t *bucket) []any { return []any{&t.first, &t.last} },
 		`SELECT ifnull(min(first), 0), ifnull(max(last), 0) FROM `+counts, args...)
 	if err != nil {

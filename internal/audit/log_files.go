@@ -104,6 +104,8 @@ const (
 
 func (f *logFile) at(offset int64) Cursor { return Cursor(f.id<<offsetBits + offset) }
 
+func (c Cursor) file() int64 { return int64(c >> offsetBits) }
+
 // parseLine returns false for a damaged line, which the caller skips. It returns an error only for a newer format.
 func parseLine(line []byte) (record Record, ok bool, err error) {
 	malformed := json.Unmarshal(line, &record) != nil

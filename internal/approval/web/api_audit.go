@@ -15,8 +15,6 @@ import (
 const (
 	pageSize  = 25
 	maxSearch = 200
-	maxBars   = 62
-	day       = 24 * time.Hour
 	// syncWait is how long an answer waits for the index. A longer backlog is read meanwhile, and the page says so.
 	syncWait = 100 * time.Millisecond
 )
@@ -34,17 +32,11 @@ type shownRecord struct {
 	Fields []approval.Field `json:"fields"`
 }
 
-type chart struct {
-	Start int64       `json:"start"` // Unix seconds
-	Step  int64       `json:"step"`
-	Steps int64       `json:"steps"`
-	Bars  []audit.Bar `json:"bars"`
-}
-
 type auditQuery struct {
 	filter audit.Filter
 	period time.Duration // zero for all time
 	before audit.Cursor
+	zone   *time.Location // of the browser
 }
 
 func parseAuditQuery(values url.Values) (q auditQuery, err error) {
@@ -60,6 +52,9 @@ func parseAuditQuery(values url.Values) (q auditQuery, err error) {
 	if q.period, err = time.ParseDuration(cmp.Or(values.Get("period"), "0")); err != nil || q.period < 0 {
 		return q, fmt.Errorf("the period %q is not a duration such as 24h", values.Get("period"))
 	}
+	if q.zone, err = time.LoadLocation(cmp.Or(values.Get("zone"), "Local")); err != nil {
+		q.zone = time.Local // a browser may know a newer zone, and the counts are right in any
+	}
 	before, err := strconv.ParseUint(cmp.Or(values.Get("before"), "0"), 10, 63)
 	q.before = audit.Cursor(before)
 	return q, err
@@ -70,7 +65,7 @@ func (a *api) audit(r *http.Request) (page auditPage, err error) {
 	if err != nil {
 		return page, fmt.Errorf("%w: %w", errBadRequest, err)
 	}
-	ctx, now := r.Context(), time.Now()
+	ctx, now := r.Context(), time.Now().In(q.zone)
 	if page.Backlog, err = a.sync(); err != nil {
 		return page, err
 	}
@@ -79,11 +74,10 @@ func (a *api) audit(r *http.Request) (page auditPage, err error) {
 		return page, err
 	}
 	page.Servers, page.Chart = extent.Servers, chartSteps(now, cmp.Or(q.period, now.Sub(extent.Oldest)))
-	charted := q.filter
-	if charted.Since = time.Unix(page.Chart.Start, 0); q.period != 0 {
-		q.filter.Since = charted.Since
+	if q.period != 0 {
+		q.filter.Since = now.Add(-q.period)
 	}
-	if page.Chart.Bars, err = a.index.Chart(ctx, charted, time.Duration(page.Chart.Step)*time.Second); err != nil {
+	if page.Chart.Bars, err = a.index.Chart(ctx, q.filter, page.Chart.Starts); err != nil {
 		return page, err
 	}
 	list, err := a.index.List(ctx, q.filter, q.before, pageSize)
@@ -102,22 +96,4 @@ func (a *api) sync() (backlog int64, err error) {
 	case <-time.After(syncWait):
 		return a.index.Backlog(a.ctx)
 	}
-}
-
-// chartSteps divides the period that ends now into at most maxBars steps of a round length.
-func chartSteps(now time.Time, period time.Duration) chart {
-	period = min(max(period, 30*time.Minute), 100*365*day)
-	step := (period/maxBars/day + 1) * day
-	for _, round := range []time.Duration{day, 6 * time.Hour, 3 * time.Hour, time.Hour, 5 * time.Minute, time.Minute} {
-		if period/round < maxBars {
-			step = round
-		}
-	}
-	// Steps begin at local midnight, to the nearest hour, since the index counts by the hour.
-	var shift time.Duration
-	if _, offset := now.Zone(); step <= day {
-		shift = (time.Duration(offset) * time.Second).Round(time.Hour)
-	}
-	start := now.Add(shift - period).Truncate(step).Add(-shift)
-	return chart{Start: start.Unix(), Step: int64(step.Seconds()), Steps: int64(now.Sub(start)/step) + 1}
 }

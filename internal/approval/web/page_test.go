@@ -195,13 +195,26 @@ func TestSettings(t *testing.T) {
 	}
 }
 
-func TestAChartCoversItsPeriodInFewSteps(t *testing.T) {
-	for _, offset := range []int{0, -8 * 3600, 5*3600 + 1800} {
-		now := time.Date(2026, 3, 1, 14, 37, 5, 0, time.FixedZone("", offset))
-		for period := time.Second; period < 20*365*day; period += period / 3 {
-			c := chartSteps(now, period)
-			if c.Start > now.Add(-period).Unix() || c.Start+c.Step*c.Steps <= now.Unix() || c.Steps > maxBars+2 || c.Start%60 != 0 {
-				t.Fatalf("%v: %+v", period, c)
+func TestAChartCoversItsPeriodInFewRoundSteps(t *testing.T) {
+	// Berlin's clocks change on 29 March and 25 October. Santiago's skip the midnight of 6 September.
+	for _, name := range []string{"UTC", "Asia/Kolkata", "Asia/Kathmandu", "Europe/Berlin", "America/Santiago"} {
+		zone, err := time.LoadLocation(name)
+		check(t, err)
+		for _, date := range []string{"2026-03-29", "2026-09-06", "2026-10-25"} {
+			now, err := time.ParseInLocation(time.DateTime, date+" 14:37:05", zone)
+			check(t, err)
+			for period := time.Second; period < 20*365*day; period += period / 3 {
+				c := chartSteps(now, period)
+				if c.Starts[0] > now.Add(-period).Unix() || len(c.Starts) > maxBars+2 || c.Starts[len(c.Starts)-1]+c.Step+3600 <= now.Unix() {
+					t.Fatalf("%v before %v: %+v", period, now, c)
+				}
+				for _, second := range c.Starts {
+					start := time.Unix(second, 0).In(zone)
+					firstOfDay := start.Add(-time.Second).Day() != start.Day()
+					if clock := int64(start.Hour()*3600 + start.Minute()*60 + start.Second()); clock%c.Step != 0 && !firstOfDay {
+						t.Fatalf("a step of %d s begins at %v", c.Step, start)
+					}
+				}
 			}
 		}
 	}

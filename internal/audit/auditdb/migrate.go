@@ -14,7 +14,7 @@ import (
 // migrations lists the steps that build the schema, oldest first. A file's user_version is the number of steps that
 // it has had. To change the schema, append a step. Never edit one that has been released, since users' files have it.
 func migrations() []string {
-	return []string{createTables}
+	return []string{createTables, indexFailuresAndWordParts}
 }
 
 // createTables is the schema of release 0.1.0.
@@ -37,6 +37,18 @@ CREATE TABLE IF NOT EXISTS audit_counts (
 	span INTEGER, start INTEGER, server TEXT, tool TEXT, decision TEXT, file INTEGER,
 	count INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
 	PRIMARY KEY (span, start, server, tool, decision, file)) WITHOUT ROWID;`
+
+// indexFailuresAndWordParts makes format 2. audit_failures has a row for each forwarded call that failed or was lost,
+// with the time, in microseconds, and the other fields of its decision. Those are null until that has been found.
+//
+// The full-text index gains new words, so the step changes each file's digest, and the next Sync indexes the log anew.
+// The column's new name stops a 0.1.0 that is still running from adding to the index in its own way.
+const indexFailuresAndWordParts = `
+CREATE TABLE audit_failures (
+	file INTEGER NOT NULL, call TEXT NOT NULL, outcome TEXT NOT NULL, time INTEGER, server TEXT, tool TEXT, decision TEXT);
+CREATE INDEX audit_failures_by_time ON audit_failures (time);
+ALTER TABLE audit_files RENAME COLUMN mark TO first_line_hash;
+UPDATE audit_files SET first_line_hash = 'outdated ' || id;`
 
 // migrate applies the steps that db has not had, all in one transaction, so that a failure leaves the file as it was.
 // If db is up to date, migrate takes no write lock.

@@ -65,17 +65,12 @@ func TestACallQueuedByTheFirstReleaseCanBeApproved(t *testing.T) {
 	}
 }
 
-func TestTheIndexOfTheFirstReleaseIsKeptOrAdded(t *testing.T) {
-	for database, indexed := range map[string]bool{"0.1.0.db": true, "0.1.0-queue-only.db": false} {
+func TestTheAuditOfTheFirstReleaseIsCountedAndSearched(t *testing.T) {
+	for _, database := range []string{"0.1.0.db", "0.1.0-queue-only.db"} {
 		index := must(audit.OpenIndex(dataDirWith(t, database)))
 		defer index.Close()
-		if backlog := must(index.Backlog(t.Context())); (backlog == 0) != indexed {
-			t.Fatalf("%s: %d bytes are not indexed", database, backlog)
-		}
-		if !indexed {
-			if err := index.Sync(t.Context()); err != nil {
-				t.Fatal(err)
-			}
+		if err := index.Sync(t.Context()); err != nil {
+			t.Fatal(err)
 		}
 		want := []audit.Total{
 			{Server: "files", Tool: "initialize", Decision: audit.Allow, Count: 1},
@@ -86,7 +81,7 @@ func TestTheIndexOfTheFirstReleaseIsKeptOrAdded(t *testing.T) {
 		if diff := cmp.Diff(want, must(index.Totals(t.Context(), audit.Filter{}))); diff != "" {
 			t.Errorf("%s:\n%s", database, diff)
 		}
-		if found := must(index.List(t.Context(), audit.Filter{Search: "notes"}, 0, 10)).Records; len(found) != 1 || found[0].Call != waitingID {
+		if found := must(index.List(t.Context(), audit.Filter{Search: "notes asked"}, 0, 10)).Records; len(found) != 1 || found[0].Call != waitingID {
 			t.Errorf("%s: a search found %v", database, found)
 		}
 	}

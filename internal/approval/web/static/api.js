@@ -16,13 +16,14 @@ export class Refusal extends Error {
   }
 }
 
-async function send(path, options) {
+// send gives up after a while, since a process that is stopped accepts connections and never answers.
+async function send(path, options, seconds) {
   const headers = { Authorization: `Bearer ${localStorage.getItem("token")}` };
-  const response = await fetch(`api/${path}`, { ...options, headers, credentials: "same-origin" });
+  const response = await fetch(`api/${path}`, { ...options, headers, credentials: "same-origin", signal: AbortSignal.timeout(seconds * 1000) });
   const body = await response.json();
   if (!response.ok) throw new Refusal(response.status, body.error);
   return body;
 }
 
-export const get = (path, query = {}) => send(`${path}?${new URLSearchParams(query)}`);
-export const post = (path, body = {}) => send(path, { method: "POST", body: JSON.stringify(body) });
+export const get = (path, query = {}, seconds = 10) => send(`${path}?${new URLSearchParams(query)}`, {}, seconds);
+export const post = (path, body = {}) => send(path, { method: "POST", body: JSON.stringify(body) }, 20);

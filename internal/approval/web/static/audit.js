@@ -1,5 +1,5 @@
 import { get } from "./api.js";
-import { drawChart, series, seriesOf } from "./chart.js";
+import { drawChart, series, seriesOf, yearOf } from "./chart.js";
 import { $, el, fieldList, oneLine } from "./text.js";
 
 const filters = $("#filters");
@@ -8,30 +8,32 @@ let next = "";
 let latest = 0; // numbers the requests, so that a slow answer cannot replace a newer one
 let loading = false;
 let rows = new Map();
+let shown = ""; // the query that the rows and the chart answer
 
 function when(time) {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
   const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
-  return date.toLocaleString([], today ? { ...clock, second: "2-digit" } : { ...clock, month: "short", day: "numeric" });
+  return date.toLocaleString([], today ? { ...clock, second: "2-digit" } : { ...clock, ...yearOf(date), month: "short", day: "numeric" });
 }
 
 function summary({ fields, reason }) {
-  if (fields.length === 0) return [el("span", "faint", oneLine(reason))];
-  return fields.slice(0, 4).flatMap(({ name, value }) => [el("span", "faint", oneLine(name)), " ", oneLine(value.slice(0, 120)), "  "]);
+  if (fields.length === 0) return [el("span", "faint", oneLine(reason, { exact: false }))];
+  return fields.slice(0, 4).flatMap(({ name, value, exact }) =>
+    [el("span", "faint", oneLine(name)), " ", oneLine(value.slice(0, 120), { exact }), "  "]);
 }
 
 function outcome({ outcome, ms }) {
-  if (outcome && outcome !== "ok") return el("span", "outcome failed", outcome);
+  if (outcome && outcome !== "ok") return el("span", "outcome failed", outcome === "error" ? "failed" : outcome);
   if (!ms) return el("span", "outcome", outcome ?? "");
   return el("span", "outcome", ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`);
 }
 
 function details(record) {
-  const facts = ["time", "call", "server", "method", "tool", "rule", "reason"].filter((name) => record[name]);
+  const facts = ["time", "call", "server", "method", "tool", "rule", "reason", "outcome"].filter((name) => record[name]);
   return el("div", "details",
     el("div", "", el("h4", "", "Arguments"), fieldList(record.fields)),
-    el("div", "", el("h4", "", "Record"), fieldList(facts.map((name) => ({ name, value: record[name], text: true })))));
+    el("div", "", el("h4", "", "Record"), fieldList(facts.map((name) => ({ name, value: record[name], text: true, exact: name !== "reason" })))));
 }
 
 function newRow(record) {
@@ -64,14 +66,21 @@ function addOptions(select, values) {
 export async function refreshAudit() {
   const request = ++latest;
   const query = Object.fromEntries(new FormData(filters));
+  const wanted = JSON.stringify([query, cursors]);
+  const { timeZone: zone } = Intl.DateTimeFormat().resolvedOptions();
   loading = true;
-  const page = await get("audit", { ...query, before: cursors.at(-1) ?? "" }).catch((error) => ({ error }));
+  $("#audit").classList.toggle("outdated", wanted !== shown);
+  const page = await get("audit", { ...query, zone, before: cursors.at(-1) ?? "" }, 20).catch((error) => ({ error }));
   if (request !== latest) return;
   loading = false;
+  $("#audit").classList.remove("outdated");
+  $("#audit-error").hidden = !page.error;
+  $("#audit").hidden = Boolean(page.error) && wanted !== shown;
   if (page.error) {
-    $("#audit-note").textContent = page.error.message;
+    $("#audit-error").textContent = `The audit cannot be loaded: ${page.error.status ? page.error.message : "paddock is not answering"}.`;
     return;
   }
+  shown = wanted;
   next = page.next;
   addOptions(filters.elements.server, page.servers);
   drawChart(page.chart);

@@ -1,34 +1,36 @@
-import { Refusal, get, signIn } from "./api.js";
+import { Refusal, signIn } from "./api.js";
 import { refreshAudit } from "./audit.js";
-import { onKey, showPending } from "./pending.js";
+import "./keys.js";
+import { refreshPending, setConnected } from "./pending.js";
 import { $ } from "./text.js";
+
+const pollMillis = 400;
 
 function setTheme(theme) {
   if (theme) document.documentElement.dataset.theme = theme;
 }
 
 function setStatus(state, text) {
-  Object.assign($("#status"), { className: state, textContent: text });
+  if ($("#status").textContent !== text) Object.assign($("#status"), { className: state, textContent: text });
+  setConnected(state === "live");
   $("#signed-out").hidden = state !== "signed-out";
-  if (state !== "away") $("main").hidden = state === "signed-out";
+  $("main").hidden = state === "signed-out";
 }
 
-// follow long-polls for waiting calls. It retries after any error, since another process may take the port over.
+// follow polls for waiting calls. It keeps no request open, because a browser has only six connections to a host for all
+// its tabs. It retries after any error, since another process may take the port over.
 async function follow() {
-  for (let query = {}; ; ) {
+  for (;;) {
     try {
-      const { now, pending } = await get("pending", query);
+      const changed = (await refreshPending()) || !$("#status.live");
       setStatus("live", "Live");
-      await showPending(pending, Date.parse(now) - Date.now());
-      query = { seen: pending.map((call) => call.id).join() };
-      refreshAudit();
+      if (changed) refreshAudit();
     } catch (error) {
-      if (!(error instanceof Refusal)) setStatus("away", "Waiting for paddock to run");
+      if (!(error instanceof Refusal)) setStatus("away", "Waiting for paddock to answer");
       else if (error.status === 401) setStatus("signed-out", "Signed out");
       else setStatus("away", error.message);
-      query = {};
-      await new Promise((resume) => setTimeout(resume, 1000));
     }
+    await new Promise((resume) => setTimeout(resume, pollMillis));
   }
 }
 
@@ -38,15 +40,5 @@ $("#theme").onclick = () => {
   localStorage.setItem("theme", dark ? "light" : "dark");
   setTheme(localStorage.getItem("theme"));
 };
-
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
-  if (event.key === "/") {
-    event.preventDefault();
-    $("#filters input").focus();
-  } else {
-    onKey(event);
-  }
-});
 
 signIn().finally(follow);

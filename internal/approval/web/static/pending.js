@@ -1,125 +1,123 @@
+// The list of waiting calls, and the decisions on them.
 import { get, post } from "./api.js";
-import { $, el, fieldList, isDeceptive, oneLine } from "./text.js";
+import { Card } from "./card.js";
+import { select, selection, stepOf } from "./selection.js";
+import { $ } from "./text.js";
 
-// An agent could cancel one call just as the user approves it, so that another slides under the pointer or the
-// selection. So a card that no longer waits keeps its place for lingerMillis, and after it has gone the page ignores
-// approvals for steadyMillis.
-const lingerMillis = 1200;
-const steadyMillis = 700;
-let steadyAt = 0;
+const lingerMillis = 2000; // how long a call that has ended still shows its result
+const steadyMillis = 700; // how long a card that has appeared or moved ignores clicks, which were aimed at something else
 
 const cards = new Map();
+let connected = false;
 let clockSkew = 0;
 
-const waiting = () => [...document.querySelectorAll(".call:not(.settled)")];
-const selected = () => $(".call.selected:not(.settled)");
+export const waitingCards = () => [...cards.values()].filter((card) => card.waiting);
 
-function select(card) {
-  for (const other of cards.values()) other.classList.toggle("selected", other === card);
+// askToApprove is the first of the two acts that approve a call.
+export function askToApprove(card) {
+  if (!card.waiting || !connected) return;
+  card.node.focus({ preventScroll: true });
+  select(card, "confirming");
+  card.reveal("end");
 }
 
-function tick(card) {
-  const seconds = Math.max(0, Math.round((card.expires - Date.now() - clockSkew) / 1000));
-  $("time", card).textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
-  $("time", card).classList.toggle("soon", seconds < 60);
-  $("time", card).style.setProperty("--left", (seconds * 1000) / (card.expires - card.created));
-}
-
-async function settle(card, state, text) {
-  if (card.classList.contains("settled")) return;
-  card.classList.add("settled", state);
-  $(".decision-text", card).textContent = text;
-  // A reason that is being typed keeps its box, or its next "a" would approve another call.
-  const reason = $(".reason", card);
-  if (reason === document.activeElement) await new Promise((resume) => (reason.onblur = resume));
-  setTimeout(() => {
-    cards.delete(card.dataset.id);
-    card.remove();
-    if (state === "gone") steadyAt = Date.now() + steadyMillis;
-    updateSummary();
-  }, lingerMillis);
-}
-
-function updateSummary() {
-  const count = waiting().length;
-  Object.assign($("#count"), { textContent: count, hidden: count === 0 });
-  $("#all-clear").hidden = cards.size > 0;
-  document.title = count ? `(${count}) paddock` : "paddock";
-  if (!$(".call.selected")) select(waiting()[0]);
+// confirmApproval is the second, and the only way to approve.
+export function confirmApproval(card) {
+  if (stepOf(card) !== "confirming") return;
+  if (card.inView()) decide(card, "approve");
+  else card.reveal("end");
 }
 
 async function decide(card, verb) {
-  if (card.deciding || card.classList.contains("settled") || (verb === "approve" && Date.now() < steadyAt)) return;
-  card.deciding = true;
+  if (card.sending || card.decidedHere) return;
+  Object.assign(card, { sending: true, problem: "" });
+  card.node.focus({ preventScroll: true });
+  select(card);
   try {
-    const { state } = await post(`calls/${card.dataset.id}/${verb}`, { reason: $(".reason", card).value });
-    settle(card, state, state === "approved" ? "Approved" : "Rejected");
+    card.update(await post(`calls/${card.call.id}/${verb}`, { reason: card.reason.value }));
+    card.decidedHere = true;
   } catch (error) {
-    if (error.status === 409) settle(card, "gone", error.message);
-    else $(".decision-text", card).textContent = `Not sent: ${error.message}`;
+    if (error.status === 409) card.tooLate = true; // the next poll tells what became of the call
+    else card.problem = error.status ? `Not done: ${error.message}` : "No answer came. Try again.";
   }
-  card.deciding = false;
-  updateSummary();
+  card.sending = false;
+  draw();
 }
 
-function newCard(call) {
-  const card = $("#call").content.firstElementChild.cloneNode(true);
-  card.dataset.id = call.id;
-  Object.assign(card, { created: Date.parse(call.created), expires: Date.parse(call.expires) });
-  $(".server", card).append(oneLine(call.server));
-  $(".tool", card).append(oneLine(call.tool || call.method));
-  if (call.note) $(".why", card).append(oneLine(call.note));
-  if (call.rule) $(".why", card).append(el("span", "faint", oneLine(call.rule)));
-  if (call.fields.some((field) => isDeceptive(field.value))) {
-    $(".arguments", card).append(el("p", "warning", "These arguments contain lookalike or invisible characters, spelt out below."));
-  }
-  $(".arguments", card).append(fieldList(call.fields));
-  $(".origin", card).append(el("code", "", call.id), " ", oneLine(call.scope));
-  $(".origin", card).title = call.scope ?? "";
-  $(".approve", card).onclick = () => decide(card, "approve");
-  $(".reject", card).onclick = () => decide(card, "reject");
-  $(".reason", card).onkeydown = (event) => {
-    if (event.isComposing) return;
-    if (event.key === "Enter" || event.key === "Escape") card.focus();
-    if (event.key === "Enter") decide(card, "reject");
+function addCard(call) {
+  const card = new Card(call);
+  const { node, reason } = card;
+  node.addEventListener("focusin", ({ target }) => {
+    if (target === reason) select(card, "rejecting");
+    else if (stepOf(card) !== "confirming") select(card);
+  });
+  $(".approve", node).onclick = () => (stepOf(card) === "confirming" ? select(card) : askToApprove(card));
+  $(".confirm", node).onclick = () => confirmApproval(card);
+  $(".reject", node).onclick = () => decide(card, "reject");
+  $(".dismiss", node).onclick = () => {
+    removeCard(card);
+    select(null);
   };
-  card.addEventListener("focusin", () => select(card));
-  tick(card);
-  return card;
+  reason.onkeydown = (event) => {
+    if (event.isComposing) return;
+    if (event.key === "Enter") decide(card, "reject");
+    if (event.key === "Escape") node.focus();
+  };
+  cards.set(call.id, card);
+  $("#calls").append(node);
+  draw();
 }
 
-export async function showPending(calls, skew) {
-  clockSkew = skew;
-  for (const [id, card] of cards) {
-    if (!card.deciding && !calls.some((call) => call.id === id)) settle(card, "gone", "No longer waiting");
+function removeCard(card) {
+  cards.delete(card.call.id);
+  card.node.remove();
+  for (const other of cards.values()) if (other.order > card.order) other.movedAt = performance.now();
+}
+
+// canGo keeps a card whose end the user may have missed, and keeps the list still under the mouse.
+function canGo(card) {
+  const pointedAt = matchMedia("(hover: hover)").matches && $("#calls").matches(":hover");
+  return performance.now() - card.endedAt > lingerMillis && (card.decidedHere || !stepOf(card)) && !pointedAt;
+}
+
+function draw() {
+  if (selection.step === "confirming" && !(connected && selection.card.waiting)) return select(selection.card);
+  for (const card of cards.values()) {
+    if (canGo(card)) removeCard(card);
+    else card.draw({ step: stepOf(card), connected, steady: performance.now() - card.movedAt > steadyMillis, now: Date.now() + clockSkew });
   }
-  for (const { id } of calls.filter((call) => !cards.has(call.id))) {
-    const call = await get(`calls/${id}`);
-    if (call.state !== "pending") continue;
-    cards.set(id, newCard(call));
-    $("#calls").append(cards.get(id));
+  const count = connected ? waitingCards().length : 0;
+  Object.assign($("#count"), { textContent: count, hidden: count === 0 });
+  $("#all-clear").hidden = cards.size > 0 || !connected;
+  $("#unknown").hidden = cards.size > 0 || connected;
+  document.title = count ? `(${count}) paddock` : "paddock";
+}
+
+// fetchCall gives a call that the queue has deleted a state of its own.
+const fetchCall = (call) =>
+  get(`calls/${call.id}`).catch((error) => (error.status === 404 ? { ...call, state: "forgotten" } : Promise.reject(error)));
+
+// refreshPending brings the list up to date, and reports whether that changed anything.
+export async function refreshPending() {
+  const { now, pending } = await get("pending");
+  clockSkew = Date.parse(now) - Date.now();
+  const left = [...cards.values()].filter((card) => !card.ended && !card.sending && !pending.some(({ id }) => id === card.call.id));
+  for (const card of left) card.update(await fetchCall(card.call));
+  const arrived = pending.filter(({ id }) => !cards.has(id));
+  for (const listed of arrived) {
+    const call = await fetchCall(listed);
+    if (call.state === "pending") addCard(call);
   }
-  updateSummary();
+  return left.length + arrived.length > 0;
 }
 
-function inSight(card) {
-  const { top, bottom } = card.getBoundingClientRect();
-  return bottom > 0 && top < innerHeight;
+export function setConnected(value) {
+  connected = value;
+  draw();
 }
 
-export function onKey(event) {
-  const key = event.key.toLowerCase();
-  const card = selected();
-  if (key === "j" || key === "k") {
-    const list = waiting();
-    (list[list.indexOf(card) + (key === "j" ? 1 : -1)] ?? card ?? list[0])?.focus();
-  } else if (card && key === "a" && !event.repeat) {
-    if (inSight(card)) decide(card, "approve");
-    else card.focus();
-  } else if (card && key === "r") {
-    event.preventDefault();
-    $(".reason", card).focus();
-  }
-}
-
-setInterval(() => waiting().forEach(tick), 1000);
+addEventListener("selection", draw);
+// An approval that was left half done is not there to be finished by the click that brings the window back.
+addEventListener("blur", () => selection.step === "confirming" && select(selection.card));
+addEventListener("focusin", ({ target }) => target.closest?.("#filters") && select(null));
+setInterval(draw, 250);

@@ -1,55 +1,58 @@
 package approvals
 
 import (
-	"context"
-	"os"
+	"fmt"
 	"strconv"
 	"testing"
 	"time"
-
-	"github.com/chromedp/chromedp"
-
-	"paddock/internal/test/testbed"
 )
 
-// tab is a page in a real Chromium.
+// browser is what a test needs of one tab in a real browser. Its clicks and keys are those of a user, not script events.
+type browser interface {
+	open(url string) error
+	eval(expression string) (string, error)
+	clickAt(at point) error
+	key(key rune, ctrl bool) error
+}
+
+type point struct{ x, y float64 }
+
+const (
+	enter  = "\r"
+	escape = "\x1b"
+	// keyInterval is that of a quick typist.
+	keyInterval = 60 * time.Millisecond
+)
+
+// tab is a person at a browser.
 type tab struct {
-	t   *testing.T
-	ctx context.Context
+	t       *testing.T
+	browser browser
 }
 
-func openTab(t *testing.T, url string) tab {
-	t.Helper()
-	testbed.Need(t, "chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.WindowSize(1180, 1100),
-		chromedp.StartTimeout(2*time.Minute), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	if os.Getuid() == 0 {
-		options = append(options, chromedp.NoSandbox)
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	page := tab{t, ctx}
-	page.do(chromedp.Navigate(url))
-	return page
-}
-
-func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
+func (p tab) open(url string) {
 	p.t.Helper()
-	check(p.t, chromedp.Do(p.ctx, steps...))
+	check(p.t, p.browser.open(url))
 }
 
-// until waits for a JavaScript expression to be true.
+func (p tab) eval(expression string) string {
+	p.t.Helper()
+	text, err := p.browser.eval("String(" + expression + ")")
+	check(p.t, err)
+	return text
+}
+
+// until waits for a JavaScript expression to be true. An error does not end the wait, since a page may be loading.
 func (p tab) until(expression string) {
 	p.t.Helper()
-	_, err := chromedp.Run(p.ctx, chromedp.Poll[bool]("Boolean("+expression+")",
-		chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(time.Minute)))
-	if err != nil {
-		p.t.Fatalf("%s: %v\nthe page shows:\n%s", expression, err, p.eval("document.body.innerText"))
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		text, err := p.browser.eval("String(Boolean(" + expression + "))")
+		if text == "true" {
+			return
+		}
+		if time.Now().After(deadline) {
+			p.t.Fatalf("%s: %v\nthe page shows:\n%.1000s", expression, err, p.eval("document.body.innerText"))
+		}
 	}
 }
 
@@ -59,29 +62,66 @@ func (p tab) shows(selector, text string) {
 	p.until(query(selector) + "?.checkVisibility() && " + query(selector) + ".innerText.includes(" + strconv.Quote(text) + ")")
 }
 
+// count waits until selector finds that many visible elements.
 func (p tab) count(selector string, want int) {
 	p.t.Helper()
-	p.until("document.querySelectorAll(" + strconv.Quote(selector) + ").length === " + strconv.Itoa(want))
+	p.until(fmt.Sprintf("[...document.querySelectorAll(%q)].filter((node) => node.checkVisibility()).length === %d", selector, want))
 }
 
-func (p tab) eval(expression string) string {
+// cardOf waits for the card of the call that names path, and returns the call's id.
+func (p tab) cardOf(path string) (id string) {
 	p.t.Helper()
-	text, err := chromedp.Run(p.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	found := fmt.Sprintf(`[...document.querySelectorAll(".call")].find((card) => [...card.querySelectorAll("dd")].some((dd) => dd.textContent === %q))`, path)
+	p.until(found)
+	return p.eval(found + ".dataset.id")
+}
+
+// middleOf waits until an element can be clicked, and scrolls to it.
+func (p tab) middleOf(selector string) (at point) {
+	p.t.Helper()
+	p.until(query(selector) + "?.checkVisibility() && !" + query(selector) + ".disabled")
+	_, err := fmt.Sscan(p.eval(`((node) => {
+		node.scrollIntoView({block: "nearest"});
+		const box = node.getBoundingClientRect();
+		return Math.round(box.x + box.width / 2) + " " + Math.round(box.y + box.height / 2);
+	})(`+query(selector)+`)`), &at.x, &at.y)
 	check(p.t, err)
-	return text
+	return at
+}
+
+func (p tab) clickAt(at point) {
+	p.t.Helper()
+	check(p.t, p.browser.clickAt(at))
 }
 
 func (p tab) click(selector string) {
 	p.t.Helper()
-	p.do(chromedp.Click(chromedp.CSS(selector)))
+	p.clickAt(p.middleOf(selector))
 }
 
+// press types keys at human speed.
 func (p tab) press(keys string) {
 	p.t.Helper()
-	p.do(chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		check(p.t, p.browser.key(key, false))
+		time.Sleep(keyInterval)
+	}
+}
+
+func (p tab) ctrlEnter() {
+	p.t.Helper()
+	check(p.t, p.browser.key('\r', true))
+}
+
+// choose sets one of the audit's filters.
+func (p tab) choose(filter, value string) {
+	p.t.Helper()
+	p.eval(fmt.Sprintf(`Object.assign(document.forms.filters.%s, {value: %q}).dispatchEvent(new Event("input", {bubbles: true}))`, filter, value))
 }
 
 func query(selector string) string { return "document.querySelector(" + strconv.Quote(selector) + ")" }
+
+func card(id string) string { return `.call[data-id="` + id + `"]` }
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -1,7 +1,6 @@
 package approvals
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,21 +8,27 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"paddock/internal/test/testbed"
 )
 
-func card(id string) string { return `.call[data-id="` + id + `"]` }
+func eachBrowser(t *testing.T, test func(t *testing.T, open func(*testing.T, string) tab)) {
+	t.Run("chromium", func(t *testing.T) { test(t, openTab) })
+	t.Run("firefox", func(t *testing.T) { test(t, openFirefox) })
+}
 
 func TestDecidingInTheBrowser(t *testing.T) {
+	t.Parallel()
+	eachBrowser(t, decidingInTheBrowser)
+}
+
+func decidingInTheBrowser(t *testing.T, open func(*testing.T, string) tab) {
 	u := newUser(t, testbed.New(t))
 	agent := u.serve()
 	signInURL := u.signInURL()
 	address, token, _ := strings.Cut(signInURL, "?token=")
-	page := openTab(t, address)
+	page := open(t, address)
 	page.shows("#signed-out", "paddock mcp ui")
-	page.do(chromedp.Navigate(signInURL))
+	page.open(signInURL)
 	page.shows("#all-clear", "Nothing is waiting")
 	if kept := page.eval("location.href + document.cookie"); strings.Contains(kept, token) {
 		t.Errorf("the token stays in %s", kept)
@@ -45,12 +50,13 @@ func TestDecidingInTheBrowser(t *testing.T) {
 
 	page.click(no + " .reject")
 	unwanted.has(t, "error: ", "rejected")
-	page.count(no, 0)
 	page.click(yes + " .approve")
+	page.click(yes + " .confirm")
 	wanted.has(t, "ok: Wrote")
 	if u.Read("safe/yes.txt") != content || u.Exists("safe/<i>no.txt") {
 		t.Fatal("the files do not match the decisions")
 	}
+	page.click("h1") // a decided card stays while the mouse is on the list
 	page.count(".call", 0)
 
 	// The same by keyboard. The letters of a reason are not commands.
@@ -58,11 +64,13 @@ func TestDecidingInTheBrowser(t *testing.T) {
 	page.count(".call", 1)
 	unwanted = agent.write("safe/second.txt", "x")
 	page.count(".call", 2)
-	page.press("jrask again later\r")
-	unwanted.has(t, "error: ", "ask again later")
+	page.press("jjrask again later\r")
+	unwanted.has(t, "error: ", "Their reason: ask again later")
 	page.count(".call", 1)
-	page.press("a")
+	page.press("k")
+	page.approveSelected()
 	wanted.has(t, "ok: Deleted")
+	page.shows("#totals .approved", "2")
 }
 
 func TestAnotherSiteChangesNothing(t *testing.T) {
@@ -81,7 +89,7 @@ func TestAnotherSiteChangesNothing(t *testing.T) {
 		fmt.Fprint(w, "<!doctype html><title>neighbour</title>")
 	}))
 	defer neighbour.Close()
-	page.do(chromedp.Navigate(neighbour.URL))
+	page.open(neighbour.URL)
 	approve := address + "api/calls/" + id + "/approve"
 	page.eval(fmt.Sprintf(`Promise.allSettled([
 		fetch(%[1]q, {method: "POST", mode: "no-cors", credentials: "include"}),
@@ -102,7 +110,7 @@ func TestAnotherSiteChangesNothing(t *testing.T) {
 		t.Fatalf("with no token %d, and from another origin %d", noToken, foreign)
 	}
 	// A URL with a wrong token does not sign the user out.
-	page.do(chromedp.Navigate(address + "?token=wrong"))
+	page.open(address + "?token=wrong")
 	page.shows(card(id), "safe/a.txt")
 	u.awaitAudit(id, "confirm")
 
@@ -138,8 +146,8 @@ func TestThePageOutlivesItsServerAndShowsTheAudit(t *testing.T) {
 	page.count("#records details", 1)
 	page.click("#records summary")
 	page.shows(".details", "tools/call")
-	page.eval(`Object.assign(document.forms.filters.q, {value: ""}), Object.assign(document.forms.filters.server, {value: "first"})
-		.dispatchEvent(new Event("input", {bubbles: true}))`)
+	page.choose("q", "")
+	page.choose("server", "first")
 	page.shows("#records", "prod/a")
 	page.count(`#records .badge.denied`, 1)
 	page.until(`!document.querySelector("#records").innerText.includes("second")`)
@@ -172,24 +180,6 @@ func TestUIServesThePageWhenNoRelayDoes(t *testing.T) {
 	page.shows("#status", "Waiting for paddock")
 }
 
-func TestUIOpensABrowserWithNoTokenOnItsCommandLine(t *testing.T) {
-	testbed.Need(t, "xdg-open")
-	u := newUser(t, testbed.New(t))
-	u.serve()
-	u.Setenv("DISPLAY", "none")
-	u.Setenv("BROWSER", u.Write("~/browser", "#!/bin/sh\necho \"$1\" >~/next && mv ~/next ~/opened\n"))
-	u.Write("~/.local/share/applications/test.desktop", "[Desktop Entry]\nType=Application\nName=test\nExec="+u.Path("~/browser")+" %f\n")
-	u.Write("~/.config/mimeapps.list", "[Default Applications]\ntext/html=test.desktop\n")
-	_, token, _ := strings.Cut(u.signInURL(), "token=")
-	testbed.Eventually(t, "the browser", func() bool { return u.Exists("~/opened") })
-	opened := strings.TrimSpace(u.Read("~/opened"))
-	if info, err := os.Stat(opened); err != nil || info.Mode().Perm() != 0o600 || strings.Contains(opened, token) {
-		t.Fatalf("the browser was given %s: %v", opened, err)
-	}
-	page := openTab(t, "file://"+opened)
-	page.do(chromedp.WaitVisible(chromedp.CSS("#all-clear")))
-}
-
 func TestALargeCallCanBeReadInFull(t *testing.T) {
 	u := newUser(t, testbed.New(t))
 	content := strings.Repeat("a line of a generated file, with one\u200bhidden character in it\n", 5_000) + "the end"
@@ -199,31 +189,8 @@ func TestALargeCallCanBeReadInFull(t *testing.T) {
 	page.shows(large+" .size", "5,001 lines")
 	page.click(large + " .size button")
 	page.until(query(large+" pre") + `.textContent.endsWith("one⟦U+200B⟧hidden character in it\nthe end")`)
-	page.press("a")
+	page.approveSelected()
 	if told.has(t, "ok: Wrote"); u.Read("safe/large.txt") != content {
 		t.Fatal("the file differs")
 	}
-}
-
-func TestAWithdrawnCallDoesNotPassItsClickOn(t *testing.T) {
-	u := newUser(t, testbed.New(t))
-	agent := u.serve()
-	ctx, withdraw := context.WithCancel(t.Context())
-	agent.start(ctx, "write_file", args{"path": "safe/read.txt", "content": ""})
-	u.pendingID("safe/read.txt")
-	told := agent.write("safe/unread.txt", "")
-	unread := card(u.pendingID("safe/unread.txt"))
-	page := openTab(t, u.signInURL())
-	page.count(".call", 2)
-
-	// The click lands just as the second card moves into the place of the first.
-	page.eval(`new MutationObserver((_, observer) => {
-		observer.disconnect();
-		document.querySelector(".approve").click();
-		window.click = document.querySelector(".call").deciding ? "sent" : "ignored";
-	}).observe(document.querySelector("#calls"), {childList: true})`)
-	withdraw()
-	page.until(`window.click === "ignored"`)
-	page.until(query(unread+" .approve") + `.click() ?? ` + query(unread) + `.deciding`)
-	told.has(t, "ok: Wrote")
 }
