@@ -87,6 +87,7 @@ export async function refreshAudit() {
   showRecords(page.records, Object.values(query).some(Boolean));
   $("#newer").disabled = cursors.length === 0;
   $("#older").disabled = !next;
+  if (document.activeElement.disabled) document.activeElement.blur(); // a disabled button would swallow the shortcuts
   $("#audit-note").textContent = `Page ${cursors.length + 1}${query.q ? " · a search narrows the list, not the chart" : ""}`;
   $("#backlog").textContent = page.backlog ? `indexing, ${Math.ceil(page.backlog / 2 ** 20)} MiB to go` : "";
   if (page.backlog) setTimeout(() => request === latest && refreshAudit(), 300);

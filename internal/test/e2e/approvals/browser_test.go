@@ -42,6 +42,8 @@ func (p tab) eval(expression string) string {
 	return text
 }
 
+const pageState = `[document.activeElement.cloneNode().outerHTML, document.activeElement.value, document.body.innerText].join("\n")`
+
 // until waits for a JavaScript expression to be true. An error does not end the wait, since a page may be loading.
 func (p tab) until(expression string) {
 	p.t.Helper()
@@ -51,7 +53,7 @@ func (p tab) until(expression string) {
 			return
 		}
 		if time.Now().After(deadline) {
-			p.t.Fatalf("%s: %v\nthe page shows:\n%.1000s", expression, err, p.eval("document.body.innerText"))
+			p.t.Fatalf("%s: %v\nthe page shows:\n%.1000s", expression, err, p.eval(pageState))
 		}
 	}
 }
