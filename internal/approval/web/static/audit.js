@@ -101,7 +101,11 @@ function showPage(pages) {
 
 addOptions(filters.elements.decision, series.flatMap(({ decisions }) => decisions));
 filters.oninput = () => showPage([]);
-filters.onkeydown = (event) => event.key === "Escape" && event.target.blur();
+filters.onkeydown = (event) => {
+  if (event.key !== "Escape") return;
+  event.preventDefault(); // Chromium would clear the search
+  event.target.blur();
+};
 filters.onsubmit = (event) => event.preventDefault();
 $("#older").onclick = () => next && showPage([...cursors, next]);
 $("#newer").onclick = () => showPage(cursors.slice(0, -1));

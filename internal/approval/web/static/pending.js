@@ -9,6 +9,7 @@ const steadyMillis = 700; // how long a card that has appeared or moved ignores 
 
 const cards = new Map();
 let connected = false;
+let pointedAt = false; // whether the mouse is on the list
 let clockSkew = 0;
 
 export const waitingCards = () => [...cards.values()].filter((card) => card.waiting);
@@ -76,7 +77,6 @@ function removeCard(card) {
 
 // canGo keeps a card whose end the user may have missed, and keeps the list still under the mouse.
 function canGo(card) {
-  const pointedAt = matchMedia("(hover: hover)").matches && $("#calls").matches(":hover");
   return performance.now() - card.endedAt > lingerMillis && (card.decidedHere || !stepOf(card)) && !pointedAt;
 }
 
@@ -116,6 +116,8 @@ export function setConnected(value) {
   draw();
 }
 
+$("#calls").onpointerenter = () => (pointedAt = true);
+$("#calls").onpointerleave = () => (pointedAt = false);
 addEventListener("selection", draw);
 // An approval that was left half done is not there to be finished by the click that brings the window back.
 addEventListener("blur", () => selection.step === "confirming" && select(selection.card));
