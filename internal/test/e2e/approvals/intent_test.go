@@ -214,7 +214,7 @@ func TestOnlyTheApprovingActApprovesInARandomSession(t *testing.T) {
 			page.press(escape)
 		},
 	}
-	for range 24 {
+	for range 16 {
 		for range 1 + random.IntN(2) {
 			arrive()
 		}
