@@ -9,12 +9,28 @@ import (
 	"path/filepath"
 	"slices"
 
+	"paddock/internal/audit"
 	"paddock/internal/audit/auditdb"
 )
 
 // argumentsDir holds the unmasked arguments of each pending call, in a file named for its id. They are kept out of
 // audit.db because SQLite's write-ahead log keeps an old row for as long as any process is reading the database.
 type argumentsDir string
+
+func argumentsIn(dataDir string) argumentsDir { return argumentsDir(filepath.Join(dataDir, "waiting")) }
+
+// EraseLeftovers deletes the arguments that a killed process has left in dir. If there are no arguments at all, it does
+// not open the database.
+func EraseLeftovers(dir string, log *audit.Log) error {
+	if entries, _ := os.ReadDir(string(argumentsIn(dir))); len(entries) == 0 {
+		return nil
+	}
+	queue, err := Open(dir, log)
+	if err != nil {
+		return err
+	}
+	return errors.Join(queue.update(func(*sql.Tx) error { return nil }), queue.Close())
+}
 
 // inFile is what a row has in place of arguments that are in a file. A person sees it only if the file cannot be had.
 const inFile = `"These arguments cannot be shown. Reject the call, and restart your MCP clients."`

@@ -38,6 +38,7 @@ type Queue struct {
 	db        *sql.DB
 	log       *audit.Log
 	arguments argumentsDir
+	results   *privateResults
 	lifetime  time.Duration
 	// holder locks a request's slot in queue.lock for as long as this process could run it, so an open request whose
 	// slot is free has lost its process. A LockFile cannot see its own locks, so observer is a second one.
@@ -46,7 +47,7 @@ type Queue struct {
 
 // Open opens the queue in dir. It writes each step of a request to log.
 func Open(dir string, log *audit.Log) (queue *Queue, err error) {
-	queue = &Queue{log: log, arguments: argumentsDir(filepath.Join(dir, "waiting")), lifetime: lifetime}
+	queue = &Queue{log: log, arguments: argumentsIn(dir), results: &privateResults{}, lifetime: lifetime}
 	queue.db, err = auditdb.Open(dir, func(conn *sqlite3.Conn) error { return conn.Exec(`PRAGMA secure_delete = ON`) })
 	if err != nil {
 		return nil, err

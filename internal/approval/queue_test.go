@@ -271,3 +271,20 @@ func TestSecretsAreErasedOnceDecided(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheProcessThatRanACallWithASecretHasItsResult(t *testing.T) {
+	dir := t.TempDir()
+	relay, restarted := open(t, dir), open(t, dir)
+	pastTheCut := `"` + strings.Repeat("x ", 9000) + `ghp` + `_Zq8Lw3Xv7Tn1Rb5Km9Jd2Hs6Gf4Pc0YaUeWo"`
+	for args, stored := range map[string]string{`{"path":"a"}`: "answer", `{"password":"abc"}`: "", pastTheCut: ""} {
+		id, ticket := hold(t, relay, write(args))
+		run(t, relay, id, ticket)
+		check(t, ticket.Finish([]byte("answer")))
+		for queue, want := range map[*Queue]string{relay: "answer", restarted: stored} {
+			request, again, err := queue.Hold(write(args))
+			if err != nil || again != nil || request.State != Done || string(request.Result) != want {
+				t.Errorf("%.20s: %s with the result %q, want %q: %v", args, request.State, request.Result, want, err)
+			}
+		}
+	}
+}

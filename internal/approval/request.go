@@ -95,7 +95,11 @@ func (r Request) Explain() string {
 	case Approved, Running:
 		return fmt.Sprintf("The user approved this call (id %s), and it is running. Make the same call again to get its result.", r.ID)
 	case Done:
-		return fmt.Sprintf("The user approved this call (id %s), and it has run.", r.ID)
+		text := fmt.Sprintf("The user approved this call (id %s), and it has run.", r.ID)
+		if len(r.Result) == 0 {
+			text += " Its result was not stored."
+		}
+		return text
 	case Rejected:
 		text := fmt.Sprintf("The user rejected this call (id %s), so it did not run.", r.ID)
 		if r.Reason != "" {

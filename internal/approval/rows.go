@@ -40,6 +40,7 @@ func (q *Queue) load(db auditdb.Querier, detail detail, where string, args ...an
 		server, scope, method, tool, rule, note, reason, `+string(detail)+` FROM requests WHERE `+where+` ORDER BY seat`, args...)
 	for i := range requests {
 		err = cmp.Or(err, q.arguments.fill(&requests[i]))
+		q.results.fill(&requests[i])
 	}
 	return requests, err
 }

@@ -23,6 +23,7 @@ const (
 type Ticket struct {
 	queue   *Queue
 	request Request
+	private bool // whether its result must stay off the disk
 }
 
 // Hold queues a call and records it in the audit. If the same call is already there, still open or with an answer
@@ -63,7 +64,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 		return Request{}, nil, err
 	}
 	if ticket != nil {
-		ticket.request = request
+		ticket.request, ticket.private = request, hasSecret(call.Args)
 		ticket.request.Args = nil // they may be megabytes, and their file has them
 	}
 	return request, ticket, nil
@@ -135,7 +136,11 @@ func (t *Ticket) Finish(result []byte) error {
 		if err != nil || request.State != Running {
 			return err
 		}
-		request.Result = result
+		if t.private {
+			t.queue.results.keep(request.ID, result)
+		} else {
+			request.Result = result
+		}
 		return setState(tx, &request, Done)
 	})
 	return errors.Join(err, t.queue.holder.Release(t.request.slot))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"paddock/internal/approval"
 	"paddock/internal/approval/web"
 	"paddock/internal/audit"
 	"paddock/internal/mcp/pins"
@@ -78,6 +79,7 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 		settings.Pins = new(pins.Of(dataDir, config.key()))
 	}
 	if config.Policy.Confirms() {
+		_ = approval.EraseLeftovers(dataDir, log) // a damaged queue is reported by the first call that needs it
 		page, err := web.Start(dataDir, log)
 		if err != nil {
 			return 0, err
