@@ -86,7 +86,7 @@ export class Card {
       button.hidden = call.state !== "pending" || !connected;
       button.disabled = this.sending || !steady;
     }
-    $(".confirm", node).hidden = step !== "confirming";
+    Object.assign($(".confirm", node), { hidden: step !== "confirming", disabled: !steady });
     $(".dismiss", node).hidden = !step || call.state === "pending" || this.decidedHere;
     // A reason that is being typed keeps its box, whatever becomes of the call.
     this.reason.hidden = step !== "rejecting" && (step === "confirming" || call.state !== "pending" || !connected);

@@ -54,6 +54,8 @@ function addCard(call) {
   });
   $(".approve", node).onclick = () => (stepOf(card) === "confirming" ? select(card) : askToApprove(card));
   $(".confirm", node).onclick = () => confirmApproval(card);
+  // Confirm never takes the keyboard. After a click that was dragged away, Space or Enter would press it.
+  $(".confirm", node).onmousedown = (event) => event.preventDefault();
   $(".reject", node).onclick = () => decide(card, "reject");
   $(".dismiss", node).onclick = () => {
     removeCard(card);

@@ -60,6 +60,17 @@ func (p tab) travelTo(zone string) {
 	check(p.t, err)
 }
 
+func (p tab) drag(from, to point) {
+	p.t.Helper()
+	for _, event := range []input.DispatchMouseEventParams{
+		{Type: "mousePressed", X: from.x, Y: from.y}, {Type: "mouseMoved", X: to.x, Y: to.y}, {Type: "mouseReleased", X: to.x, Y: to.y},
+	} {
+		event.Button, event.ClickCount = "left", 1
+		_, err := chromedp.Call(p.devTools(), input.DispatchMouseEvent, event)
+		check(p.t, err)
+	}
+}
+
 func (c chromium) open(url string) error { return chromedp.Do(c.ctx, chromedp.Navigate(url)) }
 
 func (c chromium) eval(expression string) (string, error) {

@@ -18,6 +18,7 @@ import (
 // approveSelected does both acts that approve the selected call.
 func (p tab) approveSelected() {
 	p.t.Helper()
+	p.count("#status.live", 1) // on a busy machine, a poll may just have timed out
 	p.press("a")
 	p.ctrlEnter()
 }
@@ -98,8 +99,18 @@ func TestAStrayClickApprovesNothing(t *testing.T) {
 		page.click("h1")
 	}
 
-	// A card does not take the place of a withdrawn one while the mouse is there.
+	// The user presses Confirm, thinks better of it, drags the mouse away, and later types.
 	page.resize(1180, 900)
+	page.count(".call", 0)
+	told := agent.write("safe/doubted", "")
+	id := page.cardOf("safe/doubted")
+	page.click(card(id) + " .approve")
+	page.drag(page.middleOf(card(id)+" .confirm"), page.middleOf(card(id)+" .id"))
+	page.press(enter + " ")
+	page.rejectByKeys(id, told)
+	page.click("h1")
+
+	// A card does not take the place of a withdrawn one while the mouse is there.
 	page.count(".call", 0)
 	ctx, withdraw := context.WithCancel(t.Context())
 	agent.start(ctx, "write_file", args{"path": "safe/read", "content": ""})
@@ -149,6 +160,7 @@ func TestOnlyTheSelectedCallInViewIsApproved(t *testing.T) {
 	stillWaits(0)
 
 	// The selection stays on a call that another tab decides, and a rejection that comes too late says what happened.
+	other.cardOf("safe/0")
 	other.press("j")
 	other.approveSelected()
 	told[0].has(t, "ok: Wrote")

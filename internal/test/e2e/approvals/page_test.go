@@ -74,6 +74,7 @@ func decidingInTheBrowser(t *testing.T, open func(*testing.T, string) tab) {
 }
 
 func TestAnotherSiteChangesNothing(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, testbed.New(t))
 	told := u.serve().write("safe/a.txt", "x")
 	id, signInURL := u.pendingID("safe/a.txt"), u.signInURL()
@@ -122,6 +123,7 @@ func TestAnotherSiteChangesNothing(t *testing.T) {
 }
 
 func TestThePageOutlivesItsServerAndShowsTheAudit(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, testbed.New(t))
 	first := u.serve("--name", "first")
 	page := openTab(t, u.signInURL())
@@ -159,6 +161,7 @@ func TestThePageOutlivesItsServerAndShowsTheAudit(t *testing.T) {
 }
 
 func TestUIServesThePageWhenNoRelayDoes(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, testbed.New(t))
 	server := u.Command("paddock", "mcp", "ui")
 	stdout, err := server.StdoutPipe()
@@ -181,6 +184,7 @@ func TestUIServesThePageWhenNoRelayDoes(t *testing.T) {
 }
 
 func TestALargeCallCanBeReadInFull(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, testbed.New(t))
 	content := strings.Repeat("a line of a generated file, with one\u200bhidden character in it\n", 5_000) + "the end"
 	told := u.serve().write("safe/large.txt", content)

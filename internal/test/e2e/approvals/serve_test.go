@@ -90,7 +90,7 @@ func theTokenIsShownToNoAgentAndNoSandbox(t *testing.T, bed *testbed.Bed) {
 	u.Setenv("PADDOCK_DATA_DIR", u.Path("data")) // the worst place for it: inside the root that is served
 	agent := u.serve("--confirm-wait", "0")
 	_, token, _ := strings.Cut(u.signInURL(), "token=")
-	file := strings.TrimSpace(u.Sh("grep -rl " + token + " data").OK().Stdout)
+	file := strings.TrimSpace(u.Sh("grep -rl " + token + " data/page").OK().Stdout)
 
 	told := agent.write("safe/a", "")
 	id := u.pendingID("safe/a")
