@@ -2,9 +2,11 @@ package profiles
 
 import (
 	"embed"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/BurntSushi/toml"
 
@@ -62,16 +64,17 @@ func builtinOrigin(name string) Origin {
 	return Origin{Kind: BuiltinProfileLayer, Name: name}
 }
 
-// loadBuiltins reads the built-in profiles that a user can name.
+// loadBuiltins reads the built-in profiles that a user can name, on every core, since each run waits for them.
 func (m *merger) loadBuiltins() error {
-	for _, name := range builtinNames() {
-		profile, err := builtinLayer(name)
-		if err != nil {
-			return err
-		}
-		m.builtins = append(m.builtins, profile)
+	names := builtinNames()
+	m.builtins = make([]*layer, len(names))
+	errs := make([]error, len(names))
+	var reading sync.WaitGroup
+	for i, name := range names {
+		reading.Go(func() { m.builtins[i], errs[i] = builtinLayer(name) })
 	}
-	return nil
+	reading.Wait()
+	return errors.Join(errs...)
 }
 
 // builtin returns one of the profiles that loadBuiltins read, or nil.

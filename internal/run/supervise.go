@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -97,16 +98,18 @@ func (s *supervisor) startCommand() error {
 	if err := s.applyLimits(); err != nil {
 		return err
 	}
+	// The network and the files are prepared side by side, because the command waits for both.
+	var network sync.WaitGroup
+	var networkErr error
 	if s.Plan.Policy.Network.Mode.Value != profiles.NetFull {
-		if s.proxy, err = netproxy.Serve(s.proxyConfig(), s.sandbox.Pid1()); err != nil {
-			return err
-		}
+		config := s.proxyConfig()
+		network.Go(func() { s.proxy, networkErr = netproxy.Serve(config, s.sandbox.Pid1()) })
 	}
-	if err := s.guards.Start(s.sandbox.Pid1().PID()); err != nil {
-		return err
+	if err = s.guards.Start(s.sandbox.Pid1().PID()); err == nil {
+		err = s.holdWork()
 	}
-	if err := s.holdWork(); err != nil {
-		return err
+	if network.Wait(); networkErr != nil || err != nil {
+		return cmp.Or(networkErr, err)
 	}
 	command.Foreground = s.job != nil && s.job.StartInForeground()
 	return s.sandbox.Exec(command)

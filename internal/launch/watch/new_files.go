@@ -95,7 +95,10 @@ func isHardLink(path string) bool {
 }
 
 func (w *Watcher) consider(path string, renamed bool) {
-	if g, needed := w.config.GuardFor(path); needed && w.guards[path] == nil {
+	if w.guards[path] != nil {
+		return
+	}
+	if g, needed := w.config.GuardFor(path); needed {
 		w.newFiles.candidates = append(w.newFiles.candidates, candidate{g, renamed})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/BurntSushi/toml"
 
@@ -32,19 +33,28 @@ type rule struct {
 	Dev, Once               bool
 }
 
+var loadRules = sync.OnceValues(func() ([]rule, error) {
+	var file struct{ Rules []rule }
+	_, err := toml.Decode(rulesText, &file)
+	return file.Rules, err
+})
+
+// Preload starts reading the rules, so that For does not have to wait for them.
+func Preload() { go func() { _, _ = loadRules() }() }
+
 // For returns what the user should hear before a run, or an error if the run's work would be lost.
 // A command line that it suggests keeps the flags that were given.
 func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err error) {
 	command := plan.Policy.Command
 	program := programName(command[0])
-	var file struct{ Rules []rule }
-	if _, err := toml.Decode(rulesText, &file); err != nil {
+	rules, err := loadRules()
+	if err != nil {
 		return nil, err
 	}
-	if err := checkGit(plan, file.Rules, given); err != nil {
+	if err := checkGit(plan, rules, given); err != nil {
 		return nil, err
 	}
-	for _, r := range file.Rules {
+	for _, r := range rules {
 		switch {
 		case r.NeedsGit != "" && r.ReadOnly == "":
 		case !slices.Contains(r.Programs, program) || !r.matches(command[1:]) || !r.holds(plan):
