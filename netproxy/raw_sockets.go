@@ -1,7 +1,7 @@
 package netproxy
 
 import (
-	"errors"
+	"fmt"
 
 	"golang.org/x/sys/unix"
 
@@ -18,27 +18,24 @@ func openRawSockets(pid int) (sockets []int, err error) {
 	if err != nil {
 		return nil, err
 	}
+	defer unix.Close(network)
+	defer unix.Close(owner)
 	number := nsenter.Number
 	script := nsenter.Script{ShareFiles: true}
+	open := func(family int) nsenter.Arg {
+		return script.Call(unix.SYS_SOCKET, number(family), number(unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC), number(unix.IPPROTO_TCP))
+	}
 	script.Try(unix.SYS_SETNS, number(owner), number(unix.CLONE_NEWUSER)) // it may be our own user namespace already
 	script.Call(unix.SYS_SETNS, number(network), number(unix.CLONE_NEWNET))
-	// The child cannot tell us the number of a new socket, so it puts each in the place of a descriptor that we know.
-	fds := []int{network, owner}
-	for i, family := range []int{unix.AF_INET, unix.AF_INET6} {
-		socket := script.Call(unix.SYS_SOCKET, number(family), number(unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC), number(unix.IPPROTO_TCP))
-		script.Try(unix.SYS_DUP3, socket, number(fds[i]), number(unix.O_CLOEXEC))
-		script.Try(unix.SYS_CLOSE, socket)
-	}
+	opened := []nsenter.Arg{open(unix.AF_INET), open(unix.AF_INET6)}
 	err = script.Run()
-	for _, fd := range fds {
-		if _, notSocket := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TYPE); notSocket == nil {
+	for _, socket := range opened {
+		if fd, ok := socket.Result(); ok {
 			sockets = append(sockets, fd)
-		} else {
-			unix.Close(fd)
 		}
 	}
 	if len(sockets) == 0 {
-		return nil, errors.Join(errors.New("cannot open a raw socket in the sandbox"), err)
+		return nil, fmt.Errorf("cannot open a raw socket in the sandbox: %w", err)
 	}
 	return sockets, nil
 }

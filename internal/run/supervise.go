@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -45,6 +46,7 @@ type supervisor struct {
 
 // execute takes a sandbox from its start to its sweep.
 func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
+	addSchedulerSlots()
 	s.sandbox, err = s.Plan.Start(sandbox.StartOptions{
 		Bwrap: s.bwrap, Files: s.streams.files(), NewSession: s.request.Background, Verbose: s.request.Verbose,
 	})
@@ -81,6 +83,11 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 	s.outcome.Refusals = s.refusals
 	return s.outcome, err
 }
+
+// addSchedulerSlots makes up for the goroutines that spend a run in blocking system calls: the reader of pid 1's
+// connection, and the watcher. Each keeps its slot in Go's scheduler for up to 10 ms, and on a machine with two cores
+// that would stop every other goroutine for as long.
+var addSchedulerSlots = sync.OnceFunc(func() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) })
 
 // saveSystemCache ignores an error, because a cache that cannot be saved only costs time.
 func (s *supervisor) saveSystemCache() { _ = s.Plan.Policy.System.Save() }

@@ -1,9 +1,12 @@
 // Package nsenter makes system calls in the namespaces of a sandbox that is running.
 //
 // The owner of a user namespace has every capability once they enter it, but the kernel lets only a process with one
-// thread enter, and a Go program has several. So a fork of one thread makes the calls. That child cannot execute a
+// thread enter, and a Go program has several. So a child process makes the calls. That child cannot execute a
 // program, which would cost it those capabilities, and it has no Go runtime. It can only go through a list of calls
 // that was made beforehand: a Script.
+//
+// The child comes from vfork, as those of os/exec do: it borrows the caller's memory, and the calling thread waits. A
+// fork would copy paddock's page tables, which BenchmarkStart shows as 2 ms on every run.
 package nsenter
 
 import (
@@ -45,9 +48,12 @@ func Pointer[T any](structure *T) Arg { return Arg{pointer: unsafe.Pointer(struc
 // String is an argument that points to a C string.
 func String(text string) Arg { return Pointer(&append([]byte(text), 0)[0]) }
 
+// Result returns what the call that gave this argument returned. ok is false if it failed, or was never made.
+func (a Arg) Result() (result int, ok bool) { return int(*a.result), int(*a.result) >= 0 }
+
 // Script is a list of system calls. The zero value is an empty one.
 type Script struct {
-	// ShareFiles lets the child change the caller's own file descriptors, which is its only way to return something.
+	// ShareFiles makes the file descriptors that the child opens the caller's own. Otherwise they close when it ends.
 	ShareFiles bool
 
 	calls []*call
@@ -62,7 +68,7 @@ type call struct {
 
 // Call adds a system call whose failure ends the script. A later call can take its result as an argument.
 func (s *Script) Call(number uintptr, args ...Arg) (result Arg) {
-	c := &call{number: number}
+	c := &call{number: number, result: ^uintptr(0)}
 	copy(c.args[:], args)
 	s.calls = append(s.calls, c)
 	return Arg{result: &c.result}
@@ -104,27 +110,33 @@ func (s *Script) start() (pid int, err error) {
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before); err != nil {
 		return 0, err
 	}
-	child, errno := s.fork()
+	pid = s.fork()
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
-	if errno != 0 {
-		return 0, errno
+	if pid < 0 {
+		return 0, unix.Errno(-pid)
 	}
-	return int(child), nil
+	return pid, nil
 }
 
+// vfork calls clone(2) with no new stack, and returns its result, which is a negative errno on failure.
+func vfork(flags uintptr) (result int)
+
 // fork returns only in the parent. The child must neither allocate memory nor grow its stack. Its exit code is an errno.
+// It overwrites this function's variables, so the parent must return without reading them.
 //
+//go:noinline
 //go:nosplit
 //go:norace
 //go:nocheckptr
-func (s *Script) fork() (pid uintptr, errno syscall.Errno) {
-	var flags uintptr
+func (s *Script) fork() (pidOrErrno int) {
+	var flags uintptr = unix.CLONE_VFORK | unix.CLONE_VM
 	if s.ShareFiles {
-		flags = unix.CLONE_FILES
+		flags |= unix.CLONE_FILES
 	}
-	if pid, _, errno = syscall.RawSyscall6(unix.SYS_CLONE, flags, 0, 0, 0, 0, 0); pid != 0 || errno != 0 {
-		return pid, errno
+	if result := vfork(flags); result != 0 {
+		return result
 	}
+	var errno syscall.Errno
 	for _, c := range s.calls {
 		var args [5]uintptr
 		for i := range c.args {
