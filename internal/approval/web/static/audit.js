@@ -19,8 +19,7 @@ function when(time) {
 
 function summary({ fields, reason }) {
   if (fields.length === 0) return [el("span", "faint", oneLine(reason, { exact: false }))];
-  return fields.slice(0, 4).flatMap(({ name, value, exact }) =>
-    [el("span", "faint", oneLine(name)), " ", oneLine(value.slice(0, 120), { exact }), "  "]);
+  return fields.slice(0, 4).flatMap(({ name, value, exact }) => [el("span", "faint", oneLine(name)), oneLine(value.slice(0, 120), { exact })]);
 }
 
 function outcome({ outcome, ms }) {

@@ -54,4 +54,10 @@ func TestAValueLooksLikeWhatItIs(t *testing.T) {
 			t.Errorf("from left to right, %+q is drawn as %+q", want, drawn)
 		}
 	}
+
+	// In a row of the audit, prose that is too long is cut to the room that is left, and does not vanish.
+	show(args{"path": "safe/release-notes.md", "content": strings.Repeat("many words ", 20)})
+	page.shows("#records details", "many words")
+	page.until(`((prose) => prose.offsetWidth > 50 && prose.getBoundingClientRect().right <= prose.parentNode.getBoundingClientRect().right)(` +
+		query("#records code .prose") + `)`)
 }
