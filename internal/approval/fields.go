@@ -73,9 +73,13 @@ func flatten(fields []Field, name string, value json.RawMessage, depth int, fiel
 func namesExactValue(name string) bool {
 	name = strings.TrimRight(strings.ToLower(name), "[]0123456789")
 	name = strings.NewReplacer("_", "", "-", "").Replace(name[strings.LastIndexByte(name, '.')+1:])
-	name = strings.TrimSuffix(strings.TrimSuffix(name, "s"), "name")
+	name = strings.NewReplacer("directories", "directory", "branches", "branch", "addresses", "address").Replace(name)
+	if !strings.HasSuffix(name, "ss") {
+		name = strings.TrimSuffix(name, "s")
+	}
+	name = strings.TrimSuffix(name, "name")
 	const endings = "path file dir directory folder root cwd source src destination dest target branch repo " +
-		"host domain url uri endpoint addres email recipient command commandline cmd arg argv argument"
+		"host domain url uri endpoint address email recipient command commandline cmd arg argv argument"
 	return slices.Contains([]string{"to", "from", "cc", "bcc", "script", "shell", "sql"}, name) ||
 		slices.ContainsFunc(strings.Fields(endings), func(ending string) bool { return strings.HasSuffix(name, ending) })
 }

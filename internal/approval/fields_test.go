@@ -79,6 +79,7 @@ func TestPathsHostsAndCommandsAreExact(t *testing.T) {
 	for args, want := range map[string]bool{
 		`{"paths":["a b"]}`: true, `{"edits":[{"fileName":"a b"}]}`: true, `{"host_name":"a"}`: true, `{"address":"a"}`: true,
 		`{"command":"a b"}`: true, `{"args":["a"]}`: true, `{"what":"~/a b"}`: true,
+		`{"directories":["a"]}`: true, `{"branches":["a"]}`: true, `{"addresses":["a"]}`: true, `{"fileNames":["a"]}`: true,
 		`{"content":"a b"}`: false, `{"files":[{"text":"a b"}]}`: false, `{"transcript":"a b"}`: false, `{"name":"a b"}`: false,
 	} {
 		if got := write(args).Fields()[0].Exact; got != want {

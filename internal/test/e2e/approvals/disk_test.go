@@ -10,8 +10,8 @@ import (
 
 const secret = "ghp" + "_Zq8Lw3Xv7Tn1Rb5Km9Jd2Hs6Gf4Pc0YaUeWo"
 
-func (u user) onDisk(text string) bool {
-	return u.Sh("grep -rls "+text+" ~/.local/share/paddock").Stdout != ""
+func (u user) secretIsOnDisk() bool {
+	return u.Sh("grep -rls "+secret+" ~/.local/share/paddock").Stdout != ""
 }
 
 func TestAResultThatRepeatsASecretIsNotStored(t *testing.T) {
@@ -23,7 +23,7 @@ func TestAResultThatRepeatsASecretIsNotStored(t *testing.T) {
 	server.Call("echo", `{"path":"p","message":"`+secret+`"}`)
 	id := u.pendingID("p")
 	server.Expect(id)
-	if !u.onDisk(secret) {
+	if !u.secretIsOnDisk() {
 		t.Fatal("the search does not find the arguments of a waiting call")
 	}
 	u.Paddock("mcp", "approve", id).OK()
@@ -31,7 +31,7 @@ func TestAResultThatRepeatsASecretIsNotStored(t *testing.T) {
 	testbed.Eventually(t, "the call to be done", func() bool {
 		return strings.Contains(u.Paddock("mcp", "pending", id).OK().Stdout, "(done)")
 	})
-	if u.onDisk(secret) {
+	if u.secretIsOnDisk() {
 		t.Error("the secret is still on disk")
 	}
 	server.Call("get_pending", `{"id":"`+id+`"}`)
@@ -46,10 +46,10 @@ func TestTheNextRelayErasesTheArgumentsThatAKilledOneLeft(t *testing.T) {
 	u.pendingID("safe/a")
 	check(t, killed.relay.Process.Kill())
 	_ = killed.Close() // it waits for the process
-	if !u.onDisk(secret) {
+	if !u.secretIsOnDisk() {
 		t.Fatal("the killed relay left nothing")
 	}
-	if u.serve(); u.onDisk(secret) {
+	if u.serve(); u.secretIsOnDisk() {
 		t.Error("the secret is still on disk")
 	}
 }
