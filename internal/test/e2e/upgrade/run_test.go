@@ -12,7 +12,7 @@ func TestShim(t *testing.T) {
 	bed.Write("~/tools/greet", "#!/bin/sh\necho \"hello $WHO, sandbox $PADDOCK_SANDBOX\"\n")
 	const path = "export PATH=~/.local/share/paddock/shims:$HOME/tools:$PATH; "
 	bed.Sh(path + "paddock wrap greet -- --env WHO=world").OK()
-	sameAfterUpgrade(bed, path+"paddock wrap --list --json")
+	sameAfterUpgrade(bed, path+"paddock wrap --list --json | sed -n '1,/^  ]/p' | tr -d ,") // new keys may follow the shims
 	bed.Sh(path + "greet").OK().Prints("hello world, sandbox 1\n")
 	bed.Sh(path + "paddock unwrap greet >&2 && greet").OK().Prints("hello , sandbox \n")
 }
