@@ -64,7 +64,8 @@ function __paddock_place --no-scope-shadowing
 		set known \
 			--profile 'paddock allow' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock allow' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock allow' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock allow' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock allow' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock allow' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock allow' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock allow' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -83,6 +84,7 @@ function __paddock_place --no-scope-shadowing
 			--timeout 'paddock allow' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
 			--global 'paddock allow' '' 'for every project, and not only this one' \
 			--list 'paddock allow' '' 'show your grants for this project and for all' \
+			--waiting 'paddock allow' '' 'show the connections that wait for your answer, and the approval page\'s link' \
 			--revoke 'paddock allow' '' 'remove the grants that the flags name; with no flag, all of them' \
 			--json 'paddock allow' '' 'print the report as JSON' \
 			--help 'paddock allow' '' 'show help' \
@@ -141,7 +143,8 @@ function __paddock_place --no-scope-shadowing
 		set known \
 			--profile 'paddock list' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock list' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock list' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock list' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock list' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock list' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock list' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock list' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -233,7 +236,8 @@ function __paddock_place --no-scope-shadowing
 			--wait 'paddock mcp init' '<text>' 'give a server this DURATION to download, start and answer' \
 			--profile 'paddock mcp init' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock mcp init' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock mcp init' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock mcp init' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock mcp init' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock mcp init' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp init' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock mcp init' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -264,7 +268,8 @@ function __paddock_place --no-scope-shadowing
 			--wait 'paddock mcp install' '<text>' 'give a server this DURATION to download, start and answer' \
 			--profile 'paddock mcp install' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock mcp install' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock mcp install' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock mcp install' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock mcp install' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock mcp install' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp install' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock mcp install' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -326,7 +331,8 @@ function __paddock_place --no-scope-shadowing
 			--dry-run 'paddock mcp run' '' 'check the policy, print both bwrap commands, and start nothing' \
 			--profile 'paddock mcp run' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock mcp run' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock mcp run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock mcp run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock mcp run' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock mcp run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock mcp run' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -355,7 +361,8 @@ function __paddock_place --no-scope-shadowing
 			--confirm-wait 'paddock mcp serve' '<text>' 'hold a call that needs approval for TIME, then tell the agent that it is pending' \
 			--profile 'paddock mcp serve' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock mcp serve' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock mcp serve' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock mcp serve' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock mcp serve' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock mcp serve' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp serve' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock mcp serve' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -402,7 +409,8 @@ function __paddock_place --no-scope-shadowing
 		set known \
 			--profile 'paddock profile create' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock profile create' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock profile create' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock profile create' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock profile create' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock profile create' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock profile create' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock profile create' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -474,7 +482,8 @@ function __paddock_place --no-scope-shadowing
 		set known \
 			--profile 'paddock run' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock run' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock run' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock run' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -522,7 +531,8 @@ function __paddock_place --no-scope-shadowing
 		set known \
 			--profile 'paddock set' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock set' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock set' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock set' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock set' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock set' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock set' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock set' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
@@ -579,7 +589,8 @@ function __paddock_place --no-scope-shadowing
 		set known \
 			--profile 'paddock wrap --' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock wrap --' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock wrap --' '<text>' 'WHEN paddock may ask a question: auto (on a terminal) or never' \
+			--ask 'paddock wrap --' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock wrap --' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock wrap --' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock wrap --' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
 			--publish 'paddock wrap --' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \

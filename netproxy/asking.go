@@ -67,6 +67,15 @@ func (s *Server) awaitRule(err error) bool {
 	return open.answer == Yes
 }
 
+// awaitHost returns nil once the policy allows a host and port, and its refusal if no answer changes that.
+func (s *Server) awaitHost(t target) error {
+	for {
+		if err := s.policy.decide(attempt{target: t}).err(); !s.awaitRule(err) {
+			return err
+		}
+	}
+}
+
 func (s *Server) takeAnswer(q Question, answer Answer) {
 	state := &s.asking
 	state.mu.Lock()

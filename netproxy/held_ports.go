@@ -91,7 +91,7 @@ func (s *Server) serveHeld(t target, listeners []*net.TCPListener) {
 	})
 	for _, listener := range listeners {
 		s.accept(ctx, listener, func(c *client) {
-			if err := s.policy.decide(attempt{target: t}).err(); err != nil && !s.awaitRule(err) {
+			if err := s.awaitHost(t); err != nil {
 				release()
 				s.resetAndReport(c, err)
 				return

@@ -82,7 +82,7 @@ func (s *Server) questionFor(a attempt) (q Question, offered bool) {
 	t := a.target
 	q = Question{target: t, Rule: Rule{host: t.host, port: t.port, source: User}, Resolved: a.resolved}
 	switch {
-	case s.config.isApprovalPort(t.port):
+	case !a.lookup && s.config.isApprovalPort(t.port):
 		return q, false
 	case t.host.isLocalhost() || t.host.addr == loopback4() || t.host.addr == netip.IPv6Loopback():
 		q.target.host, q.Rule.host = host{name: "localhost"}, host{name: "localhost"}
@@ -104,9 +104,8 @@ func (s *Server) questionFor(a attempt) (q Question, offered bool) {
 
 // looksPublic reports whether a name ends in a top-level domain of the internet, as db.internal and nas do not.
 func looksPublic(name string) bool {
-	_, tld, hasDot := strings.Cut(name, ".")
-	_, listed := publicsuffix.PublicSuffix("a.a." + tld[strings.LastIndexByte(tld, '.')+1:])
-	return hasDot && listed
+	suffix, isICANN := publicsuffix.PublicSuffix(name)
+	return strings.Contains(name, ".") && (isICANN || strings.Contains(suffix, "."))
 }
 
 // LocalRule returns the rule that --forward stands for.

@@ -17,6 +17,11 @@ func (s *Server) serveDirect(c *client, t target) {
 		return
 	}
 	if t.port == httpPort && !t.host.isLoopback() {
+		// The name may have its address only for the question's sake. A 403 would then pass for the server's own answer.
+		if err := s.awaitHost(t); err != nil && s.config.Asker != nil {
+			s.resetAndReport(c, err)
+			return
+		}
 		(&httpSession{server: s, client: c, fixedTarget: &t}).serve()
 		return
 	}

@@ -77,7 +77,7 @@ func (m *merger) wantNetwork() {
 
 func (m *merger) allowHost(value string) error {
 	m.wantNetwork()
-	source := netproxy.User
+	source := sourceOf(m.setting)
 	if m.origin.Builtin() {
 		source = netproxy.Builtin
 	}

@@ -15,6 +15,7 @@ import (
 
 // applyPersonalGrants applies what the user allowed with `paddock allow`: first for every project, then for this one.
 func (m *merger) applyPersonalGrants(stores []*grants.Store) error {
+	m.grantWords = m.words
 	for _, store := range stores {
 		if err := m.apply(layerOfGrants(store)); err != nil {
 			return ui.Hint(err, "`paddock allow --list` shows your grants, and `paddock allow --revoke` removes them")
@@ -40,7 +41,7 @@ func (m *merger) loadPersonalGrants() (stores []*grants.Store, err error) {
 		}
 		stores = append(stores, store)
 	}
-	m.TakesGrants = true
+	m.TakesGrants, m.grantPlaces = true, places
 	return stores, nil
 }
 
@@ -96,6 +97,7 @@ func (s *Site) Grants(place grants.Place, flags []FlagValue, command string, mus
 func StoreGrants(place grants.Place, settings []config.Setting) error {
 	return place.Change(func(store *grants.Store) {
 		for _, setting := range settings {
+			store.Remove(func(stored config.Setting) bool { return isNeverOf(stored, setting) })
 			store.Add(setting, keyOf(setting).shape)
 		}
 	})
@@ -104,6 +106,9 @@ func StoreGrants(place grants.Place, settings []config.Setting) error {
 // SameGrant reports whether named, as given to --revoke, means a stored grant. The value of a key that has one at a
 // time need not match, so that `--revoke --dev` also forgets a no.
 func SameGrant(stored, named config.Setting) bool {
+	if stored.Key == config.KeyDeny {
+		return stored.Command == named.Command && isNeverOf(stored, named)
+	}
 	if stored.Key == config.KeyEnvSet && named.Key == config.KeyEnvPass {
 		return stored.Command == named.Command && strings.HasPrefix(stored.Value, named.Value+"=")
 	}
@@ -124,4 +129,28 @@ func SpellAsFlag(s config.Setting) []string {
 	default:
 		return []string{"--" + key.flag, s.Value}
 	}
+}
+
+// MaskGrant hides the secret that a grant may set a variable to.
+func MaskGrant(grant config.Setting) config.Setting {
+	if grant.Key == config.KeyEnvSet {
+		grant.Value = secrets.MaskArgs([]string{grant.Value})[0]
+	}
+	return grant
+}
+
+// SpellGrant writes a grant as the arguments of `paddock allow` that make or revoke it. A shell comment follows if it
+// came from an answer that those arguments cannot express.
+func SpellGrant(grant config.Setting) string {
+	comment := ""
+	if grant.Key == config.KeyDeny {
+		grant.Key, comment = config.KeyDomains, "  # refused: you answered never"
+	} else if grant.PublicOnly {
+		comment = "  # at public addresses only"
+	}
+	words := SpellAsFlag(MaskGrant(grant))
+	if grant.Command != "" {
+		words = append(append(words, "--"), strings.Fields(grant.Command)...)
+	}
+	return ui.Quote(words...) + comment
 }

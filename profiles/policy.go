@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"paddock/internal/config"
+	"paddock/internal/config/grants"
 	"paddock/internal/config/trust"
 	"paddock/internal/environ"
 	"paddock/internal/project"
@@ -70,6 +71,7 @@ type AskMode string
 // The ask modes. A policy that sets none has AskAuto.
 const (
 	AskAuto  AskMode = "auto" // on a terminal, in the foreground, and not in CI
+	AskPage  AskMode = "page" // about connections, through the approval queue
 	AskNever AskMode = "never"
 )
 
@@ -98,8 +100,9 @@ type Policy struct {
 	Fetch            Fetch       // set only for a task that has lost its registry to dev
 	Installer        Installer
 	Ask              Entry[AskMode]
-	ClosedRegistries []string // the hosts that the task would reach without dev
-	TakesGrants      bool     // personal grants apply to this run
+	AskWait          Entry[time.Duration] // how long a connection waits for an answer; zero is the default
+	ClosedRegistries []string             // the hosts that the task would reach without dev
+	TakesGrants      bool                 // personal grants apply to this run
 	// WithheldUnlessDev names the variables that hold a marker, and would hold their values with dev.
 	WithheldUnlessDev []string
 
@@ -141,6 +144,9 @@ type Policy struct {
 	Untrusted []trust.Grant
 
 	Notices []string // what the user should hear before the run
+
+	grantPlaces []grants.Place // where the run's personal grants are, the most exact last
+	grantWords  []string       // the command as those grants name it
 
 	writable []string // real paths outside the project that other runs from here can write, so no program is taken from them
 }

@@ -29,10 +29,18 @@ func parseNetMode(value string) (NetMode, error) {
 }
 
 func parseAskMode(value string) (AskMode, error) {
-	if mode := AskMode(fold(value)); mode == AskAuto || mode == AskNever {
+	if mode := AskMode(fold(value)); mode == AskAuto || mode == AskPage || mode == AskNever {
 		return mode, nil
 	}
-	return "", notA("a way to ask", value, "use auto or never")
+	return "", notA("a way to ask", value, "use auto, page or never")
+}
+
+func parseAskWait(value string) (time.Duration, error) {
+	wait, err := parseTimeout(value)
+	if err != nil || wait < time.Second || wait > 15*time.Minute {
+		return 0, notA("a time from 1s to 15m", value, "write seconds, or a time such as 90s or 5m; --ask never asks nothing")
+	}
+	return wait, nil
 }
 
 func parsePort(value string) (uint16, error) {

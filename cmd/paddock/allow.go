@@ -13,7 +13,6 @@ import (
 	"paddock/internal/config/grants"
 	"paddock/internal/ui"
 	"paddock/profiles"
-	"paddock/scanner/secrets"
 )
 
 func init() { register("", allowCommand) }
@@ -25,10 +24,11 @@ func allowCommand() *cli.Command {
 		ArgsUsage: "[-- COMMAND...]",
 		Description: "A grant holds in this repository and all its worktrees, and is stored outside it. With a command, it holds only for " +
 			"commands that begin with its words.\n\n" +
-			"Example:\n  paddock allow --dev\n  paddock allow --forward 5432 -- npm run migrate\n  paddock allow --list\n  paddock allow --revoke --dev",
+			"Example:\n  paddock allow --dev\n  paddock allow --forward 5432 -- npm run migrate\n  paddock allow --list\n  paddock allow --waiting\n  paddock allow --revoke --dev",
 		Flags: append(policyFlags(),
 			switchFlag("global", "for every project, and not only this one"),
 			switchFlag("list", "show your grants for this project and for all"),
+			switchFlag("waiting", "show the connections that wait for your answer, and the approval page's link"),
 			switchFlag("revoke", "remove the grants that the flags name; with no flag, all of them"),
 			jsonFlag()),
 		Action: allow,
@@ -42,6 +42,10 @@ func allow(c *cli.Context) error {
 	}
 	flags := settingsFrom(c)
 	switch {
+	case c.Bool("waiting") && (len(flags) > 0 || c.Bool("revoke") || c.Bool("list") || c.Args().Present()):
+		return ui.Hint(errors.New("--waiting changes nothing, and takes only --json"), "usage: paddock allow --waiting [--json]")
+	case c.Bool("waiting"):
+		return listWaiting(c.Bool("json"))
 	case c.Bool("list") && (len(flags) > 0 || c.Bool("revoke") || c.Args().Present()):
 		return ui.Hint(errors.New("--list changes nothing, and takes only --global and --json"), "usage: paddock allow --list [--json]")
 	case c.Bool("list"):
@@ -74,9 +78,12 @@ func allow(c *cli.Context) error {
 		return err
 	}
 	for _, grant := range settings {
-		printLine("stored for %s: %s", describePlace(place), spellGrant(grant))
+		printLine("stored for %s: %s", describePlace(place), profiles.SpellGrant(grant))
 	}
 	warnOfLimits(flags, "`paddock allow --revoke` takes it out again")
+	if place.IsGlobal() {
+		return answerServers(site, settings)
+	}
 	return nil
 }
 
@@ -95,7 +102,7 @@ func revokeGrants(place grants.Place, named []config.Setting, command string) er
 		return err
 	}
 	for _, grant := range removed {
-		printLine("revoked for %s: %s", describePlace(place), spellGrant(grant))
+		printLine("revoked for %s: %s", describePlace(place), profiles.SpellGrant(grant))
 	}
 	if len(removed) == 0 && (len(named) > 0 || command != "") {
 		return ui.Hint(fmt.Errorf("there is no such grant for %s", describePlace(place)), "`paddock allow --list` shows each grant as --revoke takes it")
@@ -127,7 +134,7 @@ func listGrants(site *profiles.Site, onlyGlobal, asJSON bool) error {
 			lines = append(lines, "For "+describePlace(place)+":")
 		}
 		for _, grant := range store.Settings {
-			reports, lines = append(reports, grantReport{maskGrant(grant), place.IsGlobal()}), append(lines, "  "+spellGrant(grant))
+			reports, lines = append(reports, grantReport{profiles.MaskGrant(grant), place.IsGlobal()}), append(lines, "  "+profiles.SpellGrant(grant))
 		}
 	}
 	if asJSON {
@@ -150,20 +157,4 @@ func describePlace(place grants.Place) string {
 		return "every project"
 	}
 	return place.Base
-}
-
-func maskGrant(grant config.Setting) config.Setting {
-	if grant.Key == config.KeyEnvSet {
-		grant.Value = secrets.MaskArgs([]string{grant.Value})[0]
-	}
-	return grant
-}
-
-// spellGrant writes a grant as the arguments of `paddock allow` that make it.
-func spellGrant(grant config.Setting) string {
-	words := profiles.SpellAsFlag(maskGrant(grant))
-	if grant.Command != "" {
-		words = append(append(words, "--"), strings.Fields(grant.Command)...)
-	}
-	return ui.Quote(words...)
 }

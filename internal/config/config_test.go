@@ -21,10 +21,10 @@ func TestEncodeThenDecode(t *testing.T) {
 		command, _ := CommandName(text.Draw(t, "command"))
 		name := strings.ReplaceAll(text.Draw(t, "name"), "=", "")
 		want := []Setting{
-			{"", "a.list", text.Draw(t, "element")}, {"", "a.ports", "80"}, {"", "a.ports", "auto"},
-			{command, "b.set", name + "=" + text.Draw(t, "value")}, {command, "home", text.Draw(t, "home")},
+			{Key: "a.list", Value: text.Draw(t, "element")}, {Key: "a.ports", Value: "80"}, {Key: "a.ports", Value: "auto"},
+			{Command: command, Key: "b.set", Value: name + "=" + text.Draw(t, "value")}, {Command: command, Key: "home", Value: text.Draw(t, "home")},
 		}
-		got, err := File{Text: schema.Encode(slices.Concat([]Setting{{command, "home", "replaced"}}, want))}.Settings(schema)
+		got, err := File{Text: schema.Encode(slices.Concat([]Setting{{Command: command, Key: "home", Value: "replaced"}}, want))}.Settings(schema)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Fatal(err, diff)
 		}

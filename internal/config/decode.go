@@ -121,7 +121,7 @@ func (d *decoder) value(path []string, key string, shape Shape, value any) error
 		return d.errorAt(path, "", wrongType(shape.String()))
 	}
 	for i, value := range values {
-		setting := Setting{d.command, key, value}
+		setting := Setting{Command: d.command, Key: key, Value: value}
 		if d.Check != nil {
 			if err := d.Check(setting); err != nil {
 				return d.errorAt(path, strconv.Itoa(i), err)

@@ -22,6 +22,7 @@ const (
 	KeyMode     = "network.mode"
 	KeyDomains  = "network.domains"
 	KeyDeny     = "network.deny"
+	KeyForward  = "network.forward"
 	KeyReadOnly = "filesystem.ro"
 	KeyWritable = "filesystem.rw"
 	KeyHide     = "filesystem.hide"
@@ -64,6 +65,8 @@ type Setting struct {
 	Command string `json:"command,omitempty"` // it applies only to commands that begin with these words
 	Key     string `json:"key"`
 	Value   string `json:"value"`
+	// PublicOnly marks a host that the user allowed in answer to a question which spoke of no private address.
+	PublicOnly bool `json:"public_only,omitempty"`
 }
 
 // AppliesTo reports whether a command begins with the setting's words.

@@ -26,6 +26,11 @@ func (s *supervisor) command() (pid1.Command, error) {
 		command.Search = append(command.Search, filepath.Join(dir, command.Args[0]))
 	}
 	filter, listener, err := s.filter()
+	if err == nil && s.watchesConnect() {
+		var watch []unix.SockFilter
+		watch, filter, err = seccomp.WatchConnect(filter)
+		filter, listener, command.WatchLength = slices.Concat(watch, filter), pid1.OptionalListener, len(watch)
+	}
 	for _, instruction := range filter {
 		command.Filter = append(command.Filter, pid1.Instruction(instruction))
 	}

@@ -37,8 +37,15 @@ func (s *supervisor) serveListener(listener, done *os.File) error {
 		if err := s.tracer.Serve(listener, done, s.sandbox.Pid1().PID()); err != nil {
 			return ui.Hint(fmt.Errorf("cannot trace: %w", err), "--trace needs Linux 5.6 or later")
 		}
-	} else if err := seccomp.Serve(listener, done, rootuser.ChmodDirectory); err != nil {
+	} else if err := seccomp.Serve(listener, done, s.answerCall); err != nil {
 		return ui.Hint(fmt.Errorf("cannot check the modes that root sets: %w", err), "run paddock as an ordinary user")
 	}
 	return nil
+}
+
+func (s *supervisor) answerCall(call seccomp.Call) seccomp.Response {
+	if call.Name == "connect" {
+		return s.beforeConnect(call)
+	}
+	return rootuser.ChmodDirectory(call)
 }

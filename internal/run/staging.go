@@ -6,8 +6,6 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"paddock/internal/run/review"
 	"paddock/internal/ui"
 	"paddock/scanner"
@@ -20,13 +18,7 @@ func checkOverlays(bwrap scanner.Bwrap) error {
 		return ui.Hint(fmt.Errorf("--review needs overlays, which bubblewrap %s lacks", bwrap.Version),
 			"install bubblewrap 0.11 or later, or leave out --review")
 	}
-	var system unix.Utsname
-	if err := unix.Uname(&system); err != nil {
-		return err
-	}
-	var major, minor int
-	_, _ = fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &major, &minor)
-	if major < 5 || major == 5 && minor < 11 {
+	if major, minor := kernelVersion(); major < 5 || major == 5 && minor < 11 {
 		return ui.Hint(errors.New("--review needs overlays, which this kernel keeps from ordinary users"),
 			"use Linux 5.11 or later (this is %d.%d), or leave out --review", major, minor)
 	}

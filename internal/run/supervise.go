@@ -18,6 +18,7 @@ import (
 	"paddock/internal/launch/jobctl"
 	"paddock/internal/launch/pid1"
 	"paddock/internal/launch/watch"
+	"paddock/internal/run/ask"
 	"paddock/internal/run/trace"
 	"paddock/internal/ui"
 	"paddock/netproxy"
@@ -34,6 +35,7 @@ type supervisor struct {
 	tracer  *trace.Tracer    // nil without --trace
 	scope   *cgroup.Scope    // nil without resource limits
 	proxy   *netproxy.Server // nil on the full network
+	asker   *ask.Asker       // nil if a connection with no rule is refused at once
 	guards  *watch.Watcher
 
 	work, privateHome *kept.Source
@@ -58,6 +60,10 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 	s.guards = s.sandbox.Watcher(s.errorAtSecret)
 	if !s.request.Background {
 		s.job = jobctl.New()
+	}
+	if s.asksAboutHosts() {
+		s.asker = ask.New(s.Plan, s.job)
+		defer s.asker.Close()
 	}
 	if err = s.startCommand(); err == nil {
 		s.supervise(ctx)
@@ -140,6 +146,9 @@ func (s *supervisor) stop(ctx context.Context) {
 func (s *supervisor) proxyConfig() netproxy.Config {
 	config := s.Plan.ProxyConfig()
 	config.OnNotice = s.notice
+	if s.asker != nil {
+		config.Asker = s.asker
+	}
 	config.OnRefusal = func(refusal netproxy.Refusal) {
 		s.refusals = append(s.refusals, refusal)
 		if s.tracer != nil {
@@ -160,6 +169,9 @@ func (s *supervisor) supervise(ctx context.Context) {
 	limit, cancelled, conn := s.Plan.Policy.Limits.Timeout.Value, ctx.Done(), s.sandbox.Pid1()
 	if limit > 0 {
 		timeout = time.After(limit)
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit) // for a question that is open at that time
+		defer cancel()
 	}
 	if s.job != nil {
 		signals = s.job.Signals
@@ -180,6 +192,8 @@ func (s *supervisor) supervise(ctx context.Context) {
 			}
 		case caught := <-signals:
 			s.job.Forward(caught.(syscall.Signal))
+		case turn := <-s.questionTurns():
+			turn(ctx)
 		case <-timeout:
 			s.end(exitTimeout, ui.Hint(fmt.Errorf("timed out after %v", limit), "allow more time with --timeout"))
 			terminate(timeoutGrace)

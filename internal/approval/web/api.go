@@ -78,6 +78,9 @@ func (a *api) routes() http.Handler {
 	mux.Handle("GET /api/calls/{id}", endpoint(a, a.call))
 	mux.Handle("POST /api/calls/{id}/approve", endpoint(a, a.approve))
 	mux.Handle("POST /api/calls/{id}/reject", endpoint(a, a.reject))
+	mux.Handle("POST /api/calls/{id}/answer", endpoint(a, a.answer))
+	mux.Handle("GET /api/grants", endpoint(a, a.grants))
+	mux.Handle("POST /api/grants/{id}/revoke", endpoint(a, a.revoke))
 	mux.Handle("GET /api/audit", endpoint(a, a.audit))
 	return mux
 }
@@ -103,9 +106,9 @@ func endpoint[T any](a *api, answer func(*http.Request) (T, error)) http.Handler
 
 func statusOf(err error) int {
 	switch {
-	case errors.Is(err, errBadRequest), errors.Is(err, approval.ErrLongReason):
+	case errors.Is(err, errBadRequest), errors.Is(err, approval.ErrLongReason), errors.Is(err, approval.ErrNotOffered):
 		return http.StatusBadRequest
-	case errors.Is(err, approval.ErrUnknown):
+	case errors.Is(err, approval.ErrUnknown), errors.Is(err, errNoGrant):
 		return http.StatusNotFound
 	case errors.Is(err, approval.ErrNotPending):
 		return http.StatusConflict
@@ -144,13 +147,17 @@ func (a *api) pending(r *http.Request) (pendingList, error) {
 // in JSON.
 type shownCall struct {
 	approval.Request
-	Fields []approval.Field `json:"fields"`
+	Fields     []approval.Field     `json:"fields"`
+	Connection *approval.Connection `json:"connection,omitempty"`
 }
 
 func show(request approval.Request, err error) (shownCall, error) {
-	fields := request.Fields()
-	request.Args = nil
-	return shownCall{request, fields}, err
+	shown := shownCall{Request: request, Fields: request.Fields()}
+	if connection, ok := request.Connection(); ok {
+		shown.Connection = &connection
+	}
+	shown.Args = nil
+	return shown, err
 }
 
 func (a *api) call(r *http.Request) (shownCall, error) { return show(a.queue.Get(r.PathValue("id"))) }
@@ -165,4 +172,12 @@ func (a *api) reject(r *http.Request) (shownCall, error) {
 		return shownCall{}, fmt.Errorf(`%w: the body must be {"reason": "..."}, in at most %d KiB`, errBadRequest, maxBody>>10)
 	}
 	return show(a.queue.Reject(r.PathValue("id"), decidedHere, body.Reason))
+}
+
+func (a *api) answer(r *http.Request) (shownCall, error) {
+	var body struct{ Answer approval.Answer }
+	if err := json.NewDecoder(io.LimitReader(r.Body, maxBody)).Decode(&body); err != nil {
+		return shownCall{}, fmt.Errorf(`%w: the body must be {"answer": "..."}`, errBadRequest)
+	}
+	return show(a.queue.AnswerConnection(r.PathValue("id"), decidedHere, body.Answer))
 }

@@ -29,6 +29,7 @@ type Job struct {
 	alone              bool // nothing else in paddock's group can want the terminal
 	commandHasTerminal bool
 	suspended          bool // the command was asked to stop
+	hasPaused          bool // paddock itself has stopped the command at some time
 }
 
 // New starts catching signals. If paddock was started with SIGHUP, SIGINT or a stop signal ignored, the command ignores
@@ -91,6 +92,8 @@ func (j *Job) Forward(caught syscall.Signal) {
 func (j *Job) Stopped(by syscall.Signal) {
 	wantsTerminal := by == unix.SIGTTIN || by == unix.SIGTTOU
 	switch {
+	case j.isStaleStop(by):
+		return
 	case wantsTerminal && j.inForeground():
 		j.giveTerminal()
 	case !j.HasTerminal() && !j.suspended:

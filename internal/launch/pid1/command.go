@@ -12,6 +12,8 @@ type Mode struct {
 	BlockAbstractSockets bool // block abstract Unix sockets outside the sandbox, if the kernel can
 	WaitForAll           bool // the run lasts until its last process has ended
 	Listener             Listener
+	// WatchLength counts the filter's first instructions, which only tell the listener of calls, and go if it does.
+	WatchLength int
 }
 
 // Listener says whether the seccomp filter passes calls to the supervisor.

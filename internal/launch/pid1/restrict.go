@@ -24,7 +24,7 @@ func restrict(command Command) error {
 	}
 	err := loadFilter(command.Filter, command.Listener != NoListener)
 	if errors.Is(err, syscall.EBUSY) && command.Listener == OptionalListener {
-		return loadFilter(command.Filter, false)
+		return loadFilter(command.Filter[command.WatchLength:], false)
 	}
 	return err
 }

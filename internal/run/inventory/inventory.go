@@ -50,7 +50,7 @@ func Of(plan *sandbox.Plan) Inventory {
 	network, limits := policy.Network, policy.Limits
 	list := Inventory{Project: policy.Project, Profiles: append([]string{}, policy.Profiles...), Mounts: Mounts(plan)}
 	list.Settings = slices.Concat(
-		items("dev", policy.Dev), items("ask", policy.Ask), items("seccomp", policy.Seccomp), items("home", policy.Home), items("gui", policy.GUI), items("optional", policy.Modules...),
+		items("dev", policy.Dev), items("ask", policy.Ask), items("ask_wait", policy.AskWait), items("seccomp", policy.Seccomp), items("home", policy.Home), items("gui", policy.GUI), items("optional", policy.Modules...),
 		items("mem", size(limits.Memory)), items("cpu", limits.CPU), items("pids", limits.Pids), items("timeout", limits.Timeout))
 	list.Network = items("mode", network.Mode)
 	if network.Mode.Value == profiles.NetAllow {

@@ -97,7 +97,7 @@ func setUpAndExec(t testing.TB) error {
 	check(t, os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0))
 	runtime.LockOSThread()
 	check(t, unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0))
-	t.Setenv(phaseVariable, "ready")
+	check(t, os.Setenv(phaseVariable, "ready")) //nolint:usetesting // t.Setenv forbids t.Parallel, and this process ends here
 	return syscall.Exec("/proc/self/exe", os.Args, os.Environ())
 }
 

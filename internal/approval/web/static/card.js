@@ -1,4 +1,5 @@
 // A card shows one call. This file only draws it: selection.js and pending.js decide what may happen to it.
+import { connectionEnding, fillConnection } from "./connection.js";
 import { $, el, fieldList, isDeceptive, oneLine } from "./text.js";
 
 const endings = {
@@ -28,10 +29,17 @@ export class Card {
     const node = (this.node = $("#call").content.firstElementChild.cloneNode(true));
     this.reason = $(".reason", node);
     node.dataset.id = call.id;
+    $(".id", node).append(call.id);
+    this.isConnection = Boolean(call.connection);
+    if (this.isConnection) fillConnection(node, call.connection);
+    else this.#fillToolCall();
+  }
+
+  #fillToolCall() {
+    const { node, call } = this;
     $(".server", node).append(oneLine(call.server));
     $(".tool", node).append(oneLine(call.tool || call.method));
     $(".origin", node).append(oneLine(call.scope));
-    $(".id", node).append(call.id);
     if (call.note) $(".why", node).append(oneLine(call.note, { exact: false }));
     if (call.rule) $(".why", node).append(el("span", "faint", oneLine(call.rule)));
     if (call.fields.some(isDeceptive)) {
@@ -70,6 +78,7 @@ export class Card {
     const { state } = this.call;
     if (this.sending) return "Sending…";
     if (state === "pending") return connected ? this.problem : "paddock is not answering, so this call cannot be decided here.";
+    if (this.isConnection) return (this.tooLate ? "Too late. " : "") + connectionEnding(this.call, this.decidedHere);
     const verb = state === "rejected" ? "Rejected" : "Approved";
     const text = endings[state] ?? `${verb}${this.decidedHere ? "" : " elsewhere"}. ${afterApproval[state] ?? "It did not run."}`;
     return (this.tooLate ? "Too late. " : "") + (state === "forgotten" ? "It ended over an hour ago. See the audit." : text);
@@ -82,14 +91,15 @@ export class Card {
     node.className = `panel call ${call.state === "pending" ? "" : `settled ${tone}`} ${step ? `selected ${step}` : ""}`;
     setText($(".decision-text", node), this.#status(connected));
     setText($(".approve", node), step === "confirming" ? "Cancel" : "Approve…");
-    for (const button of [$(".approve", node), $(".reject", node)]) {
+    for (const button of node.querySelectorAll(".approve, .reject, .reject-all")) {
       button.hidden = call.state !== "pending" || !connected;
       button.disabled = this.sending || !steady;
     }
     Object.assign($(".confirm", node), { hidden: step !== "confirming", disabled: !steady });
     $(".dismiss", node).hidden = !step || call.state === "pending" || this.decidedHere;
     // A reason that is being typed keeps its box, whatever becomes of the call.
-    this.reason.hidden = step !== "rejecting" && (step === "confirming" || call.state !== "pending" || !connected);
+    if (this.isConnection) this.reason.placeholder = "Press Enter to reject";
+    this.reason.hidden = step !== "rejecting" && (this.isConnection || step === "confirming" || call.state !== "pending" || !connected);
 
     const expires = Date.parse(call.expires);
     const seconds = Math.max(0, Math.round((expires - now) / 1000));

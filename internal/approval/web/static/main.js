@@ -1,5 +1,6 @@
 import { Refusal, signIn } from "./api.js";
 import { refreshAudit } from "./audit.js";
+import { refreshGrants } from "./grants.js";
 import "./keys.js";
 import { refreshPending, setConnected } from "./pending.js";
 import { $ } from "./text.js";
@@ -20,11 +21,12 @@ function setStatus(state, text) {
 // follow polls for waiting calls. It keeps no request open, because a browser has only six connections to a host for all
 // its tabs. It retries after any error, since another process may take the port over.
 async function follow() {
-  for (;;) {
+  for (let round = 0; ; round++) {
     try {
       const changed = (await refreshPending()) || !$("#status.live");
       setStatus("live", "Live");
       if (changed) refreshAudit();
+      if (changed || round % 5 === 0) refreshGrants();
     } catch (error) {
       if (!(error instanceof Refusal)) setStatus("away", "Waiting for paddock to answer");
       else if (error.status === 401) setStatus("signed-out", "Signed out");

@@ -1,6 +1,7 @@
 // The list of waiting calls, and the decisions on them.
 import { get, post } from "./api.js";
 import { Card } from "./card.js";
+import { answerFor } from "./connection.js";
 import { select, selection, stepOf } from "./selection.js";
 import { $ } from "./text.js";
 
@@ -29,13 +30,14 @@ export function confirmApproval(card) {
   else card.reveal("end");
 }
 
-async function decide(card, verb) {
+async function decide(card, verb, answer = card.isConnection && answerFor(card.node, verb)) {
   if (card.sending || card.decidedHere) return;
   Object.assign(card, { sending: true, problem: "" });
   card.node.focus({ preventScroll: true });
   select(card);
   try {
-    card.update(await post(`calls/${card.call.id}/${verb}`, { reason: card.reason.value }));
+    const path = `calls/${card.call.id}`;
+    card.update(await (answer ? post(`${path}/answer`, { answer }) : post(`${path}/${verb}`, { reason: card.reason.value })));
     card.decidedHere = true;
   } catch (error) {
     if (error.status === 409) card.tooLate = true; // the next poll tells what became of the call
@@ -57,6 +59,14 @@ function addCard(call) {
   // Confirm never takes the keyboard. After a click that was dragged away, Space or Enter would press it.
   $(".confirm", node).onmousedown = (event) => event.preventDefault();
   $(".reject", node).onclick = () => decide(card, "reject");
+  if (card.isConnection) {
+    $(".reject-all", node).onclick = () => decide(card, "reject", "no to all");
+    // An approval that was begun for one run cannot be finished for always.
+    $(".remember input", node).onchange = () => {
+      node.focus({ preventScroll: true });
+      select(card);
+    };
+  }
   $(".dismiss", node).onclick = () => {
     removeCard(card);
     select(null);
