@@ -37,6 +37,9 @@ func (r Request) Locate() (*Site, error) {
 	return &Site{m.Dirs, m.Environ, m.Workdir, m.Project, m}, nil
 }
 
+// TooBroad is Policy.TooBroad.
+func (s *Site) TooBroad(dir string) bool { return s.core.TooBroad(dir) }
+
 // RequireProject fails if the directory is in no project.
 func (s *Site) RequireProject() error {
 	if s.Project != "" {

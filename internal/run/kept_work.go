@@ -26,7 +26,9 @@ func (s *supervisor) holdWork() (err error) {
 	}
 	s.work.RescueIfKilled(s.keptStore())
 	if s.request.Background {
-		s.privateHome, err = kept.Open(s.sandbox.Pid1().PID(), s.Plan.HomePlaces)
+		places := s.Plan.HomePlaces
+		places.Skip = slices.Concat(places.Skip, s.SharedFiles)
+		s.privateHome, err = kept.Open(s.sandbox.Pid1().PID(), places)
 	}
 	return err
 }

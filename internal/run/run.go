@@ -65,6 +65,8 @@ type Request struct {
 // Run is a run that has been planned.
 type Run struct {
 	Plan *sandbox.Plan
+	// SharedFiles are the files in the private home that the caller keeps in step with the user's.
+	SharedFiles []string
 
 	request Request
 	started time.Time

@@ -34,6 +34,9 @@ type File struct {
 	Records string // a directory that no sandbox sees
 }
 
+// Suffixes gives the names that are shared for one file. SQLite and DuckDB keep recent changes beside the database.
+var Suffixes = []string{"", "-wal", "-shm", ".wal", "-journal"}
+
 // moment is when the two sides are compared.
 type moment int
 
@@ -116,13 +119,10 @@ func (f File) syncWithJournals(inotify int, when moment) error {
 			err = cmp.Or(err, checkHardLinks(records, dir))
 		}
 	}
-	// SQLite and DuckDB keep recent changes in files beside the database.
-	suffixes := []string{"", "-wal", "-shm", ".wal"}
-	if when != whileRunning {
-		// If this one outlived its transaction for a moment, a reader outside would roll that transaction back.
-		suffixes = append(suffixes, "-journal")
-	}
-	for _, suffix := range suffixes {
+	for _, suffix := range Suffixes {
+		if suffix == "-journal" && when == whileRunning {
+			continue // if it outlived its transaction for a moment, a reader outside would roll that transaction back
+		}
 		base := filepath.Base(f.Path) + suffix
 		err = cmp.Or(err, reconcile(name{outsideDir, base}, name{insideDir, base}, name{records, base}, when))
 	}

@@ -45,6 +45,12 @@ func prepareRuns(config Config, dryRun bool) (planned runs, err error) {
 	if planned.dataFiles, err = dataFiles(config.Data, planned.server.Plan); err != nil {
 		return planned, err
 	}
+	for _, file := range planned.dataFiles {
+		home, _ := planned.server.Plan.PrivateHome()
+		for _, suffix := range datafile.Suffixes {
+			planned.server.SharedFiles = append(planned.server.SharedFiles, filepath.Join(home.Path, file.InHome)+suffix)
+		}
+	}
 	planned.relay, err = prepareRelay(config.Policy.RealRoot)
 	return planned, err
 }
@@ -52,6 +58,9 @@ func prepareRuns(config Config, dryRun bool) (planned runs, err error) {
 // prepareServer gives the server a private home and what the flags grant. The policy file is hidden from it, or a
 // server that was granted the file's directory could rewrite its own rules.
 func prepareServer(config Config, dryRun bool) (*run.Run, error) {
+	if err := checkCurrentDirectory(config); err != nil {
+		return nil, err
+	}
 	directories, err := directoryFlags(config, dryRun)
 	if err != nil {
 		return nil, err
@@ -78,6 +87,25 @@ func prepareServer(config Config, dryRun bool) (*run.Run, error) {
 		}
 	}
 	return server, nil
+}
+
+// checkCurrentDirectory refuses a grant such as --rw=. where it would open all of home. Such a grant means the directory
+// that the client has open, and a client with none open starts its servers in home or in /.
+func checkCurrentDirectory(config Config) error {
+	for _, flag := range config.Settings {
+		if flag.Name != "rw" && flag.Name != "ro" || filepath.Base(flag.Value) != "." {
+			continue
+		}
+		site, err := profiles.Locate()
+		if err != nil {
+			return err
+		}
+		if dir := fspath.Real(fspath.Abs(flag.Value, site.Workdir, site.Dirs.Home)); site.TooBroad(dir) {
+			return ui.Hint(fmt.Errorf("--%s=%s would give %s all of %s, which is not a project", flag.Name, flag.Value, config.name(), dir),
+				"open a project in the client, or name the directories that the server needs in its entry")
+		}
+	}
+	return nil
 }
 
 // prepareRelay gives the relay only its profile, and the policy's root to resolve paths in. Neither the toolchains

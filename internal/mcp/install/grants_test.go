@@ -78,7 +78,7 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "x", "args": ["H/notes", "H/notes/a.txt", "/usr/share", "run"]}`:             "--rw=H/notes",
 		`{"command": "x", "args": ["--root=~/notes"]}`:                                            "--rw=H/notes",
 		`{"command": "x", "args": ["${env:NOTES}", "${userHome}/key.pem"]}`:                       "--ro=H/key.pem --rw=H/notes",
-		`{"command": "x", "args": ["${workspaceFolder}"]}`:                                        "--rw=${workspaceFolder}; it can reach all of whichever…",
+		`{"command": "x", "args": ["${workspaceFolder}"]}`:                                        "--rw=${workspaceFolder}/.; it can reach all of whichever…",
 		`{"command": "x", "args": ["."]}`:                                                         "--rw=.; it can reach all of whichever…",
 		`{"command": "x", "env": {"DIRS": "H/notes:H/tools", "PATH": "H/data"}}`:                  "--rw=H/notes --rw=H/tools --env=DIRS --env=PATH",
 		`{"command": "node", "args": ["H/code/srv/dist/index.js"]}`:                               "--ro=H/code/srv",

@@ -117,13 +117,13 @@ func (g *grants) unprotectedClientFile(dir string) []string {
 }
 
 // pathArgument returns a path as the rewritten entry names it. The temporary workspace becomes a reference, which the
-// client expands to whichever directory it has open.
+// client expands to whichever directory it has open. It ends in a dot, so that `mcp run` refuses it if that is home.
 func (g *grants) pathArgument(path string) string {
 	if !g.anyWorkspace || path != g.workspace {
 		return path
 	}
 	if strings.Contains(strings.Join(g.Command, " "), "${workspaceFolder}") {
-		return "${workspaceFolder}"
+		return "${workspaceFolder}/."
 	}
 	return "."
 }

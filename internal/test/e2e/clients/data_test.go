@@ -90,6 +90,28 @@ func TestRegistryDataInAPrivateHomeIsHandedBack(t *testing.T) {
 	remember(bed, "after", "private")
 }
 
+func TestAGrantOfTheCurrentDirectoryIsNeverAllOfHome(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	allowEveryTool(bed, "x")
+	const run = "paddock mcp run --policy ~/.config/paddock/policies/x.toml --dry-run "
+	bed.Sh(run + "--rw=. -- true").OK()
+	bed.Sh("cd; " + run + "--rw=. -- true").Exits(125).Says("which is not a project")
+	bed.Sh(run + "--ro=$HOME/. -- true").Exits(125).Says("which is not a project")
+}
+
+func TestASharedFileIsNotReportedAsPrivate(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	allowEveryTool(bed, "x")
+	bed.Write("~/shared.txt", "")
+	bed.Write("~/other.txt", "")
+	result := bed.Sh("paddock mcp run --policy ~/.config/paddock/policies/x.toml --data ~/shared.txt -- sh -c 'echo x | tee shared.txt >other.txt; cat'")
+	if result.Says("other.txt is in its private home"); strings.Contains(result.Stderr, "shared.txt is") {
+		t.Error(result.Stderr)
+	}
+}
+
 // keeper is the test server, changed so that write_file and read_file use a path that its own code picks.
 func keeper(bed *testbed.Bed, path, atStart string) {
 	testbed.Need(bed.T, "node")
