@@ -26,7 +26,7 @@ func (m *merger) addGitSettings() error {
 	if !sees {
 		return nil
 	}
-	settings, err := m.System.GitSettings(writes, local)
+	settings, err := m.System.GitSettings(writes, local, m.Defaults.Hidden)
 	system := Origin{Kind: SystemLayer}
 	for name, value := range m.Environ {
 		if _, isSet := m.Env[name]; writes && !isSet && matchesName(name, []string{"GIT_AUTHOR_*", "GIT_COMMITTER_*", "EMAIL"}) {

@@ -69,10 +69,16 @@ func (p *planner) reconcileGit() error {
 		if tree == own {
 			p.checkPointers(tree)
 			p.checkSetAside(tree)
+			if err := p.checkCheckout(tree); err != nil {
+				return err
+			}
 		}
 		if p.At(tree.Own).ShowsRealFiles() && tree.Exists() {
 			p.reconcileStandIns(tree)
 			p.addGitScratch(tree)
+			if p.writesGit(tree) {
+				p.git.writable = append(p.git.writable, tree)
+			}
 		}
 	}
 	return nil
@@ -160,11 +166,13 @@ func (p *planner) addGitScratch(tree *workTree) {
 	}
 }
 
-// checkSetAside deals with pre-commit and lint-staged, which take unstaged edits out of the files and put them back
+// checkSetAside deals with `git stash`, pre-commit and lint-staged, which take unstaged edits out of the files and put them back
 // later. If one of those files is read-only, they fail in between, and none of the edits comes back.
 func (p *planner) checkSetAside(tree *workTree) {
 	usesPreCommit := exists(tree.top + "/.pre-commit-config.yaml")
-	if !p.writesGit(tree) || !usesPreCommit && !exists(tree.top+"/node_modules/.bin/lint-staged") {
+	verb, _, names := gitCommand(p.Policy.Command)
+	stashes := verb == "stash" && (len(names) == 0 || slices.Equal(names, []string{"push"}) || names[0] == "save")
+	if !p.writesGit(tree) || !stashes && !usesPreCommit && !exists(tree.top+"/node_modules/.bin/lint-staged") {
 		return
 	}
 	if _, isSet := p.Env["PRE_COMMIT_HOME"]; usesPreCommit && !isSet {
@@ -186,7 +194,7 @@ func (p *planner) checkSetAside(tree *workTree) {
 	for _, entry := range index.Entries {
 		if path := filepath.Join(tree.top, entry.Name); p.At(path).Kind == ReadOnly && !entry.Ignored() && inspect(root, entry).changed {
 			p.closeGit(tree, GitObstacle{
-				Why:   fmt.Sprintf("%s is read-only and has unstaged changes, which a commit hook could not put aside and back", entry.Name),
+				Why:   fmt.Sprintf("%s is read-only and has unstaged changes, which git could not put aside and back", entry.Name),
 				Grant: profiles.FlagValue{Name: "rw", Value: path}, Otherwise: "stage or undo them outside the sandbox",
 			})
 			return

@@ -10,10 +10,12 @@ import (
 	"paddock/internal/gitfile"
 )
 
-// gitChores is what a run that can write to a repository does to it from outside, for the sake of its stand-ins.
+// gitChores is what a run does to its repositories from outside, for the sake of its stand-ins.
 type gitChores struct {
 	mountPoints []string // files in .git/info that do not exist yet; to git, an empty one means the same
 	refreshes   []indexRefresh
+	writable    []*workTree
+	readOnly    []*workTree // those that get a copy of their index
 }
 
 // indexRefresh records the stand-ins' inodes and times in the index, as `git status` inside would. Commands that go
@@ -22,7 +24,7 @@ type gitChores struct {
 type indexRefresh struct {
 	tree   *workTree
 	copies []Mount
-	files  map[string]trackedFile
+	files  map[string]trackedFile // as they were when the run was planned
 }
 
 func (c gitChores) createMountPoints() error {
@@ -46,17 +48,30 @@ func (c gitChores) createMountPoints() error {
 func (c gitChores) enter(pid int) {
 	for _, r := range c.refreshes {
 		r.apply(func(entry gitfile.Entry) {
-			if info, err := os.Lstat(fmt.Sprintf("/proc/%d/root%s/%s", pid, r.tree.top, entry.Name)); err == nil {
+			info, err := os.Lstat(fmt.Sprintf("/proc/%d/root%s/%s", pid, r.tree.top, entry.Name))
+			if copied := r.files[entry.Name]; err == nil && copied.stored && entry.Holds(copied.content) {
 				entry.SetStat(entry.StatOf(info))
 			}
 		})
 	}
 }
 
-// leave makes each index describe the real files again, as they were when they had the entries' content.
+// leave makes each index describe the real files again. It reads them anew: git compares times in whole seconds, so
+// what was true at the start could hide an edit that the user made in that same second.
 func (c gitChores) leave() {
 	for _, r := range c.refreshes {
-		r.apply(func(entry gitfile.Entry) { entry.SetStat(r.files[entry.Name].stat) })
+		root, err := os.OpenRoot(r.tree.top)
+		if err != nil {
+			continue
+		}
+		r.apply(func(entry gitfile.Entry) {
+			if file := inspect(root, entry); file.stored {
+				entry.SetStat(file.stat)
+			} else {
+				entry.ForgetStat()
+			}
+		})
+		root.Close()
 	}
 }
 
@@ -71,9 +86,7 @@ func (r indexRefresh) apply(change func(gitfile.Entry)) {
 	index, err := r.tree.readIndex(r.copies)
 	if err = errors.Join(err, statErr); err == nil && before.Mode().IsRegular() {
 		for _, entry := range index.Entries {
-			if copied := r.files[entry.Name]; copied.stored && entry.Holds(copied.content) {
-				change(entry)
-			}
+			change(entry)
 		}
 		_, err = file.Write(index.Bytes())
 		// git rereads each file that is as new as the index. A newer index would let it miss an edit.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +24,9 @@ import (
 //	read-only   a copy of the index says whether it has changed     git reports its name, as it does outside
 //	writable    the stand-in has the content that the index has;    git ignores it, and refuses to stage it
 //	            if it cannot, the repository becomes read-only
+//
+// The user may create, edit or commit a hidden file during the run. scanner.HiddenFileFilter keeps git from staging a
+// stand-in that has fallen behind.
 
 const largestIndex = 256 << 20
 
@@ -53,6 +57,19 @@ func (p *planner) reconcileStandIns(tree *workTree) {
 	if p.writesGit(tree) || err != nil || len(index.Entries) == 0 || !p.canMountAt(tree.index, 0) {
 		return
 	}
+	if p.At(tree.index).Kind == ReadOnly { // so the command cannot choose what the watcher reads there
+		p.git.readOnly = append(p.git.readOnly, tree)
+		// git reads each file that is as new as the index, since its times cannot show an edit. For that the copy must
+		// be as old as the index, and only the watcher can mount such a one.
+		if info, err := os.Stat(tree.index); err == nil && index.Newest >= info.ModTime().Unix() {
+			return
+		}
+	}
+	p.add(Mount{Kind: Generated, Path: tree.index, Origin: profiles.Core, content: withVerdicts(root, index)})
+}
+
+// withVerdicts returns an index that tells git whether each of the entries' files has changed, so that it need not look.
+func withVerdicts(root *os.Root, index *gitfile.Index) string {
 	for _, entry := range index.Entries {
 		if inspect(root, entry).changed {
 			entry.AssumeChanged()
@@ -60,8 +77,38 @@ func (p *planner) reconcileStandIns(tree *workTree) {
 			entry.AssumeUnchanged()
 		}
 	}
-	// This is no guard. When git outside writes a new index, the mount drops off and the command sees that one.
-	p.add(Mount{Kind: Generated, Path: tree.index, Origin: profiles.Core, content: string(index.Bytes())})
+	return string(index.Bytes())
+}
+
+// copyIndex makes the copy again. git outside replaces the index often, even for an editor's `git status`.
+func (w *workTree) copyIndex() (string, error) {
+	root, err := os.OpenRoot(w.top)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	index, err := w.readIndex(w.standIns)
+	if err != nil || len(index.Entries) == 0 {
+		return "", cmp.Or(err, fs.ErrNotExist)
+	}
+	return withVerdicts(root, index), nil
+}
+
+// asStaged returns what copyTracked would give the stand-in at path now.
+func (c gitChores) asStaged(path string) (content string, found bool) {
+	for _, tree := range c.writable {
+		index, err := tree.readIndex([]Mount{{Path: path}})
+		if err != nil || len(index.Entries) == 0 || index.Entries[0].Ignored() {
+			continue
+		}
+		if root, err := os.OpenRoot(tree.top); err == nil {
+			file := inspect(root, index.Entries[0])
+			if root.Close(); file.stored {
+				return string(file.content), true
+			}
+		}
+	}
+	return "", false
 }
 
 // readIndex returns the index, with the entries at or below some mounts. A new repository has an empty one.
@@ -72,6 +119,10 @@ func (w *workTree) readIndex(mounts []Mount) (*gitfile.Index, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	return w.parseIndex(data, mounts)
+}
+
+func (w *workTree) parseIndex(data []byte, mounts []Mount) (*gitfile.Index, error) {
 	names := map[string]bool{}
 	for _, m := range mounts {
 		names[w.relative(m.Path)] = true

@@ -39,6 +39,7 @@ type Sandbox struct {
 	process     *bwrap.Process
 	stopModules func()
 	releaseHome func()
+	checkouts   []checkout
 }
 
 // Start creates what the plan needs in paddock's own directories, and starts bwrap. It does not wait for bwrap to
@@ -170,6 +171,7 @@ func (s *Sandbox) Exec(command pid1.Command) error {
 	}
 	command.Devices = s.devices
 	s.plan.git.enter(s.Pid1().PID())
+	s.checkouts = s.plan.git.noteCheckouts()
 	if err := s.Pid1().Start(command, descriptors); err != nil {
 		return fmt.Errorf("cannot start the command: %w", err)
 	}
@@ -179,12 +181,17 @@ func (s *Sandbox) Exec(command pid1.Command) error {
 // Kill ends every process in the sandbox, and returns when none is left.
 func (s *Sandbox) Kill() { s.process.Kill() }
 
-// Close is Kill, and then frees all that the sandbox held. It fails if some of the command's output was lost.
+// Close is Kill, and then frees all that the sandbox held. It fails if some of the command's output was lost, or if
+// git left a checkout unfinished.
 func (s *Sandbox) Close() error {
 	s.process.Close()
 	s.plan.git.leave()
+	var unfinished error
+	for _, c := range s.checkouts {
+		unfinished = cmp.Or(unfinished, c.verify(s.plan))
+	}
 	s.stopModules()
 	s.releaseHome()
 	s.plan.removeUnused()
-	return s.files.Close()
+	return cmp.Or(s.files.Close(), unfinished)
 }

@@ -29,6 +29,13 @@ func (s *Sandbox) Watcher(stopAt func(path string) error) *watch.Watcher {
 			config.Guards = append(config.Guards, g)
 		}
 	}
+	for _, tree := range p.git.readOnly {
+		_, mounted := p.mounts[tree.index]
+		config.Guards = append(config.Guards, watch.Guard{
+			Path: tree.index, Top: filepath.Dir(tree.index), Renew: tree.copyIndex, Unmounted: !mounted,
+			Access: watch.Hidden, Beneath: watch.Hidden, // the real index is no secret
+		})
+	}
 	for _, tree := range p.searched {
 		config.Trees = append(config.Trees, tree.root)
 	}
@@ -101,8 +108,11 @@ func (p *Plan) guardFor(path string) (watch.Guard, bool) {
 	return g, watched && !granted && p.At(path).Path != path
 }
 
-// committed returns what showAsCommitted would show at path now.
+// committed returns what copyTracked or showAsCommitted would show at path now.
 func (p *Plan) committed(path string) string {
+	if content, found := p.git.asStaged(path); found {
+		return content
+	}
 	repository, inRepository := project.RepositoryOf(path, fspath.Real(p.Policy.Dirs.Home))
 	git, hasGit := p.Policy.Search().Find("git")
 	if !p.treeOf(path).search.Defaults.AsCommitted || !inRepository || !hasGit || !repository.MayTrack(path) {

@@ -15,8 +15,18 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// HiddenFileFilter names a git filter that always fails. A file that has it cannot be staged.
+// HiddenFileFilter names a git filter that keeps a hidden file's stand-in from being staged.
 const HiddenFileFilter = "hidden-by-paddock"
+
+// cleanHiddenFile is that filter's script. For a stand-in, which is a file of a tmpfs mounted over the real one, it
+// prints what the index has, and fails if that is nothing. It decides when git asks, because the user may create or
+// commit a hidden file during the run.
+const cleanHiddenFile = `file=./$1
+if [ "$(stat -f -c %T "$file" 2>/dev/null)" = tmpfs ] && [ "$(stat -c %d "$file")" != "$(stat -c %d "${file%/*}")" ]; then
+	exec git cat-file blob ":$file"
+fi
+exec cat
+`
 
 // Lists of git's settings, each as " section" or " section.name ".
 const (
@@ -54,8 +64,9 @@ type gitFilter struct {
 }
 
 // GitSettings reads the user's git configuration, and starts no program. A run that cannot write to a repository
-// gets only what git needs to read one. local is the configuration of the project's repository.
-func (s *System) GitSettings(writing bool, local []gitfile.Setting) (GitSettings, error) {
+// gets only what git needs to read one. local is the configuration of the project's repository, and hidden has
+// the patterns of the names that the sandbox hides.
+func (s *System) GitSettings(writing bool, local []gitfile.Setting, hidden []string) (GitSettings, error) {
 	f := gitFilter{GitSettings: GitSettings{Files: map[string]string{}}, home: s.dirs.Home, writing: writing}
 	dir := filepath.Join(cmp.Or(s.env["XDG_CONFIG_HOME"], f.home+"/.config"), "git")
 	files := []string{cmp.Or(s.env["GIT_CONFIG_SYSTEM"], "/etc/gitconfig"), dir + "/config", f.home + "/.gitconfig"}
@@ -65,7 +76,8 @@ func (s *System) GitSettings(writing bool, local []gitfile.Setting) (GitSettings
 	if off, _ := strconv.ParseBool(s.env["GIT_CONFIG_NOSYSTEM"]); off {
 		files = files[1:]
 	}
-	f.Reads = []string{"/etc/gitattributes", dir + "/ignore", dir + "/attributes"}
+	f.Reads = []string{dir + "/ignore", dir + "/attributes"}
+	f.addSystemAttributes(hidden)
 	var text string
 	if dir != f.home+"/.config/git" { // XDG_CONFIG_HOME is not set inside
 		text = fmt.Sprint(gitfile.Setting{Section: "core", Name: "excludesfile", Value: dir + "/ignore"},
@@ -86,6 +98,20 @@ func (s *System) GitSettings(writing bool, local []gitfile.Setting) (GitSettings
 		f.Files[f.home+"/.gitconfig"] = text
 	}
 	return f.GitSettings, err
+}
+
+// addSystemAttributes gives hidden names their filter, in the file that git ranks last, so that the user's filters win.
+func (f *gitFilter) addSystemAttributes(hidden []string) {
+	const path = "/etc/gitattributes"
+	if !f.writing || len(hidden) == 0 {
+		f.Reads = append(f.Reads, path)
+		return
+	}
+	for _, pattern := range hidden {
+		f.Files[path] += strings.ReplaceAll(pattern, " ", "?") + " filter=" + HiddenFileFilter + "\n"
+	}
+	own, _ := safefile.ReadText(path)
+	f.Files[path] += own
 }
 
 // gitVariables returns the settings that GIT_CONFIG_COUNT announces.
@@ -200,5 +226,8 @@ func (f *gitFilter) requireFilters(text string) string {
 		before.WriteString(set(filter, "clean", "cat") + set(filter, "smudge", "cat"))
 		after.WriteString(set(filter, "required", "true"))
 	}
-	return before.String() + text + after.String() + set(HiddenFileFilter, "required", "true")
+	const script = "/run/paddock/" + HiddenFileFilter
+	f.Files[script] = cleanHiddenFile
+	return before.String() + text + after.String() +
+		set(HiddenFileFilter, "clean", "sh "+script+" %f") + set(HiddenFileFilter, "smudge", "cat") + set(HiddenFileFilter, "required", "true")
 }

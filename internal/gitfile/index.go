@@ -17,6 +17,8 @@ type Index struct {
 	Entries []Entry
 	// Split means that most entries are in another file, and are missing from Entries.
 	Split bool
+	// Newest is the latest modification time that any entry records, in seconds.
+	Newest int64
 
 	data    []byte
 	newHash func() hash.Hash
@@ -35,6 +37,7 @@ type Stat [statSize]byte
 
 const (
 	headerSize, statSize   = 12, 40
+	mtimeOffset            = 8
 	modeOffset, sizeOffset = 24, 36
 	// Bits of the first byte of an entry's flags, and of its extended flags.
 	assumeValid, extended, skipWorktree = 0x80, 0x40, 0x40
@@ -78,6 +81,7 @@ func ParseIndex(data []byte, objectFormat string, keep func(name []byte) bool) (
 		if name = append(name[:len(name)-dropped], rest[start:start+length]...); keep(name) {
 			index.Entries = append(index.Entries, Entry{string(name), rest[:statSize], rest[statSize:flags], rest[flags:fixed], index.newHash})
 		}
+		index.Newest = max(index.Newest, int64(binary.BigEndian.Uint32(rest[mtimeOffset:])))
 		rest = rest[end:]
 	}
 	for len(rest) >= 8 { // extensions: a signature, a size and the data
@@ -119,6 +123,9 @@ func (e Entry) Holds(content []byte) bool {
 	return is(content) || is(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")))
 }
 
+// SameBlob reports whether two entries have the same content.
+func (e Entry) SameBlob(other Entry) bool { return bytes.Equal(e.id, other.id) }
+
 // Stat returns what the entry records.
 func (e Entry) Stat() Stat { return Stat(e.stat) }
 
@@ -130,6 +137,12 @@ func (e Entry) StatOf(info fs.FileInfo) (stat Stat) {
 		binary.BigEndian.PutUint32(stat[4*i:], uint32(field))
 	}
 	return stat
+}
+
+// ForgetStat makes git read the file the next time that it looks.
+func (e Entry) ForgetStat() {
+	clear(e.stat[:modeOffset])
+	clear(e.stat[modeOffset+4:])
 }
 
 // SetStat is what `git update-index --refresh` does to the entry of a file that has the entry's content.

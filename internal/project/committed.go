@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,18 +65,7 @@ type Commit struct {
 }
 
 // ReadHead asks git, the program at that path, for files of the checked-out commit.
-//
-// git runs outside the sandbox here, and a repository's config can make it start any program. So git never sees that
-// config: it gets a scratch repository that borrows only the objects and the refs.
-func (r Repository) ReadHead(git string, files []string) (Commit, error) {
-	scratch, err := os.MkdirTemp("", "paddock-git-")
-	if err != nil {
-		return Commit{}, err
-	}
-	defer os.RemoveAll(scratch)
-	if err := r.lendTo(scratch); err != nil {
-		return Commit{}, err
-	}
+func (r Repository) ReadHead(git string, files []string) (commit Commit, err error) {
 	var asked []string
 	questions := "HEAD\n"
 	for _, file := range files {
@@ -83,21 +73,58 @@ func (r Repository) ReadHead(git string, files []string) (Commit, error) {
 			asked, questions = append(asked, file), questions+"HEAD:"+r.relative(file)+"\n"
 		}
 	}
+	err = r.ask([]string{git, "cat-file", "--batch"}, questions, func(answers *bufio.Reader) (err error) {
+		commit, err = readAnswers(answers, asked)
+		return err
+	})
+	return commit, err
+}
+
+// FindChange returns the first file that wanted picks of those that `git diff-tree ARGS` lists, or "". An argument
+// that names no commit gives "" too.
+func (r Repository) FindChange(git string, args []string, wanted func(path string) bool) (found string) {
+	command := slices.Concat([]string{git, "diff-tree", "-r", "-z", "--name-only"}, args, []string{"--"})
+	_ = r.ask(command, "", func(names *bufio.Reader) error {
+		for found == "" {
+			name, err := names.ReadSlice(0)
+			if err != nil {
+				return err
+			}
+			if path := filepath.Join(r.top, string(name[:len(name)-1])); wanted(path) {
+				found = path
+			}
+		}
+		return nil
+	})
+	return found
+}
+
+// ask runs a git command outside the sandbox. A repository's config can make git start any program, so git never sees
+// that config: it gets a scratch repository that borrows only the objects and the refs.
+func (r Repository) ask(command []string, input string, read func(output *bufio.Reader) error) error {
+	scratch, err := os.MkdirTemp("", "paddock-git-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := r.lendTo(scratch); err != nil {
+		return err
+	}
 	const patience = 10 * time.Second // a named pipe among the objects would stall git for ever
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, git, "cat-file", "--batch")
-	cmd.Dir, cmd.Stdin = scratch, strings.NewReader(questions)
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Dir, cmd.Stdin = scratch, strings.NewReader(input)
 	cmd.Env = []string{"GIT_DIR=" + scratch, "GIT_CONFIG_NOSYSTEM=1", "GIT_NO_REPLACE_OBJECTS=1"}
 	output, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return Commit{}, err
+		return err
 	}
 	defer func() { cancel(); _ = cmd.Wait() }()
-	return readAnswers(bufio.NewReader(output), asked)
+	return read(bufio.NewReader(output))
 }
 
 func (r Repository) lendTo(scratch string) error {

@@ -15,21 +15,30 @@ import (
 // MaxConfigSize bounds a configuration or policy file.
 const MaxConfigSize = 1 << 20
 
-// Read returns the bytes of a regular file of at most limit bytes. It opens the file without blocking, so a FIFO that
-// was planted at path cannot hang paddock.
-func Read(path string, limit int64) ([]byte, error) {
+// Open opens a regular file for reading. It does not block, so a FIFO that was planted at path cannot hang paddock.
+func Open(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
 	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = ui.Hint(fmt.Errorf("%s is not a regular file", path), "put a plain file there")
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// Read returns the bytes of a regular file of at most limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
+	file, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() {
-		return nil, ui.Hint(fmt.Errorf("%s is not a regular file", path), "put a plain file there")
-	}
+	defer file.Close()
 	return readAll(file, path, limit)
 }
 

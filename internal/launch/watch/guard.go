@@ -32,6 +32,11 @@ type Guard struct {
 	Path    string
 	Access  Access
 	Content string // what a hidden file shows
+	// Renew, if set, returns the Content that goes with the file that is now at Path. Such a stand-in also gets
+	// that file's modification time.
+	Renew func() (string, error)
+	// Unmounted leaves the first mount to the Watcher too.
+	Unmounted bool
 	// Top is the highest directory above Path in which a change can lift the guard.
 	Top string
 	// Beneath is the access that the command has to the real file without the mount. If that is less than Access, the
@@ -53,13 +58,15 @@ type guard struct {
 func (w *Watcher) add(config Guard) *guard {
 	g := &guard{Guard: config}
 	w.guards[g.Path] = g
-	w.listenFor(g)
+	if w.listenFor(g); g.Unmounted {
+		w.dirty[g.Path] = true
+	}
 	return g
 }
 
 func (w *Watcher) listenFor(g *guard) {
 	var mask uint32 = unix.IN_CLOSE_WRITE
-	if g.Access == Hidden {
+	if g.Access == Hidden && g.Beneath != Hidden {
 		mask |= reads
 	}
 	for dir := g.Path; len(dir) > len(g.Top); mask = 0 {
@@ -133,6 +140,8 @@ func (w *Watcher) restore(g *guard) (err error) {
 			return statErr
 		case real != g.Path && (real != "" || info.Mode().Type() == os.ModeSymlink):
 			err = errSymlink
+		case g.Renew != nil:
+			err = w.renew(g)
 		case w.inPlace(g):
 			if g.arrived && g.Secret {
 				_ = w.hide(g, info.IsDir()) // the file stays hidden either way
@@ -199,6 +208,26 @@ func (w *Watcher) hide(g *guard, isDir bool) (err error) {
 	}
 	g.standIn = standIn
 	return mount.Attachment{Path: g.Path, Source: standIn, Inside: true}.Attach(w.pid)
+}
+
+// renew covers the guard's path with a stand-in that is up to date, and frees the one before.
+func (w *Watcher) renew(g *guard) error {
+	info, err := os.Lstat(g.Path)
+	if err != nil {
+		return err
+	}
+	old := g.standIn
+	if g.Content, err = g.Renew(); err == nil {
+		err = w.hide(g, false)
+	}
+	if err == nil { // the command could have put a symlink there
+		modified := unix.NsecToTimespec(info.ModTime().UnixNano())
+		err = unix.UtimesNanoAt(unix.AT_FDCWD, w.root+g.standIn, []unix.Timespec{modified, modified}, unix.AT_SYMLINK_NOFOLLOW)
+	}
+	if old != "" && old != g.standIn {
+		_ = os.Remove(w.root + old)
+	}
+	return err
 }
 
 func createFile(path, content string) error {

@@ -24,7 +24,7 @@ func TestEverydayGit(t *testing.T) {
 		{name: "status", setup: "echo two >b; touch c", command: "run git status --short"},
 		{name: "commit", setup: "echo two >src/a", flags: withGit, command: commit},
 		{name: "commit with nothing to commit", flags: withGit, command: "run git commit -m two", exit: 1},
-		{name: "commit without the profile", setup: "echo two >b", command: commit, fails: withGit},
+		{name: "commit without the profile", rootToo: true, setup: "echo two >b", command: commit, fails: withGit},
 		{name: "checkout changes src", setup: "echo two >src/a" + save, flags: withGit, command: "run git checkout -q v1"},
 		{name: "stash with --rw .git", setup: "echo two >src/a", flags: "--rw .git", command: "run git stash -q"},
 		{name: "npm version", needs: []string{"npm"}, setup: manifest + save, command: "run npm version patch", fails: withGit},
@@ -36,7 +36,9 @@ func TestEverydayGit(t *testing.T) {
 func TestHiddenFilesAreNoChangeToGit(t *testing.T) {
 	const edit, secret = "echo two >b; ", "echo KEY=hush >>.env.development; "
 	compare(t, repository+"; mkdir keys; echo k >keys/k; echo URL=x >.env.development; "+manifest+save, []row{
-		{name: "clean", command: report},
+		{name: "clean", rootToo: true, command: report},
+		{name: "an edit in the second of the index", command: report,
+			setup: "git config core.trustctime false; touch -d @1600000000 b; git add b; echo two >b; touch -d @1600000000 b .git/index"},
 		{name: "clean with the profile", flags: withGit, command: report + "; git diff-index HEAD"},
 		{name: "clean in a task", needs: []string{"npm"}, command: "run npm run -s dirty"},
 		{name: "clean with index version 4", setup: "git update-index --index-version 4", command: report},
@@ -45,7 +47,7 @@ func TestHiddenFilesAreNoChangeToGit(t *testing.T) {
 		{name: "an install finds it empty", command: "run cat .env.development", like: "true"},
 		{name: "commit", setup: edit, flags: withGit, command: commit},
 		{name: "commit with CRLF", setup: edit + `git config --global core.autocrlf true; rm .env.development; git checkout .env.development`, flags: withGit, command: commit},
-		{name: "reset", setup: edit, flags: withGit, command: "run git reset --hard"},
+		{name: "reset", rootToo: true, setup: edit, flags: withGit, command: "run git reset --hard"},
 		{name: "npm version", needs: []string{"npm"}, flags: withGit, command: "run npm version patch"},
 		{name: "changed", setup: secret, command: report},
 		{name: "changed stays secret", setup: secret, flags: withGit, command: "run sh -c 'cat .env.development; git diff' | grep hush", like: "false", exit: 1},
@@ -61,6 +63,44 @@ func TestHiddenFilesAreNoChangeToGit(t *testing.T) {
 		{name: "untracked add by force", setup: "echo KEY=hush >.env", flags: withGit, command: "run git add -f .env", fails: "hidden-by-paddock"},
 		{name: "untracked stash", setup: edit + "touch c; echo KEY=hush >.env", flags: withGit, command: "run git stash -uq", like: "mv .env ~; git stash -uq; mv ~/.env ."},
 		{name: "untracked clean", setup: "touch c; echo KEY=hush >.env", flags: withGit, command: "run git clean -fd", like: "git clean -fd -e .env"},
+	})
+}
+
+func TestTheUserWorksDuringARun(t *testing.T) {
+	// `during A B` runs B in the sandbox, after A has run outside. The pause lets paddock hide a new file.
+	const during = `during() { { until [ -e up ] || [ $((i += 1)) = 900 ]; do sleep .1; done; eval "$1" >&2; sleep 1; } | run sh -c "touch up; cat; $2"; }` + "\n"
+	const (
+		commitInside = `'echo two >b; git commit -qam inside'`
+		onceClean    = `'for i in $(seq 300); do git diff --quiet && break; sleep .1; done; git status --short; git describe --dirty'`
+		oneSecond    = "touch -d @1600000000 .env.development"
+	)
+	compare(t, repository+"; echo up >.git/info/exclude; echo URL=x >.env.development"+save, []row{
+		{name: "commits a hidden file", flags: withGit, command: during + `during 'echo URL=y >.env.development; git commit -qam y' ` + commitInside},
+		{name: "commits a new hidden file", rootToo: true, flags: withGit, command: during + `during 'echo A=b >.env.test; git add .; git commit -qm new' ` + commitInside},
+		{name: "switches branches", setup: "echo URL=longer >.env.development; git commit -qam longer", flags: withGit, command: during + `during 'git checkout -q v2' ` + onceClean},
+		{name: "commits while git only reads", rootToo: true, command: during + `during 'echo two >b; git commit -qam two; touch b; git status' ` + onceClean},
+		{name: "edits a hidden file in the second in which it was staged", flags: withGit,
+			setup:   "git config core.trustctime false; " + oneSecond + "; git add .; " + oneSecond + " .git/index",
+			command: during + `during 'echo URL=y >.env.development; ` + oneSecond + `' 'echo two >b; git add b'`},
+	})
+}
+
+func TestGitCannotChangeAProtectedFile(t *testing.T) {
+	// finished runs a command, and then the commands that paddock printed for it.
+	const finished = `finished() { run "$@" 2>&1 | sed -n 's/.*\(then run\|could not\): \(git\|rm\)/\2/p' | sh; }` + "\n"
+	const other, back = "git checkout -qb other; echo two >b; ", "; git add -A; git commit -qm other; git checkout -q main"
+	compare(t, repository+"; mkdir -p .github/workflows; echo one | tee .env.development .github/workflows/x.yml"+save, []row{
+		{name: "exit code", setup: other + "echo two >.env.development" + back, flags: withGit,
+			command: "run sh -c 'git checkout -q other'; code=$?; git restore .; exit $code", like: "git checkout -q other; exit 125", exit: 125},
+		{name: "read-only file", setup: other + "echo two | tee .github/workflows/x.yml .github/workflows/new.yml" + back, flags: withGit, command: finished + "finished sh -c 'git checkout -q other'"},
+		{name: "deleted file", setup: other + "rm .env.development" + back, flags: withGit, command: finished + "finished sh -c 'git merge -q other'"},
+		{name: "checkout is refused", setup: other + "echo two >.env.development" + back, flags: withGit, command: "run git checkout other", fails: "would stop halfway"},
+		{name: "merge is refused", setup: other + "echo two >.github/workflows/new.yml" + back, flags: withGit, command: "run git merge -m text other", fails: "would stop halfway"},
+		{name: "stash is refused", setup: "echo two | tee b .github/workflows/x.yml", flags: withGit, command: "run git stash", fails: "x.yml is read-only"},
+		{name: "a merge that leaves our protected file", setup: other + "true" + back + "; echo two >.env.development; git commit -qam ours", flags: withGit, command: "run git merge -m text other"},
+		{name: "no protected file changes", setup: other + "true" + back, flags: withGit, command: "run git checkout -q other"},
+		{name: "a reset that keeps the files", flags: withGit, command: "run git reset -q v1"},
+		{name: "a file is no longer tracked", flags: withGit, command: "run sh -c 'git rm -q --cached .env.development; git commit -qm less; git checkout -qb new'"},
 	})
 }
 

@@ -33,6 +33,8 @@ type row struct {
 	fails string
 	// like, if set, is run with no sandbox in the place of command, where paddock means to leave something out.
 	like string
+	// rootToo also runs the row as root, for whom a file's mode protects nothing.
+	rootToo bool
 }
 
 // result is all that is compared. stderr is not, because progress and paddock's own messages go there.
@@ -50,7 +52,11 @@ func compare(t *testing.T, common string, rows []row) {
 			t.Parallel()
 			testbed.Need(t, append(r.needs, "git")...)
 			r.setup = common + "\n" + r.setup
-			r.check(t, testbed.New(t))
+			if r.rootToo {
+				testbed.Each(t, r.check)
+			} else {
+				r.check(t, testbed.New(t))
+			}
 		})
 	}
 }
