@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"paddock/internal/fspath"
 	"paddock/internal/gitfile"
@@ -65,23 +66,29 @@ func (p *planner) reconcileStandIns(tree *workTree) {
 			return
 		}
 	}
-	p.add(Mount{Kind: Generated, Path: tree.index, Origin: profiles.Core, content: withVerdicts(root, index)})
+	p.add(Mount{Kind: Generated, Path: tree.index, Origin: profiles.Core, content: withVerdicts(root, index, func(string) bool { return true })})
 }
 
 // withVerdicts returns an index that tells git whether each of the entries' files has changed, so that it need not look.
-func withVerdicts(root *os.Root, index *gitfile.Index) string {
+func withVerdicts(root *os.Root, index *gitfile.Index, mayOpen func(path string) bool) string {
 	for _, entry := range index.Entries {
-		if inspect(root, entry).changed {
-			entry.AssumeChanged()
-		} else {
+		if isFresh(root, entry) || mayOpen(filepath.Join(root.Name(), entry.Name)) && !inspect(root, entry).changed {
 			entry.AssumeUnchanged()
+		} else {
+			entry.AssumeChanged()
 		}
 	}
 	return string(index.Bytes())
 }
 
+// isFresh reports whether a file's stat data are still those in its entry.
+func isFresh(root *os.Root, entry gitfile.Entry) bool {
+	info, err := root.Lstat(entry.Name)
+	return err == nil && entry.StatOf(info) == entry.Stat()
+}
+
 // copyIndex makes the copy again. git outside replaces the index often, even for an editor's `git status`.
-func (w *workTree) copyIndex() (string, error) {
+func (w *workTree) copyIndex(planned time.Time) (string, error) {
 	root, err := os.OpenRoot(w.top)
 	if err != nil {
 		return "", err
@@ -91,7 +98,8 @@ func (w *workTree) copyIndex() (string, error) {
 	if err != nil || len(index.Entries) == 0 {
 		return "", cmp.Or(err, fs.ErrNotExist)
 	}
-	return withVerdicts(root, index), nil
+	// A new file may be without its guard for a moment, and the watcher would take the reading for the command's.
+	return withVerdicts(root, index, func(path string) bool { return !fspath.ChangedSince(path, planned) }), nil
 }
 
 // asStaged returns what copyTracked would give the stand-in at path now.
@@ -102,7 +110,10 @@ func (c gitChores) asStaged(path string) (content string, found bool) {
 			continue
 		}
 		if root, err := os.OpenRoot(tree.top); err == nil {
-			file := inspect(root, index.Entries[0])
+			var file trackedFile
+			if isFresh(root, index.Entries[0]) { // so a file that is being edited is not opened
+				file = inspect(root, index.Entries[0])
+			}
 			if root.Close(); file.stored {
 				return string(file.content), true
 			}

@@ -32,7 +32,8 @@ func (s *Sandbox) Watcher(stopAt func(path string) error) *watch.Watcher {
 	for _, tree := range p.git.readOnly {
 		_, mounted := p.mounts[tree.index]
 		config.Guards = append(config.Guards, watch.Guard{
-			Path: tree.index, Top: filepath.Dir(tree.index), Renew: tree.copyIndex, Unmounted: !mounted,
+			Path: tree.index, Top: filepath.Dir(tree.index), Unmounted: !mounted,
+			Renew:  func() (string, error) { return tree.copyIndex(p.planned) },
 			Access: watch.Hidden, Beneath: watch.Hidden, // the real index is no secret
 		})
 	}
