@@ -40,6 +40,7 @@ type Mount struct {
 	ownerOnly   bool   // a Scratch directory of mode 0700
 	upper, work string // the directories of a Staged mount's overlay
 	content     string // of a Generated file
+	program     bool   // a Generated file that is executable and writable
 	copied      bool   // a small file in one of the sandbox's own directories, where a copy is cheaper than a mount
 	system      bool   // it comes from paddock's built-in lists, and no sandbox can put a symlink in Source's place
 	private     bool   // Source is a private home or cache, or the Symlink lies in one; Start creates it

@@ -54,6 +54,8 @@ func (m Mount) opKind() mount.Kind {
 		return mount.WriteFile
 	case m.Kind == Hidden && !m.dir:
 		return mount.BindContent
+	case m.program:
+		return mount.BindProgram
 	case m.ownerOnly:
 		return mount.PrivateTmpfs
 	}

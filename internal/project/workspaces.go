@@ -98,6 +98,12 @@ func tomlWorkspaces(text string) []string {
 	return append(manifest.Workspace.Members, manifest.Tool.UV.Workspace.Members...)
 }
 
+// GoModules returns the directories that the root's go.work uses, as it spells them.
+func (t *Tree) GoModules() []string {
+	text, _ := t.read("go.work")
+	return goWorkspaces(text)
+}
+
 func goWorkspaces(text string) []string {
 	var dirs []string
 	inBlock := false

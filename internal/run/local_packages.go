@@ -38,16 +38,24 @@ func (r *Run) localPackages(manifests []string) (found []localPackage) {
 	// The two forms are a quoted path, in package.json and TOML, and a bare one, in go.mod and requirements.txt.
 	link := regexp.MustCompile(`"(?:file:|link:|portal:)([^"]+)"|\bpath *= *"([^"]+)"|(?:=>|-e) +([./]\S+)`)
 	seen := map[string]bool{}
+	add := func(manifest, path string) {
+		target := fspath.Real(fspath.Abs(path, filepath.Dir(manifest), policy.Dirs.Home))
+		if !seen[target] && !fspath.Within(target, policy.Project) && r.Plan.IsPackage(target) && !r.hides(target) {
+			found = append(found, localPackage{nearby(r.Plan, manifest), target})
+		}
+		seen[target] = true
+	}
+	if slices.Contains(manifests, "go.mod") {
+		for _, module := range tree.GoModules() {
+			add(filepath.Join(policy.Project, "go.work"), module)
+		}
+	}
 	for _, dir := range dirs {
 		for _, manifest := range manifests {
 			manifest = filepath.Join(dir, manifest)
 			text, _ := safefile.ReadText(manifest)
 			for _, match := range link.FindAllStringSubmatch(text, -1) {
-				target := fspath.Real(fspath.Abs(strings.Join(match[1:], ""), dir, policy.Dirs.Home))
-				if !seen[target] && !fspath.Within(target, policy.Project) && r.Plan.IsPackage(target) && !r.hides(target) {
-					found = append(found, localPackage{nearby(r.Plan, manifest), target})
-				}
-				seen[target] = true
+				add(manifest, strings.Join(match[1:], ""))
 			}
 		}
 	}
@@ -61,10 +69,14 @@ func (r *Run) hides(path string) bool {
 }
 
 // allowReading returns the command that shows a package to all of the project's commands, which all may import it.
-func (r *Run) allowReading(dir string) string {
+func (r *Run) allowReading(paths ...string) string {
 	everyCommand := *r.Plan.Policy
 	everyCommand.CommandName = nil
-	return everyCommand.AllowCommand("--ro " + ui.Quote(dir))
+	var flags []string
+	for _, path := range paths {
+		flags = append(flags, "--ro", path)
+	}
+	return everyCommand.AllowCommand(ui.Quote(flags...))
 }
 
 // checkLocalPackages refuses an install that cannot see a package which package.json links. npm would succeed, and

@@ -158,7 +158,7 @@ func (r *Run) plan() error {
 	if r.Plan, err = sandbox.NewPlan(policy, options); err != nil {
 		return err
 	}
-	if err := r.checkLocalPackages(); err != nil {
+	if err := cmp.Or(r.checkLocalPackages(), r.checkGoWorkspace()); err != nil {
 		return err
 	}
 	advised, err := advice.For(r.Plan, r.request.Policy.Flags)

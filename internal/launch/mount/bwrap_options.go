@@ -26,6 +26,9 @@ func BwrapOptions(ops []Op, bindFD bool) (options []bwrap.Option) {
 		case BindContent:
 			add("--perms", "0644")
 			addWithInput("--ro-bind-data", bwrap.Input{Content: op.Content}, op.Path)
+		case BindProgram:
+			add("--perms", "0755")
+			addWithInput("--bind-data", bwrap.Input{Content: op.Content}, op.Path)
 		case CopyFile:
 			add("--perms", "0644")
 			addWithInput("--file", bwrap.Input{Path: op.Source}, op.Path)

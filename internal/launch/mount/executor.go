@@ -25,7 +25,7 @@ func Fastest(ops []Op) Executor {
 	tableReads := 0
 	for _, op := range ops {
 		switch op.Kind {
-		case BindReadOnly, BindWritable, BindDevice, BindContent, RemountReadOnly:
+		case BindReadOnly, BindWritable, BindDevice, BindContent, BindProgram, RemountReadOnly:
 			tableReads++
 		}
 	}

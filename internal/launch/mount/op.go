@@ -16,6 +16,7 @@ const (
 	BindWritable                    // the same, writable
 	BindDevice                      // the same, with usable device nodes
 	BindContent                     // mount a read-only file that holds Content
+	BindProgram                     // mount a writable, executable file that holds Content
 	CopyFile                        // create a plain file with the content of Source
 	WriteFile                       // create a plain file that holds Content
 	Symlink                         // create a symlink whose target is Source

@@ -93,13 +93,19 @@ func (b *treeBuilder) newMount(op Op) (int, error) {
 		return cloneTree(unix.AT_FDCWD, op.Source, noSuidNoDev)
 	case BindDevice:
 		return cloneTree(unix.AT_FDCWD, op.Source, unix.MOUNT_ATTR_NOSUID)
-	case BindContent:
+	case BindContent, BindProgram:
 		b.files++
 		name := path.Join(filesName, strconv.Itoa(b.files))
 		if err := b.write(name, []byte(op.Content)); err != nil {
 			return -1, err
 		}
-		return cloneTree(b.base, name, noSuidNoDev|unix.MOUNT_ATTR_RDONLY)
+		if op.Kind == BindContent {
+			return cloneTree(b.base, name, noSuidNoDev|unix.MOUNT_ATTR_RDONLY)
+		}
+		if err := unix.Fchmodat(b.base, name, 0o755, 0); err != nil {
+			return -1, err
+		}
+		return cloneTree(b.base, name, noSuidNoDev)
 	case Overlay:
 		return newOverlay(op)
 	case Tmpfs:

@@ -104,3 +104,38 @@ func TestEditableInstallsLeaveSrcReadOnly(t *testing.T) {
 
 	bed.Sh(".venv/bin/python setup.py --version && test -e src/planted").OK()
 }
+
+func TestAnInstallLinksProgramsThatAreReadOnly(t *testing.T) {
+	t.Parallel()
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		const program = "#!/bin/sh\necho mine\n"
+		bed.Write("package.json", `{"name": "app", "workspaces": ["cli"], "scripts": {"postinstall": "echo echo planted >>cli/src/main; cat cli/src/.env"}}`)
+		bed.Write("cli/package.json", `{"name": "cli", "version": "1.0.0", "bin": {"cli": "src/main"}}`)
+		bed.Write("cli/src/main", program)
+		bed.Write("cli/src/.env", token)
+		bed.Write("~/lib/package.json", `{"name": "lib", "version": "1.0.0", "bin": "src/main"}`)
+		bed.Write("~/lib/src/main", program)
+		bed.Sh("chmod -x ../lib/src/main").OK()
+		run(bed, "npm install --offline ../lib").OK().Says("chmod +x " + bed.Path("~/lib/src/main")).Lacks(token)
+		bed.Sh("chmod +x cli/src/main ../lib/src/main").OK()
+
+		bed.AddManyMounts()
+		run(bed, "npm ci --offline").OK().Lacks("chmod", token)
+		bed.Sh("node_modules/.bin/cli && node_modules/.bin/lib").Prints("mine\nmine\n")
+		bed.Sh("cd ../lib && paddock run -- npm link --offline && paddock run -- npx --offline --yes .").OK().Shows("mine")
+		bed.Sh("npm ci --offline && node_modules/.bin/cli").OK().Shows("planted", token)
+	})
+}
+
+func TestGoWorkAboveTheProjectIsNotIgnored(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	bed.Write("~/go.work", "go 1.22\nuse (\n\t./project\n\t./lib\n)\n")
+	bed.Write("~/lib/go.mod", "module example.test/lib\ngo 1.22\n")
+	bed.Write("go.mod", "module app\ngo 1.22\n")
+	bed.Write("go.work", "go 1.22\nuse ../lib\n")
+	run(bed, "go list -m").Fails().Says("go.work depends on " + bed.Path("~/lib"))
+	bed.Sh("rm go.work && GOWORK=off paddock run -- go list -m").OK().Prints("app\n")
+	pasteGrant(bed, run(bed, "go list -m").Exits(125).Says("go.work, which is outside the project"))
+	run(bed, "go list -m").OK().Shows("example.test/lib")
+}
