@@ -21,7 +21,9 @@ const (
 	Remove
 	Upgrade
 	List
-	Link // puts a package that was linked globally into the current project
+	Outdated // lists the packages that have newer versions
+	Locate   // prints the directory of the global installs
+	Link     // puts a package that was linked globally into the current project
 )
 
 // Command is a command line that concerns global installs.
@@ -94,6 +96,10 @@ func parseFor(installer Installer, words []string, start int) (Command, bool) {
 	case installer.globalFlag != "" && !c.has(installer.globalFlag):
 	case isOneOf(subcommand, installer.list), c.has(installer.list):
 		c.Action = List
+	case isOneOf(subcommand, installer.outdated):
+		c.Action = Outdated
+	case isOneOf(subcommand, installer.locate):
+		c.Action = Locate
 	case isOneOf(subcommand, installer.install):
 		c.Action = Add
 	case isOneOf(subcommand, installer.remove):
@@ -279,4 +285,9 @@ func (c Command) AsLocalInstall(dirs []string) []string {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+// OnlyAsks reports whether the command changes no install.
+func (c Command) OnlyAsks() bool {
+	return c.Action == List || c.Action == Outdated || c.Action == Locate
 }

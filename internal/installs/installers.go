@@ -9,7 +9,7 @@ type Installer struct {
 	prefix     []string // the words that begin its command lines, less the program's directory and version
 	globalFlag string   // a command is global only with one of these; "" if it always is
 	// The subcommands for each action.
-	install, remove, upgrade, list, link string
+	install, remove, upgrade, list, outdated, locate, link string
 
 	valueFlags  string // flags whose value is the next word. One that is missing here makes the install fail
 	fileFlags   string // those of them whose value may be a local path
@@ -60,6 +60,7 @@ func installers() []Installer {
 		{
 			Name: "npm", Runtime: "node", prefix: []string{"npm"}, globalFlag: nodeGlobal,
 			install: "install|i|in|add", remove: "uninstall|un|remove|rm|r|unlink", upgrade: "update|up|upgrade", list: "ls|list|ll|la", link: "link|ln",
+			outdated: "outdated", locate: "root|prefix",
 			valueFlags: nodeValueFlags, placeFlags: "--prefix", unless: "--dry-run", UnlessEnv: []string{"npm_config_prefix", "NPM_CONFIG_PREFIX"}, Usual: nodeUsual,
 			env:   map[string]string{"npm_config_prefix": "PLACE", "NPM_CONFIG_PREFIX": "PLACE"},
 			named: "lib/node_modules", linksDirs: true, latest: "@latest",

@@ -83,6 +83,11 @@ func (s Store) Installed() string { return filepath.Join(s.root, "installed") }
 // Launchers is the directory with the programs that the user has wrapped.
 func (s Store) Launchers() string { return filepath.Join(s.Installed(), "bin") }
 
+// Env returns the variables with which an install's own installer finds it.
+func (s Store) Env(install Install) map[string]string {
+	return withPlace(installerNamed(install.Installer).env, s.place(install.ID))
+}
+
 func (s Store) place(id string) string  { return filepath.Join(s.Installed(), id) }
 func (s Store) record(id string) string { return filepath.Join(s.root, "records", id+".json") }
 

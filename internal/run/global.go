@@ -46,7 +46,7 @@ func Foreground(ctx context.Context, request Request) (Outcome, error) {
 	switch command.Action {
 	case installs.Link:
 		return g.link(ctx)
-	case installs.List:
+	case installs.List, installs.Outdated, installs.Locate:
 		return g.list(ctx)
 	}
 	if !request.DryRun {
@@ -202,20 +202,39 @@ func (g global) list(ctx context.Context) (outcome Outcome, err error) {
 	}
 	// The installer would fail if it were asked only for packages that it cannot see.
 	if len(names) == 0 || len(own) < len(names) || g.command.WantsData() {
-		request := g.request
-		request.Policy.NoProject, request.Policy.GlobalGrants = true, true
-		if _, outcome, err = runOnce(ctx, request); err != nil {
+		if outcome, err = g.ask(ctx, nil); err != nil {
 			return outcome, err
 		}
 	}
 	for _, install := range own {
-		if g.command.WantsData() {
+		switch {
+		case g.command.Action == installs.Locate:
+			g.say("%s is not there, but has a private place in %s", install, g.store.Installed())
+		case g.command.WantsData():
 			g.say("this list lacks %s, which `paddock wrap --list --json` has", install)
-		} else {
+		case g.command.Action == installs.Outdated:
+			more, err := g.ask(ctx, g.store.Env(install))
+			if err != nil || more.Interrupt != nil {
+				return more, err
+			}
+			outcome.Code = max(outcome.Code, more.Code)
+		default:
 			ui.Line(os.Stdout, "installed in a sandbox: %s", install)
 		}
 	}
 	return outcome, nil
+}
+
+// ask runs a command that changes no install, with no project. env can point it at a private place.
+func (g global) ask(ctx context.Context, env map[string]string) (Outcome, error) {
+	request := g.request
+	request.Policy.NoProject, request.Policy.GlobalGrants = true, true
+	request.Policy.Flags = slices.Clone(request.Policy.Flags)
+	for name, value := range env {
+		request.Policy.Flags = append(request.Policy.Flags, profiles.FlagValue{Name: "env", Value: name + "=" + value})
+	}
+	_, outcome, err := runOnce(ctx, request)
+	return outcome, err
 }
 
 func (g global) say(format string, args ...any) {

@@ -102,6 +102,12 @@ func (g global) offer(r *Run, install installs.Install, installer installs.Insta
 		switch {
 		case program.Wrapped:
 			wrapped = append(wrapped, program.Name)
+		case program.Taken == "" && shim.Exists(g.policy.Dirs.Shims(), program.Name):
+			// The user wrapped this name beforehand, and has now installed the package of that very name.
+			if err := g.store.WrapProgram(install, program.Name); err != nil {
+				return err
+			}
+			wrapped = append(wrapped, program.Name)
 		case program.Taken == "":
 			free = append(free, program.Name)
 		default:

@@ -15,7 +15,7 @@ import (
 
 // checkOwnPlace refuses an install into a place that the sandbox would not keep, as in `npm i -g --prefix ~/.local`.
 func checkOwnPlace(command installs.Command, policy *profiles.Policy) error {
-	if command.Place == "" || command.Action == installs.List || policy.Home.Value != "" {
+	if command.Place == "" || command.OnlyAsks() || policy.Home.Value != "" {
 		return nil
 	}
 	place := fspath.Abs(command.Place, policy.Workdir, policy.Dirs.Home)

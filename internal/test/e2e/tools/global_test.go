@@ -325,3 +325,16 @@ func TestPipOutsideAProject(t *testing.T) {
 		bed.Sh("cd && pip3 install greet >&2 && wave2").OK().Prints("hello\n")
 	})
 }
+
+func TestNameWrappedBeforehandAndQuestionsAboutGlobalInstalls(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	nodeRegistry(t, bed,
+		nodePackage{name: "greet", version: "1.0.0", programs: []string{"greet"}},
+		nodePackage{name: "greet", version: "2.0.0", programs: []string{"greet"}})
+	wrap(bed, "npm", "greet")
+	bed.Sh("npm i -g greet@1.0.0").OK().Lacks("paddock wrap")
+	bed.Sh("greet").OK().Prints("greet 1.0.0 sandbox=1\n")
+	bed.Sh("npm outdated -g greet").Exits(1).Shows("1.0.0", "2.0.0").Lacks("paddock:")
+	bed.Sh("npm root -g").OK().Says("greet@1.0.0 (npm) is not there")
+}
