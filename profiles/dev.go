@@ -36,6 +36,7 @@ type inheritance struct {
 // opened with them. As a flag, or in a command's own table, it is for that command, whatever it is.
 func (m *merger) setDev(value string) error {
 	dev, err := parseToggle(value)
+	m.DeclinedDev = !dev
 	if m.Task || m.origin.Kind == FlagsLayer || m.origin.Table != "" {
 		m.Dev = entry(m, dev)
 	}

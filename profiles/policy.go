@@ -97,6 +97,7 @@ type Policy struct {
 	Script           string      // the file that an interpreter such as node is told to run, or ""
 	Task             bool        // the command runs the project's own code; otherwise it counts as an install
 	Dev              Entry[bool] // not set while nobody has decided
+	DeclinedDev      bool        // the user said no to dev, for this command or for the project's tasks
 	Fetch            Fetch       // set only for a task that has lost its registry to dev
 	Installer        Installer
 	Ask              Entry[AskMode]

@@ -37,6 +37,26 @@ func (r *Run) printSummary(outcome Outcome, withRefusals bool) {
 	if failed && !quiet {
 		r.explainFailure(outcome)
 	}
+	// A command that succeeds without its settings may have given a wrong result, unless the user wants it so.
+	if outcome.Code == 0 && !quiet && !traced && !plan.Policy.DeclinedDev {
+		sayAtMost(r.openedLines(outcome.Opened, ", and went on without its content"))
+	}
+}
+
+// openedLines names the hidden .env files that the command opened.
+func (r *Run) openedLines(paths []string, result string) (lines []string) {
+	policy := r.Plan.Policy
+	// A lasting grant for `python3 -c` would be one for python3, and so also for `python3 -m pip install`.
+	once := !policy.Task && policy.TakesGrants && len(policy.CommandName) == 1 && len(policy.Command) > 1 && strings.HasPrefix(policy.Command[1], "-")
+	for _, path := range paths {
+		name := nearby(r.Plan, path)
+		fix := policy.AllowCommand("--ro " + ui.Quote(name))
+		if once {
+			fix = r.repeatWith("--ro", name)
+		}
+		lines = append(lines, fmt.Sprintf("the command opened %s, which is hidden%s; to show it: %s", name, result, fix))
+	}
+	return lines
 }
 
 // explainFailure names the causes for which there is evidence. With none, it gives the command that would find some.
@@ -55,12 +75,7 @@ func (r *Run) explainFailure(outcome Outcome) {
 	if r.request.Trace {
 		return
 	}
-	var causes []string
-	for _, path := range outcome.Opened {
-		causes = append(causes, fmt.Sprintf("the command opened %s, which is hidden; to show it: %s",
-			nearby(r.Plan, path), policy.AllowCommand("--ro "+ui.Quote(nearby(r.Plan, path)))))
-	}
-	causes = append(causes, r.localPackageHints()...)
+	causes := append(r.openedLines(outcome.Opened, ""), r.localPackageHints()...)
 	sayAtMost(causes)
 	// In a project with nothing to protect, most failures are the command's own. The dynamic loader exits with 127.
 	suspect := outcome.Code == exitNotFound || policy.Script != "" && !fspath.Within(policy.Script, policy.Project) ||
@@ -72,15 +87,20 @@ func (r *Run) explainFailure(outcome Outcome) {
 
 // traceCommand returns the command line that repeats this run under --trace, as its user would type it.
 func (r *Run) traceCommand() string {
-	policy := r.Plan.Policy
 	if r.request.Policy.NoProject {
 		return "add --trace after `paddock mcp run`"
 	}
+	return r.repeatWith("--trace")
+}
+
+// repeatWith returns the command line that repeats this run with more flags.
+func (r *Run) repeatWith(flags ...string) string {
+	policy := r.Plan.Policy
 	command := ui.Quote(secrets.MaskCommand(policy.Command)...)
 	if r.request.ThroughShim {
-		return fmt.Sprintf("PADDOCK_FLAGS=%s %s", ui.Quote(strings.TrimSpace(secrets.Mask(policy.Environ["PADDOCK_FLAGS"])+" --trace")), command)
+		return fmt.Sprintf("PADDOCK_FLAGS=%s %s", ui.Quote(strings.TrimSpace(secrets.Mask(policy.Environ["PADDOCK_FLAGS"])+" "+ui.Quote(flags...))), command)
 	}
-	words := []string{"paddock", "run", "--trace"}
+	words := append([]string{"paddock", "run"}, flags...)
 	if r.request.Policy.Untrusted == profiles.AcceptOnce {
 		words = append(words, "--trust")
 	}

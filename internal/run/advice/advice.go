@@ -30,7 +30,8 @@ type rule struct {
 	Missing                 string
 	Flags, Instead, Why     string
 	NeedsGit                string `toml:"needs_git"`
-	Dev, Once               bool
+	UnlessEnv               string `toml:"unless_env"`
+	Dev, Once, Stops        bool
 }
 
 var loadRules = sync.OnceValues(func() ([]rule, error) {
@@ -54,6 +55,9 @@ func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err 
 	if err := checkGit(plan, rules, given); err != nil {
 		return nil, err
 	}
+	if err := checkStops(plan, rules, given); err != nil {
+		return nil, err
+	}
 	for _, r := range rules {
 		switch {
 		case r.NeedsGit != "" && r.ReadOnly == "":
@@ -68,6 +72,22 @@ func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err 
 		}
 	}
 	return venvNotice(plan, given), checkOutputs(plan)
+}
+
+// checkStops refuses a command that would do half of its job and still exit 0.
+func checkStops(plan *sandbox.Plan, rules []rule, given []profiles.FlagValue) error {
+	commands := append(scriptCommands(plan), plan.Policy.Command)
+	if plan.Policy.Script != "" { // as in `node node_modules/.bin/husky`, where a wrapped node leads
+		commands = append(commands, plan.Policy.Command[1:])
+	}
+	for _, command := range commands {
+		for _, r := range rules {
+			if r.Stops && slices.Contains(r.Programs, programName(command[0])) && r.matches(command[1:]) && r.holds(plan) {
+				return ui.Hint(errors.New(r.Why), "nothing was changed; if you trust it: %s", r.remedy(plan.Policy, given))
+			}
+		}
+	}
+	return nil
 }
 
 func programName(word string) string { return strings.TrimRight(filepath.Base(word), "0123456789.") }
@@ -102,6 +122,9 @@ func (r rule) matches(args []string) bool {
 }
 
 func (r rule) holds(plan *sandbox.Plan) bool {
+	if name, value, isSet := strings.Cut(r.UnlessEnv, "="); isSet && plan.Env[name].Value == value {
+		return false
+	}
 	if _, err := os.Lstat(filepath.Join(plan.Workdir, r.Missing)); r.Missing != "" && err == nil {
 		return false
 	}

@@ -191,7 +191,8 @@ func TestViteAndLintStagedWithDevFromRegistry(t *testing.T) {
 		bed.Sh("npm test && npm run format").OK().Lacks("paddock:")
 		wantPage(bed, "npx vite --strictPort --port PORT", "/@vite/client")
 
-		bed.Sh("PADDOCK_BYPASS=1 npx husky").OK()
+		_, remedy, _ := strings.Cut(bed.Sh("npx husky").Exits(125).Stderr, "if you trust it: ")
+		bed.Sh(remedy).OK()
 		bed.Write("src/main.js", "console.log( 'changed' )\n")
 		bed.Sh("git commit -qam second").OK().Lacks("paddock:")
 		bed.Sh("git show HEAD:src/main.js; git status --short").OK().Prints("console.log(\"changed\");\n")
@@ -265,7 +266,13 @@ func TestFlaskAndPytest(t *testing.T) {
 		bed.Paddock("allow", "--dev").OK()
 		wantPage(bed, "flask run --port PORT", "sqlite:///mine.db")
 		bed.Sh(local + "python3 -m pytest -q").OK()
-		bed.Sh(local + `python3 -c 'import os; print(os.environ.get("DATABASE_URL"), repr(open(".env").read()))'`).OK().Prints("None ''\n")
+		bed.Sh(local+`python3 -c 'import os; print(os.environ.get("DATABASE_URL"), repr(open(".env").read()))'`).OK().Prints("None ''\n").
+			Says("opened .env, which is hidden, and went on", "PADDOCK_FLAGS='--ro .env' python3 -c")
+		const read = `python3 -c 'print(open(".env").read())'`
+		bed.Sh("PADDOCK_FLAGS='--ro .env' " + read).OK().Shows("mine.db").Silent()
+		bed.Sh("PADDOCK_FLAGS='--hide .env' " + read).OK().Silent()
+		bed.Paddock("allow", "--dev=false").OK()
+		bed.Sh(read).OK().Lacks("mine.db").Silent()
 	})
 }
 

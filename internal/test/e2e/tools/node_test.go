@@ -135,7 +135,10 @@ func TestADayWithViteFromRegistry(t *testing.T) {
 			bed.Sh(remedy).OK()
 		}
 
-		follow(bed.Sh("npx husky init"))
+		run(bed, "node node_modules/.bin/husky init").Exits(125)
+		refused := bed.Sh("npx husky init").Exits(125)
+		bed.Sh("grep husky.$ package.json || ls -d .husky").Fails()
+		follow(refused)
 		bed.Sh("git config core.hooksPath").Prints(".husky/_\n")
 
 		bed.Write(bed.Dir+"/src/sum.test.js", "import {test,expect} from 'vitest'\ntest('sandboxed',()=>expect(process.env.PADDOCK_SANDBOX).toBe('1'))\n")
@@ -162,6 +165,8 @@ func TestADayWithViteFromRegistry(t *testing.T) {
 		// A colleague's clone has the hooks' scripts, and git does not know of them yet.
 		bed.Sh("git clone -q . ../clone && mv node_modules ../clone").OK()
 		bed.Dir = bed.Path("~/code/clone")
+		bed.Sh("npm run prepare").Exits(125).Says("husky cannot set up git hooks")
+		bed.Sh("HUSKY=0 npm run prepare").OK().Lacks("paddock:")
 		follow(bed.Sh("npm install").OK())
 		bed.Sh("git config core.hooksPath").Prints(".husky/_\n")
 		bed.Sh("npm install").OK().Lacks("paddock:")
