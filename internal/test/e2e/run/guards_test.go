@@ -101,7 +101,7 @@ func TestReplacedFilesAreGuardedAgain(t *testing.T) {
 		bed.Write(".env", "old")
 		bed.Write("paddock.toml", "")
 		bed.Write("private/old", "")
-		run := startLive(t, bed, "--hide", "private")
+		run := startLive(t, bed, "--dev=false", "--hide", "private")
 		for _, save := range []string{"echo new > saved && mv saved .env", "mv .env backup && echo new > .env", "rm .env && echo new > .env"} {
 			bed.Sh(save).OK()
 			run.awaitGuard(".env")
@@ -251,7 +251,7 @@ func TestNewEnvFilesAreGuardedUnlessTheCommandMadeThem(t *testing.T) {
 		bed.Write("deep/down/a", "")
 		bed.Write("~/granted/a", "")
 		bed.Write("~/shown/.git/HEAD", "")
-		run := startLive(t, bed, "--rw", "~/granted", "--ro", "~/shown", "--ro", ".env.named")
+		run := startLive(t, bed, "--dev=false", "--rw", "~/granted", "--ro", "~/shown", "--ro", ".env.named")
 		late := []string{".env", "deep/down/.env.local", "new/.env", "~/granted/.env", "~/shown/.env"}
 		bed.Sh("mkdir new; for file in .env.named notes " + strings.Join(late, " ") + "; do echo $file >$file; done").OK()
 		run.awaitGuard(late...)

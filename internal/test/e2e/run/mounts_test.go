@@ -50,7 +50,7 @@ func TestManyMountsGiveTheSandboxThatBwrapWouldBuild(t *testing.T) {
 			bed.Write(name, "text")
 		}
 		bed.Link("data", "~/link")
-		flags := []string{"--hide", "secret", "--rw", "~/link", "--ro", "/sys/kernel"}
+		flags := []string{"--dev=false", "--hide", "secret", "--rw", "~/link", "--ro", "/sys/kernel"}
 		bed.AddManyMounts()
 		spy := bed.SpyOnBwrap()
 		byTreeBuilder := bed.Sandboxed(view, flags...).OK().Silent().Stdout
