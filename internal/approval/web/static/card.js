@@ -110,7 +110,7 @@ export class Card {
   }
 }
 
-// setText leaves an unchanged text alone, or a screen reader would announce it again.
-function setText(node, text) {
+// setText leaves an unchanged text alone, or the browser would redraw it and a screen reader announce it again.
+export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }

@@ -1,6 +1,6 @@
 // The list of waiting calls, and the decisions on them.
 import { get, post } from "./api.js";
-import { Card } from "./card.js";
+import { Card, setText } from "./card.js";
 import { answerFor } from "./connection.js";
 import { select, selection, stepOf } from "./selection.js";
 import { $ } from "./text.js";
@@ -99,7 +99,8 @@ function draw() {
     else card.draw({ step: stepOf(card), connected, steady: performance.now() - card.movedAt > steadyMillis, now: Date.now() + clockSkew });
   }
   const count = connected ? waitingCards().length : 0;
-  Object.assign($("#count"), { textContent: count, hidden: count === 0 });
+  setText($("#count"), String(count));
+  $("#count").hidden = count === 0;
   $("#all-clear").hidden = cards.size > 0 || !connected;
   $("#unknown").hidden = cards.size > 0 || connected;
   document.title = count ? `(${count}) paddock` : "paddock";
