@@ -68,6 +68,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock allow' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock allow' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock allow' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock allow' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock allow' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock allow' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock allow' '<files>' 'show PATH, read-only' \
@@ -75,6 +76,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock allow' '<files>' 'hide PATH and all under it' \
 			--home 'paddock allow' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock allow' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock allow' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock allow' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock allow' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock allow' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -147,6 +149,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock list' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock list' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock list' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock list' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock list' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock list' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock list' '<files>' 'show PATH, read-only' \
@@ -154,6 +157,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock list' '<files>' 'hide PATH and all under it' \
 			--home 'paddock list' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock list' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock list' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock list' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock list' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock list' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -240,6 +244,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock mcp init' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock mcp init' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp init' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock mcp init' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock mcp init' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock mcp init' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock mcp init' '<files>' 'show PATH, read-only' \
@@ -247,6 +252,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock mcp init' '<files>' 'hide PATH and all under it' \
 			--home 'paddock mcp init' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock mcp init' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock mcp init' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock mcp init' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock mcp init' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock mcp init' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -272,6 +278,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock mcp install' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock mcp install' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp install' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock mcp install' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock mcp install' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock mcp install' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock mcp install' '<files>' 'show PATH, read-only' \
@@ -279,6 +286,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock mcp install' '<files>' 'hide PATH and all under it' \
 			--home 'paddock mcp install' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock mcp install' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock mcp install' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock mcp install' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock mcp install' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock mcp install' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -335,6 +343,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock mcp run' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock mcp run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock mcp run' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock mcp run' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock mcp run' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock mcp run' '<files>' 'show PATH, read-only' \
@@ -342,6 +351,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock mcp run' '<files>' 'hide PATH and all under it' \
 			--home 'paddock mcp run' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock mcp run' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock mcp run' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock mcp run' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock mcp run' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock mcp run' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -365,6 +375,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock mcp serve' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock mcp serve' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock mcp serve' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock mcp serve' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock mcp serve' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock mcp serve' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock mcp serve' '<files>' 'show PATH, read-only' \
@@ -372,6 +383,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock mcp serve' '<files>' 'hide PATH and all under it' \
 			--home 'paddock mcp serve' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock mcp serve' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock mcp serve' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock mcp serve' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock mcp serve' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock mcp serve' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -413,6 +425,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock profile create' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock profile create' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock profile create' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock profile create' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock profile create' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock profile create' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock profile create' '<files>' 'show PATH, read-only' \
@@ -420,6 +433,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock profile create' '<files>' 'hide PATH and all under it' \
 			--home 'paddock profile create' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock profile create' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock profile create' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock profile create' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock profile create' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock profile create' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -486,6 +500,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock run' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock run' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock run' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock run' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock run' '<files>' 'show PATH, read-only' \
@@ -493,6 +508,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock run' '<files>' 'hide PATH and all under it' \
 			--home 'paddock run' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock run' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock run' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock run' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock run' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock run' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -535,6 +551,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock set' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock set' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock set' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock set' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock set' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock set' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock set' '<files>' 'show PATH, read-only' \
@@ -542,6 +559,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock set' '<files>' 'hide PATH and all under it' \
 			--home 'paddock set' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock set' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock set' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock set' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock set' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock set' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
@@ -593,6 +611,7 @@ function __paddock_place --no-scope-shadowing
 			--ask-wait 'paddock wrap --' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
 			--net 'paddock wrap --' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
 			--domain 'paddock wrap --' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
+			--request 'paddock wrap --' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
 			--publish 'paddock wrap --' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
 			--forward 'paddock wrap --' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
 			--ro 'paddock wrap --' '<files>' 'show PATH, read-only' \
@@ -600,6 +619,7 @@ function __paddock_place --no-scope-shadowing
 			--hide 'paddock wrap --' '<files>' 'hide PATH and all under it' \
 			--home 'paddock wrap --' '<text>' 'use the persistent private home NAME' \
 			--env 'paddock wrap --' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
+			--secret 'paddock wrap --' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
 			--seccomp 'paddock wrap --' 'none basic strict' 'system call PRESET: none, basic or strict' \
 			--gui 'paddock wrap --' '' 'let it open windows (Wayland, X11)' \
 			--optional 'paddock wrap --' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \

@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"sync"
@@ -50,12 +49,9 @@ func newTemplate(name string) *x509.Certificate {
 	}
 }
 
-// DER returns the CA's certificate.
-func (ca *CA) DER() []byte { return ca.certificate.Raw }
-
 // PEM returns the CA's certificate as a bundle holds it.
 func (ca *CA) PEM() []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.DER()})
+	return asPEM(ca.certificate.Raw)
 }
 
 // certificateFor returns a server's certificate for one host. Naming no other host keeps an HTTP/2 client from sending

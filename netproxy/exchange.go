@@ -18,6 +18,8 @@ type Inspection struct {
 	PlainHTTP bool
 	// Purpose tells the user what the hook does, as in "downloads only".
 	Purpose string
+	// WayOut tells the user how to do without the inspection. If it is "", naming the host with --domain does that.
+	WayOut string
 }
 
 // Hook sees a request before the server does, and stops it by returning an error. One from [Exchange.Refuse] gives the

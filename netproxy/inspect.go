@@ -15,11 +15,12 @@ import (
 
 // inspector serves the clients of inspected hosts. It is nil in a run that has none.
 type inspector struct {
-	server   *Server
-	admitted admissions
-	hidden   hiddenSecrets
-	buffers  bufferPool
-	discard  *log.Logger // for net/http, whose messages would land in the command's output
+	server     *Server
+	admitted   admissions
+	hidden     hiddenSecrets
+	handshakes handshakeLog
+	buffers    bufferPool
+	discard    *log.Logger // for net/http, whose messages would land in the command's output
 
 	mu         sync.Mutex
 	transports map[transportKind]*http.Transport
@@ -32,8 +33,9 @@ func newInspector(s *Server) *inspector {
 	}
 	return &inspector{
 		server: s, discard: log.New(io.Discard, "", 0), transports: map[transportKind]*http.Transport{},
-		admitted: admissions{origins: map[target]target{}, urls: map[[sha256.Size]byte]int{}},
-		hidden:   hiddenSecrets{byHost: map[host]secretForms{}},
+		admitted:   admissions{origins: map[target]target{}, urls: map[[sha256.Size]byte]int{}},
+		handshakes: handshakeLog{settled: map[target]bool{}},
+		hidden:     hiddenSecrets{byHost: map[host]secretForms{}},
 	}
 }
 
@@ -61,12 +63,12 @@ func (i *inspector) begin() (end func(), err error) {
 	return i.working.RUnlock, nil
 }
 
-func (n Inspection) covers(t target) bool {
-	return n.Rule.matches(t.host) && slices.Contains(n.Rule.allowedPorts(), t.port)
+func (r Rule) covers(t target) bool {
+	return r.matches(t.host) && slices.Contains(r.allowedPorts(), t.port)
 }
 
 func (p policy) inspects(t target) bool {
-	return slices.ContainsFunc(p.inspected, func(n Inspection) bool { return n.covers(t) })
+	return slices.ContainsFunc(p.inspected, func(n Inspection) bool { return n.Rule.covers(t) })
 }
 
 // inspects reports whether a connection to t must come to the inspector, and not go into a tunnel.
@@ -123,11 +125,12 @@ func (i *inspector) serve(c *client, t target) {
 			if err := checkSameHost(t, "TLS name", hello.ServerName); err != nil {
 				return nil, err
 			}
+			i.handshakes.note(t, false)
 			return s.config.CA.certificateFor(t.host)
 		},
 	})
 	if err := c.withReadTimeout(s.handshakeTimeout, secured.Handshake); err != nil {
-		s.report.failure(err)
+		i.handshakeFailed(t, err)
 		return
 	}
 	i.serveHTTP(secured, conn.closed, func(w http.ResponseWriter, r *http.Request) { i.handle(w, r, "https", t) })

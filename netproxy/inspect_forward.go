@@ -22,6 +22,7 @@ func (i *inspector) handle(w http.ResponseWriter, r *http.Request, scheme string
 		panic(http.ErrAbortHandler)
 	}
 	defer end()
+	i.handshakes.note(t, true)
 	e := &Exchange{URL: urlOf(scheme, t, r.URL), Header: r.Header, inspector: i, request: r, target: t}
 	fail := func(w http.ResponseWriter, _ *http.Request, err error) { i.fail(w, e, err) }
 	admitted, err := i.check(e)
@@ -83,7 +84,7 @@ func (i *inspector) check(e *Exchange) (admitted bool, err error) {
 		return false, err
 	}
 	for _, inspection := range i.server.config.Inspect {
-		if inspection.covers(e.target) {
+		if inspection.Rule.covers(e.target) {
 			e.plainHTTP = inspection.PlainHTTP
 			if err := inspection.Hook(e); err != nil {
 				return false, err
@@ -133,7 +134,7 @@ func (i *inspector) fail(w http.ResponseWriter, e *Exchange, err error) {
 		err = unreachableError{e.target, err}
 	}
 	// net/http's errors quote what the server sent.
-	text := ui.Escape(i.hidden.of(e.target.host).maskText(err.Error()))
+	text := ui.Escape(i.hidden.of(e.target.host).maskText(i.explainBadCertificate(e.target, err).Error()))
 	if e.request.Context().Err() == nil {
 		report.notice("%s", text)
 	}

@@ -178,7 +178,7 @@ func (p policy) denyRule(t target) (Rule, bool) {
 // maxClass returns the most sensitive class of address that the allow rules matching t permit, and whether any match.
 func (p policy) maxClass(t target) (class addressClass, matched bool) {
 	for _, rule := range p.allowRules() {
-		if rule.matches(t.host) && slices.Contains(rule.allowedPorts(), t.port) {
+		if rule.covers(t) {
 			class, matched = max(class, rule.maxClass()), true
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"paddock/internal/config"
 	"paddock/internal/config/trust"
 	"paddock/internal/fspath"
-	"paddock/netproxy"
 )
 
 // UntrustedError says that a project's file widens the sandbox, and that nobody has agreed.
@@ -74,9 +73,8 @@ func (a *assessor) widens(s config.Setting) (recorded config.Setting, widens boo
 		if s.Key == config.KeyReadOnly {
 			return recorded, recorded.Value != a.pathAsWritten(s) || !a.isVisibleByDefault(recorded.Value)
 		}
-	case config.KeyDomains, config.KeyDeny:
-		rule, _ := netproxy.ParseDeny(s.Value)
-		recorded.Value = rule.String()
+	case config.KeyDomains, config.KeyDeny, config.KeySecrets, config.KeyRequests:
+		recorded = s.Portable("", "")
 	case config.KeyProfiles:
 		recorded.Value = fold(s.Value)
 	}
@@ -115,6 +113,10 @@ func (a *assessor) assess(file *projectFile) trust.Assessment {
 		case keyOf(s).looseness == nil || s.Key == config.KeyMode && recorded.Value == string(NetOff):
 			v.Restrictions = append(v.Restrictions, recorded)
 		}
+		// These two also take something back: from a host that is allowed whole, and from a variable that is passed.
+		if !seen[recorded] && (s.Key == config.KeyRequests || s.Key == config.KeySecrets) {
+			v.Restrictions = append(v.Restrictions, recorded)
+		}
 		seen[recorded] = true
 	}
 	v.Pending = slices.DeleteFunc(slices.Clone(v.Grants), func(g trust.Grant) bool { return file.trusts(g.Setting) })
@@ -147,18 +149,23 @@ func (a *assessor) projectWithoutFile(file *projectFile) string {
 
 // narrowing returns a test of whether a restriction takes something back from one of the grants.
 func narrowing(grants []trust.Grant) func(config.Setting) bool {
-	paths, network := pathSet{}, false
+	paths, network, variables := pathSet{}, false, false
 	for _, grant := range grants {
 		switch grant.Key {
 		case config.KeyReadOnly, config.KeyWritable:
 			paths[grant.Value] = true
-		case config.KeyDomains, config.KeyMode, config.KeyProfiles:
+		case config.KeyDomains, config.KeyMode, config.KeyProfiles, config.KeySecrets, config.KeyRequests:
 			network = true
+		case config.KeyEnvPass:
+			variables = true
 		}
 	}
 	return func(s config.Setting) bool {
-		if s.Key == config.KeyDeny || s.Key == config.KeyMode {
+		switch s.Key {
+		case config.KeyDeny, config.KeyMode, config.KeyRequests:
 			return network
+		case config.KeySecrets:
+			return variables
 		}
 		return paths.covers(s.Value)
 	}

@@ -28,6 +28,9 @@ func (a *assessor) describeGrant(s config.Setting, value string) string {
 		words = "connect to the listed hosts; with no profile's hosts, to the common registries and GitHub too"
 	case s.Key == config.KeyDomains && strings.HasPrefix(value+":", "*:"):
 		value = "any public host (" + value + ")"
+	case s.Key == config.KeySecrets:
+		name, host, _ := strings.Cut(value, "@")
+		words = "connect to " + host + ", and have your variable " + name + " sent there; it cannot read the value"
 	case s.Key == config.KeyEnvPass && strings.HasSuffix(value, "*"):
 		words = "read each of your variables that matches VALUE"
 	case s.Key == "network.publish" && fold(value) == "auto":

@@ -72,7 +72,7 @@ func (m *merger) closeRegistries() {
 		}
 	}
 	m.Network.Allow = slices.DeleteFunc(m.Network.Allow, isBuiltin)
-	if len(m.Network.Allow) == 0 {
+	if len(m.Network.Allow) == 0 && !m.Network.HasSecretsOrRequests() {
 		m.Network.Mode = Entry[NetMode]{NetOff, builtinOrigin(devName)}
 	}
 }

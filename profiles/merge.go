@@ -77,11 +77,14 @@ func (m *merger) wantNetwork() {
 
 func (m *merger) allowHost(value string) error {
 	m.wantNetwork()
-	source := sourceOf(m.setting)
+	return add(m, &m.Network.Allow, func(text string) (netproxy.Rule, error) { return netproxy.ParseRule(text, m.ruleSource()) }, value)
+}
+
+func (m *merger) ruleSource() netproxy.Source {
 	if m.origin.Builtin() {
-		source = netproxy.Builtin
+		return netproxy.Builtin
 	}
-	return add(m, &m.Network.Allow, func(text string) (netproxy.Rule, error) { return netproxy.ParseRule(text, source) }, value)
+	return sourceOf(m.setting)
 }
 
 func (m *merger) useRegistry(tool string) {

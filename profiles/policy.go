@@ -60,6 +60,8 @@ type Network struct {
 	Allow, Deny      []Entry[netproxy.Rule]
 	Publish, Forward []Entry[uint16]
 	PublishAuto      Entry[bool]
+	Secrets          []Entry[netproxy.Secret]
+	Requests         []Entry[netproxy.RequestRule]
 	Inspect          []Entry[netproxy.Inspection] // hosts whose requests paddock reads; each must be in Allow too
 	CAFiles          []string                     // files that the settings of the user's tools name, and that may hold CA certificates
 	Upstream         []string                     // NAME=VALUE: proxy settings of the user's tools, for when the environment has none

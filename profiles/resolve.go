@@ -150,7 +150,7 @@ func (m *merger) applyProfiles(file *projectFile, personal []*grants.Store, flag
 		return err
 	}
 	err = m.apply(layers...)
-	m.Profiles, m.profileHosts = names, len(m.Network.Allow) > 0 || len(m.registries) > 0
+	m.Profiles, m.profileHosts = names, len(m.Network.Allow) > 0 || len(m.registries) > 0 || m.Network.HasSecretsOrRequests()
 	return err
 }
 
@@ -267,6 +267,7 @@ func (m *merger) finish() error {
 	}
 	m.closeRegistries()
 	m.inheritEnvironment()
+	m.inspectNamedHosts()
 	return nil
 }
 

@@ -21,6 +21,12 @@ func (p *Plan) Describe(w io.Writer, bwrap scanner.Bwrap) {
 	ui.Line(w, "# project: %s", orNone(p.Policy.Project))
 	ui.Line(w, "# profiles: %s", orNone(strings.Join(p.Policy.Profiles, ", ")))
 	ui.Line(w, "# network: %s", p.describeNetwork())
+	for _, host := range p.Policy.InspectedHosts() {
+		ui.Line(w, "# inspected: %s", host.Value)
+	}
+	for _, rule := range p.Policy.Network.Requests {
+		ui.Line(w, "# request: %s", rule.Value)
+	}
 	ui.Line(w, "# seccomp: %s", p.Policy.Seccomp.Value)
 	limits := p.Policy.Limits
 	describeLimit(w, "memory in bytes", limits.Memory.Value)
@@ -28,10 +34,13 @@ func (p *Plan) Describe(w io.Writer, bwrap scanner.Bwrap) {
 	describeLimit(w, "processes and threads", limits.Pids.Value)
 	describeLimit(w, "timeout", limits.Timeout.Value)
 	fmt.Fprintln(w, "# In a real run, paddock's own pid 1 sets the environment, opens the proxy and loads the filter.")
+	if p.ca != nil {
+		fmt.Fprintln(w, "# It also has files of CA certificates, with one that is made for that run.")
+	}
 	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
 	fmt.Fprintf(w, "%s \\\n", ui.Quote(bwrap.Path))
 	fd := pid1.ConnFD
-	for _, o := range p.bwrapSandbox(bwrap).Options(mount.BwrapOptions(p.mountOps(p.Mounts), false)) {
+	for _, o := range p.bwrapSandbox(bwrap).Options(mount.BwrapOptions(p.mountOps(p.withoutCA), false)) {
 		if o.Input == nil {
 			line(o.Name, ui.Quote(o.Args...))
 			continue
@@ -62,7 +71,7 @@ func describeLimit[T ~int64 | float64](w io.Writer, name string, limit T) {
 // masked, because it may hold any secret.
 func (p *Plan) ShownValue(name string) string {
 	variable := p.Env[name]
-	if strings.HasPrefix(variable.Value, profiles.WithheldPrefix) {
+	if strings.HasPrefix(variable.Value, profiles.WithheldPrefix) || strings.HasPrefix(variable.Value, profiles.PlaceholderPrefix) {
 		return variable.Value
 	}
 	if secrets.IsSecretName(name) || slices.Contains(p.Policy.Passed, name) {

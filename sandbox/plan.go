@@ -61,6 +61,9 @@ type Plan struct {
 	bus     *optional.BusProxy
 	missing []string // paddock's own directories that Start must create, so that they can be hidden
 
+	caFiles   []string // Java's trust store, if the run may use it
+	withoutCA []Mount
+
 	planned  time.Time      // when planning began
 	searched []searchedTree // the project and the granted directories
 }
@@ -117,6 +120,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 			"run in one repository or package, or grant a directory in place of the paths in it")
 	}
 	p.Mounts = p.mounts.ordered()
+	p.addCAMounts()
 	p.noteExposure()
 	p.chooseWorkdir()
 	p.noteWorkPlaces()

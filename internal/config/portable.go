@@ -18,6 +18,12 @@ func (s Setting) Portable(root, home string) Setting {
 	case s.Key == KeyDomains || s.Key == KeyDeny:
 		rule, _ := netproxy.ParseDeny(s.Value)
 		s.Value = rule.String()
+	case s.Key == KeySecrets:
+		secret, _ := netproxy.ParseSecret(s.Value, netproxy.User)
+		s.Value = secret.String()
+	case s.Key == KeyRequests:
+		rule, _ := netproxy.ParseRequestRule(s.Value, netproxy.User)
+		s.Value = rule.String()
 	case s.Key == KeyProfiles:
 		s.Value = strings.ToLower(strings.TrimSpace(s.Value))
 	}

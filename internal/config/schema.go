@@ -21,6 +21,8 @@ const (
 	KeyProfiles = "profiles"
 	KeyMode     = "network.mode"
 	KeyDomains  = "network.domains"
+	KeyRequests = "network.requests"
+	KeySecrets  = "env.secrets"
 	KeyDeny     = "network.deny"
 	KeyForward  = "network.forward"
 	KeyReadOnly = "filesystem.ro"

@@ -140,6 +140,11 @@ func (r *Run) plan() error {
 	if err != nil {
 		return err
 	}
+	if err := policy.CheckInspection(); err != nil && !r.request.DryRun {
+		return err
+	} else if err != nil {
+		policy.Notices = append(policy.Notices, "a real run would be refused: "+err.Error())
+	}
 	if r.bwrap, err = findBwrap(policy); err != nil {
 		return err
 	}

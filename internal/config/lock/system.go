@@ -31,7 +31,7 @@ func SnapshotSystem(site *profiles.Site, progress Progress) (*System, error) {
 	if err != nil {
 		return nil, err
 	}
-	return describeSystem(plan, plan.Mounts, progress)
+	return describeSystem(plan, plan.MountsWithoutCA(), progress)
 }
 
 // verifySystem compares this machine with the lock. It needs no trust, because it runs nothing and stores no hash.
@@ -44,7 +44,7 @@ func verifySystem(site *profiles.Site, locked *System, progress Progress) ([]Dri
 	if locked.Revision == 0 {
 		now, err = describeLegacySystem(plan, locked, progress)
 	} else {
-		now, err = describeSystem(plan, plan.Mounts, progress)
+		now, err = describeSystem(plan, plan.MountsWithoutCA(), progress)
 	}
 	if err != nil {
 		return nil, err
@@ -102,7 +102,10 @@ func policyLines(plan *sandbox.Plan, mounts []sandbox.Mount) []string {
 		lines = append(lines, "profile "+name)
 	}
 	for _, item := range slices.Concat(list.Settings, list.Network) {
-		lines = append(lines, item.Name+" "+item.Value)
+		// Secrets and request rules are recorded. Which registries are inspected may change with paddock's version.
+		if item.Name != "inspect" {
+			lines = append(lines, item.Name+" "+item.Value)
+		}
 	}
 	for _, item := range list.Env {
 		// Only variables that a file sets are recorded. Those that are passed through differ from one shell to the next.

@@ -23,7 +23,7 @@ func describeLegacySystem(plan *sandbox.Plan, locked *System, progress Progress)
 		_, found := listed[mountLine(m)]
 		return !found
 	}
-	mounts := slices.DeleteFunc(slices.Clone(plan.Mounts), func(m sandbox.Mount) bool {
+	mounts := slices.DeleteFunc(slices.Clone(plan.MountsWithoutCA()), func(m sandbox.Mount) bool {
 		// With profile git, a guarded repository also gets mounts that let its worktrees commit.
 		isWorktreeMount := m.Origin.Builtin() && strings.Contains(m.Path, "/.git/") &&
 			slices.ContainsFunc(plan.Mounts, func(guard sandbox.Mount) bool {

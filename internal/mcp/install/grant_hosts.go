@@ -121,7 +121,7 @@ func (g *grants) addServices() {
 // addHost grants a host, or a port of this machine. For an untrusted entry it only leaves a note, because such an entry
 // could pass the server one of the user's variables and name a host to send it to.
 func (g *grants) addHost(host, port string) {
-	host = strings.ToLower(host)
+	host, g.namesHost = strings.ToLower(host), true
 	address, err := netip.ParseAddr(host)
 	local := host == "localhost" || err == nil && (address.IsLoopback() || address.IsUnspecified())
 	if port != "" && port != "80" && port != "443" {

@@ -22,6 +22,8 @@ type grants struct {
 	namesData  bool            // the entry says where the server keeps its data
 	dataDirs   map[string]bool // the writable directories that hold that data
 	codeDir    string          // writable, because the server keeps its data there, beside its code
+
+	namesHost bool // the entry itself names a host
 }
 
 func (g *grants) note(format string, args ...any) {

@@ -92,6 +92,8 @@ func TestGrantsForTheUsersOwnFile(t *testing.T) {
 		`{"command": "uvx", "args": ["mcp-server-git", "H/repo"]}`:                                "--rw=H/repo",
 		`{"command": "npx", "args": ["-y", "@modelcontextprotocol/server-github"]}`:               "--domain=api.github.com",
 		`{"command": "uvx", "args": ["mcp-server-fetch"]}`:                                        "--domain=*",
+		`{"command": "x", "env": {"BRAVE_API_KEY": "12345678"}}`:                                  "--secret=BRAVE_API_KEY@api.search.brave.com",
+		`{"command": "x", "env": {"GITLAB_TOKEN": "12345678", "URL": "https://git.test"}}`:        "--domain=git.test --domain=gitlab.com --env=GITLAB_TOKEN --env=URL",
 		`{"command": "x", "env": {"BRAVE_API_KEY": "k"}}`:                                         "--domain=api.search.brave.com --env=BRAVE_API_KEY",
 		`{"command": "x", "env": {"ACME_TOKEN": "k"}}`:                                            "--env=ACME_TOKEN; it has ACME_TOKEN, but no host…",
 		`{"command": "x", "env": {"U": "https://a:b@Api.test/x", "V": "mysql://db.test/x"}}`:      "--domain=api.test --domain=db.test:3306 --env=U --env=V",

@@ -93,8 +93,9 @@ func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *serverResu
 			return nil, err
 		}
 	}
-	result.Grants, result.Notes = slices.Concat(g.flags(false), g.network, in.Flags), append(g.notes, result.Notes...)
-	for _, variable := range e.envNames() {
+	network, passed := g.withSecrets(in.Flags)
+	result.Grants, result.Notes = slices.Concat(g.flags(false), network, in.Flags), append(g.notes, result.Notes...)
+	for _, variable := range passed {
 		result.Grants = append(result.Grants, "--env="+variable)
 	}
 	if !slices.Equal(secrets.MaskCommand(e.Command), e.Command) {
@@ -112,7 +113,8 @@ func (in *Installer) trial(g *grants, name string) Trial {
 		trial.Flags = append(trial.Flags, strings.Replace(flag, "${workspaceFolder}", g.workspace, 1))
 	}
 	if !g.untrusted {
-		trial.Flags = append(trial.Flags, g.network...)
+		network, _ := g.withSecrets(in.Flags) // --secret overrides the --env below
+		trial.Flags = append(trial.Flags, network...)
 	}
 	for _, variable := range g.envNames() {
 		if value := g.env[variable]; g.untrusted && !secrets.IsSecretName(variable) {

@@ -54,7 +54,8 @@ func Of(plan *sandbox.Plan) Inventory {
 		items("mem", size(limits.Memory)), items("cpu", limits.CPU), items("pids", limits.Pids), items("timeout", limits.Timeout))
 	list.Network = items("mode", network.Mode)
 	if network.Mode.Value == profiles.NetAllow {
-		list.Network = slices.Concat(list.Network, items("allow", network.Allow...), items("deny", network.Deny...))
+		list.Network = slices.Concat(list.Network, items("allow", network.Allow...), items("deny", network.Deny...),
+			items("secret", network.Secrets...), items("request", network.Requests...), items("inspect", policy.InspectedHosts()...))
 	}
 	if network.PublishAuto.Value {
 		list.Network = append(list.Network, Item{"publish", "auto", network.PublishAuto.Origin.String()})

@@ -215,6 +215,8 @@ func (p *proposer) proposeHost(host Host) {
 		address = withPort.Addr()
 	}
 	switch {
+	case grant.Name == "request":
+		p.withhold(host.name(), "a request rule refused it; to allow that request: paddock set "+host.Fix)
 	case grant.Name != "domain" && grant.Name != "forward" || strings.Contains(value, "*"):
 		p.withhold(host.name(), "no grant for this one host would allow it")
 	case strings.HasSuffix(value, ":PORT"):
