@@ -5,10 +5,14 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"paddock/internal/system/hostinfo"
 )
 
 // heldPorts are the listeners that BeforeConnect has opened at addresses and at ports of localhost.
@@ -106,4 +110,25 @@ func (h *heldPorts) holds(port uint16) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.isOpen[target{host{name: "localhost"}, port}]
+}
+
+// listensOutside reports whether a server listens at a port of this machine's localhost. The kernel's table of sockets
+// takes milliseconds to read, which a test suite would pay for each of its own servers. So a port that can be bound,
+// as none with a listener can, is ruled out first.
+func listensOutside(port uint16) bool {
+	canBind := func(addr netip.Addr) bool {
+		domain, address := sockaddr(netip.AddrPortFrom(addr, port))
+		fd, err := unix.Socket(domain, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err == nil {
+			defer unix.Close(fd)
+			// With this option, a server that starts at this moment can bind the port too.
+			_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
+			err = unix.Bind(fd, address)
+		}
+		return !errors.Is(err, unix.EADDRINUSE) && !errors.Is(err, unix.EACCES)
+	}
+	if canBind(loopback4()) && canBind(netip.IPv6Loopback()) {
+		return false
+	}
+	return slices.Contains(hostinfo.ListeningPorts(os.Getpid()), port)
 }

@@ -3,14 +3,10 @@ package netproxy
 import (
 	"context"
 	"net/netip"
-	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
-
-	"paddock/internal/system/hostinfo"
 )
 
 // Asker puts questions to the user. Its methods may be called from several goroutines at once.
@@ -87,7 +83,7 @@ func (s *Server) questionFor(a attempt) (q Question, offered bool) {
 	case t.host.isLocalhost() || t.host.addr == loopback4() || t.host.addr == netip.IPv6Loopback():
 		q.target.host, q.Rule.host = host{name: "localhost"}, host{name: "localhost"}
 		// The user's own proxy leads to every host.
-		return q, !a.lookup && !s.config.isUpstreamPort(t.port) && slices.Contains(hostinfo.ListeningPorts(os.Getpid()), t.port)
+		return q, !a.lookup && !s.config.isUpstreamPort(t.port) && listensOutside(t.port)
 	case t.host.addr.IsValid():
 		class := classify(t.host.addr)
 		q.Private = class == private || isOwnAddress(t.host.addr)

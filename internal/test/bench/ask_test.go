@@ -24,9 +24,9 @@ for _ in range(1000):
 		rounds  int
 		command []string
 	}{
-		{"start", 200, []string{"true"}},
-		{"download", 5, []string{"curl", "-fsS", "-o", "/dev/null", "http://" + netlab.Allowed}},
-		{"connects", 5, []string{"/usr/bin/python3", "-c", newServers}},
+		{"start", 100, []string{"true"}},
+		{"download", 3, []string{"curl", "-fsS", "-o", "/dev/null", "http://" + netlab.Allowed}},
+		{"connects", 3, []string{"/usr/bin/python3", "-c", newServers}},
 	} {
 		job := func(ask string) func() {
 			return startJob(b, bed, "paddock", append([]string{"run", "--ask", ask, "--domain", netlab.Allowed, "--"}, work.command...)...)

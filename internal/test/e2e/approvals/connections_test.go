@@ -130,6 +130,8 @@ func TestAnsweringAboutConnectionsInTheBrowser(t *testing.T) {
 	page.click(card(id) + " .reject-all")
 	run.endsWith("served", "blocked xn--bcher-kva.example", "blocked a.example", "blocked b.example")
 	page.rejectByKeys(call, told)
+	page.click("#grants-title") // the cards go, and the grants move up, once the pointer has left them
+	page.count(".call", 0)
 
 	page.shows("#grants", "--domain xn--bcher-kva.example -- curl")
 	page.shows("#grants li", "--forward "+port+" -- curl")

@@ -3,6 +3,7 @@ package network
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -104,6 +105,32 @@ func TestAlwaysAndNeverAreStoredAndAudited(t *testing.T) {
 	}
 	bed.Paddock("allow", "--domain", other, "--", "curl").OK()
 	bed.Paddock("run", "--", "curl", "-sS", other).OK().Prints("served " + other + "\n")
+}
+
+func TestAStoredYesToAPublicNameReachesNoPrivateAddress(t *testing.T) {
+	t.Parallel()
+	testbed.Need(t, "curl")
+	if !netlab.Enter(t) {
+		return
+	}
+	const name = "inside.example.com"
+	check(t, os.WriteFile("/etc/hosts", []byte(netlab.Address+" "+name+"\n"), 0)) // netlab's own copy
+	newSite(t, sayServed)
+	bed := testbed.New(t)
+	bed.Write("twice.sh", "curl -fs "+name+"; echo first $?; read line; curl -fs "+name)
+	shell := bed.Shell()
+	shell.Type("paddock run -- sh twice.sh\n")
+	answer(shell, "a")
+	answer(shell, "n", "leads to the private address "+netlab.Address)
+	shell.Expect("first 22")
+	bed.Paddock("allow", "--list").OK().Shows("public addresses only")
+	bed.Sandboxed("curl -fs " + name).Fails().Says("is private")
+
+	// The user's own grant goes further, and reaches the command that still runs.
+	bed.Paddock("allow", "--domain", name).OK()
+	shell.Type("\n")
+	shell.Expect("served " + name)
+	finish(t, shell, 2)
 }
 
 func TestQuestionsAreBoundedAndOftenNotAsked(t *testing.T) {
