@@ -41,6 +41,7 @@ func ReadCertificates(paths ...string) (certificates []byte) {
 			var whole bool
 			_, rest, _ = bytes.Cut(rest, []byte(begin))
 			if body, rest, whole = bytes.Cut(rest, []byte(end)); whole && bytes.IndexByte(body, '-') < 0 {
+				body = bytes.ReplaceAll(body, []byte(`\n`), []byte("\n")) // as in an npmrc
 				certificates = append(append(append(certificates, begin...), body...), end+"\n"...)
 			}
 		}

@@ -104,6 +104,8 @@ func builtinKeys() []key {
 		builtinList("project.read_only", func(m *merger, v string) { m.Defaults.ReadOnly = append(m.Defaults.ReadOnly, v) }),
 		builtinList("project.hidden", func(m *merger, v string) { m.Defaults.Hidden = append(m.Defaults.Hidden, v) }),
 		builtinList("project.readable", func(m *merger, v string) { m.Defaults.Readable = append(m.Defaults.Readable, v) }),
+		builtinList("project.tokens", func(m *merger, v string) { m.Defaults.Tokens = append(m.Defaults.Tokens, v) }),
+		builtinList("project.git_tokens", func(m *merger, v string) { m.Defaults.GitTokens = append(m.Defaults.GitTokens, v) }),
 		builtinToggle("project.as_committed", func(m *merger) *bool { return &m.Defaults.AsCommitted }),
 		builtinToggle("env.inherit", func(m *merger) *bool { return &m.inherit.enabled }),
 		builtinToggle("env.local_urls", func(m *merger) *bool { return &m.inherit.localURLs }),

@@ -26,9 +26,11 @@ type merger struct {
 	private     []string // real paths of secrets and of paddock's own files
 
 	registries   []string // tools whose settings and registry hosts the run gets
-	modeSetBy    Origin   // the last layer that named a mode
-	askedAllow   bool     // the mode was named as allow, and not just implied by a host
-	profileHosts bool     // a profile allows a host, so --net=allow does not add the common ones
+	publishing   publishing
+	endpoints    endpoints
+	modeSetBy    Origin // the last layer that named a mode
+	askedAllow   bool   // the mode was named as allow, and not just implied by a host
+	profileHosts bool   // a profile allows a host, so --net=allow does not add the common ones
 }
 
 func (m *merger) apply(layers ...*layer) error {

@@ -15,6 +15,7 @@ import (
 	"paddock/internal/config/trust"
 	"paddock/internal/environ"
 	"paddock/internal/project"
+	"paddock/internal/registry"
 	"paddock/internal/xdg"
 	"paddock/netproxy"
 	"paddock/scanner"
@@ -64,6 +65,9 @@ type Network struct {
 	Requests         []Entry[netproxy.RequestRule]
 	Inspect          []Entry[netproxy.Inspection] // hosts whose requests paddock reads; each must be in Allow too
 	CAFiles          []string                     // files that the settings of the user's tools name, and that may hold CA certificates
+	InlineCAFiles    []string                     // settings files that hold CA certificates themselves
+	CAOverrides      []string                     // variables that must name the run's CA bundle, to override a setting that paddock cannot edit
+	ProjectCAs       string                       // certificates that the project's settings name; the command trusts them, and paddock does not
 	Upstream         []string                     // NAME=VALUE: proxy settings of the user's tools, for when the environment has none
 }
 
@@ -123,9 +127,11 @@ type Policy struct {
 	GUI      Entry[bool]
 	Modules  []Entry[string]
 	// Env is the environment inside the sandbox.
-	Env      map[string]Entry[string]
-	Passed   []string             // the variables that the user, and not a built-in list, passes from outside
-	Withheld []scanner.Credential // logins to the run's registries that it does not get
+	Env    map[string]Entry[string]
+	Passed []string // the variables that the user, and not a built-in list, passes from outside
+
+	Registries   []registry.Host // those that paddock inspects
+	UnusedLogins []UnusedLogin
 
 	Paths  []PathRule
 	Home   Entry[string]            // the name of a persistent private home, or ""

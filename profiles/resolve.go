@@ -265,7 +265,11 @@ func (m *merger) finish() error {
 	if err := m.addGitSettings(); err != nil {
 		return err
 	}
+	m.readProjectRegistries()
 	m.closeRegistries()
+	if err := m.inspectRegistries(); err != nil {
+		return err
+	}
 	m.inheritEnvironment()
 	m.inspectNamedHosts()
 	return nil
@@ -314,6 +318,6 @@ func (m *merger) addRegistry(tool string) error {
 	}
 	m.Network.CAFiles = append(m.Network.CAFiles, registry.Reads...)
 	m.Network.Upstream = append(m.Network.Upstream, registry.Upstream...)
-	m.Withheld = append(m.Withheld, registry.Withheld...)
+	m.noteEndpoints(tool, registry)
 	return nil
 }

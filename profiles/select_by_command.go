@@ -25,6 +25,7 @@ func toolKeys() []key {
 		builtinList("tasks.commands", notMerged), builtinList("tasks.programs", notMerged), builtinList("tasks.subcommands", notMerged),
 		builtinList("tasks.value_options", notMerged), builtinList("tasks.foreign_options", notMerged),
 		builtinList("tasks.fetch", notMerged), builtinList("tasks.fetch_after", notMerged),
+		builtinList("tasks.publishes", notMerged), builtinList("tasks.identifies", notMerged),
 		builtinList("tasks.links", notMerged), builtinList("tasks.builds", notMerged),
 	}
 }

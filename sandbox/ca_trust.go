@@ -33,7 +33,7 @@ func (p *planner) addCAMounts() {
 		return
 	}
 	network := p.Policy.Network
-	own := slices.Concat(network.CAFiles, netproxy.CADirFiles(p.Env["SSL_CERT_DIR"].Value))
+	own := slices.Concat(network.CAFiles, network.InlineCAFiles, netproxy.CADirFiles(p.Env["SSL_CERT_DIR"].Value))
 	variables := []string{
 		"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO",
 		"HTTPLIB2_CA_CERTS", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
@@ -44,7 +44,7 @@ func (p *planner) addCAMounts() {
 		}
 	}
 	extra := netproxy.ReadCertificates(p.Env["NODE_EXTRA_CA_CERTS"].Value, p.Env["DENO_CERT"].Value)
-	p.addCAFile(caBundlePath, netproxy.WithSystemCertificates(own), variables...)
+	p.addCAFile(caBundlePath, append(netproxy.WithSystemCertificates(own), network.ProjectCAs...), append(variables, network.CAOverrides...)...)
 	p.addCAFile(caExtraPath, extra, "NODE_EXTRA_CA_CERTS", "DENO_CERT")
 	// A setting such as npm's cafile overrides the variables, so the file that it names gets the run's CA too.
 	for _, path := range network.CAFiles {

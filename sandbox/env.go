@@ -53,7 +53,7 @@ func (p *Plan) ProxyConfig() netproxy.Config {
 		Filtered: network.Mode.Value == profiles.NetAllow,
 		Allow:    profiles.Values(network.Allow), Deny: profiles.Values(network.Deny),
 		Publish: profiles.Values(network.Publish), Forward: profiles.Values(network.Forward), PublishAuto: network.PublishAuto.Value,
-		Inspect: profiles.Values(network.Inspect), CA: p.ca, CAFiles: slices.Concat(network.CAFiles, p.caFiles),
+		Inspect: profiles.Values(network.Inspect), CA: p.ca, CAFiles: slices.Concat(network.CAFiles, network.InlineCAFiles, p.caFiles),
 		Environ: p.Policy.Environ.Pairs(), AllowCommand: p.Policy.AllowCommand,
 	}
 	if cmp.Or(p.Policy.Environ["HTTPS_PROXY"], p.Policy.Environ["https_proxy"], p.Policy.Environ["HTTP_PROXY"], p.Policy.Environ["http_proxy"]) == "" {

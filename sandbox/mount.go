@@ -46,6 +46,7 @@ type Mount struct {
 	private     bool   // Source is a private home or cache, or the Symlink lies in one; Start creates it
 	onDemand    bool   // Start creates this directory, and Close removes it if it is empty
 	guard       bool   // it takes away access that the mount above it gives
+	lacksTokens bool   // a Generated copy of one of the project's settings files
 	named       bool   // the user named this very path
 	overrides   bool   // a default would have protected it, if the user had not named it
 }

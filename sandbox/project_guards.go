@@ -116,6 +116,7 @@ func (p *planner) guardTree(root string, search project.Search) error {
 		}
 		if !dir.IsOutput {
 			exact = append(exact, p.guardDirectory(tree, root, dir, search.Defaults)...)
+			p.hideTokens(tree, root, dir.Path, search.Defaults)
 		}
 		hidden = append(hidden, p.hideEnvFiles(tree, root, dir.Path, search.Defaults)...)
 	}
@@ -190,6 +191,7 @@ func (p *planner) showRepository(git project.GitDirs, defaults project.Defaults)
 	if err != nil || p.Policy.TooBroad(common.Path) {
 		return
 	}
+	defer p.hideRepositoryTokens(common.Path, defaults)
 	if !defaults.OpensGit() {
 		p.show(ReadOnly, common, profiles.Core)
 		return

@@ -48,7 +48,7 @@ func (p *Plan) watched(m Mount) (watch.Guard, bool) {
 	above := p.mounts.above(m.Path)
 	g := watch.Guard{
 		Path: m.Path, Access: accessOf(m), Content: m.content, Top: filepath.Dir(m.Path), Beneath: accessOf(above),
-		Secret: m.ProjectDefault && accessOf(m) == watch.Hidden && !m.dir, Swept: p.Policy.Defaults.RunsLater(m.Path),
+		Secret: m.ProjectDefault && accessOf(m) == watch.Hidden && !m.dir && !m.lacksTokens, Swept: p.Policy.Defaults.RunsLater(m.Path),
 	}
 	if !above.ShowsRealFiles() {
 		info, err := os.Lstat(m.Path)

@@ -12,7 +12,10 @@ import (
 	"paddock/scanner/secrets"
 )
 
-const npmVariablePrefix = "npm_config_"
+const (
+	npmVariablePrefix = "npm_config_"
+	npmCAFile         = npmVariablePrefix + "cafile"
+)
 
 // npmSetting is a line of an npmrc, or an npm_config_ variable.
 type npmSetting struct{ key, value string }
@@ -28,6 +31,9 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 			continue
 		}
 		setting := npmSetting{strings.ReplaceAll(key, "_", "-"), value}
+		if strings.HasPrefix(key, "//") { // npm leaves the key of a login as it is
+			setting.key = name[len(npmVariablePrefix):]
+		}
 		fromEnv = append(fromEnv, setting)
 		if strings.HasSuffix(key, "registry") || strings.HasSuffix(key, "config") || key == "prefix" {
 			cacheKeys = append(cacheKeys, variable)
@@ -54,6 +60,9 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 		}
 		inFile := parseNpmrc(text)
 		settings = append(settings, inFile...)
+		if slices.ContainsFunc(inFile, func(s npmSetting) bool { return s.key == "ca" || s.key == "ca[]" }) {
+			registry.InlineCAFiles, registry.CAOverrides = append(registry.InlineCAFiles, file), []string{npmCAFile}
+		}
 		if i == len(files)-1 {
 			registry.Files[userFile] = npmrcForSandbox(inFile, passed)
 		} else {
@@ -61,25 +70,10 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 		}
 	}
 	registry.Hosts = slices.Clone(known.Hosts)
-	registry.addNpmSettings(append(settings, fromEnv...), s.dirs.Home)
-	registry.Withheld = npmWithheld(settings, registry.Hosts, passed)
+	settings = append(settings, fromEnv...)
+	registry.addNpmSettings(settings, s.dirs.Home)
+	loginReader{Registry: &registry, env: s.env}.readNpmrc(settings)
 	return registry, nil
-}
-
-// npmWithheld lists the logins for hosts that the sandbox does not get, so that paddock can explain a failed download.
-func npmWithheld(settings []npmSetting, hosts []string, passed func(string) bool) (withheld []Credential) {
-	for _, setting := range settings {
-		host, _, _ := strings.Cut(strings.TrimPrefix(setting.key, "//"), "/")
-		isLogin := strings.Contains(setting.key, ":_") && slices.Contains(hosts, host)
-		if _, keep := setting.forSandbox(passed); isLogin && !keep {
-			credential := Credential{Host: host}
-			if variable, isReference := variableReference(setting.value); isReference {
-				credential.Variable = variable
-			}
-			withheld = append(withheld, credential)
-		}
-	}
-	return withheld
 }
 
 // askNpm returns the registries' hosts, and the global and the user's settings files, in that order.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/registry"
 	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
@@ -19,13 +20,11 @@ type Registry struct {
 	Reads    []string          // files that the settings name, such as a CA bundle
 	Caches   []string          // directories that the tool must find at the same path as outside
 	Upstream []string          // the proxy in the tool's settings, as HTTPS_PROXY=URL and the like
-	Withheld []Credential      // logins to Hosts that the sandbox does not get
-}
 
-// Credential is a login to a registry. It holds no secret.
-type Credential struct {
-	Host     string
-	Variable string // the environment variable that the settings read it from, or ""
+	URLs, Logins       []registry.Endpoint // the registries as the settings name them, and the user's logins
+	InlineCAFiles      []string            // settings files that hold CA certificates themselves
+	CAOverrides        []string            // variables that override a setting which names CAs, where paddock cannot add the run's to it
+	ClientCertificates []string            // the hosts for which the tool has one
 }
 
 // registryFacts is the cached answer of one tool.
@@ -44,19 +43,20 @@ func (s *System) Registry(tool string, passed func(variable string) bool) (Regis
 	case "yarn-default":
 		return s.yarnDefault()
 	}
-	registry, err := s.readSettings(tool, passed)
+	found, err := s.readSettings(tool, passed)
 	if err != nil {
 		return Registry{}, err
 	}
 	switch tool {
 	case "go":
-		registry.Hosts, err = s.goHosts()
+		found.Hosts, err = s.goHosts()
 	case "pnpm":
-		err = s.completePnpm(&registry)
+		err = s.completePnpm(&found)
 	}
-	slices.Sort(registry.Hosts)
-	registry.Hosts = slices.Compact(registry.Hosts)
-	return registry, err
+	s.readLogins(tool, &found)
+	slices.Sort(found.Hosts)
+	found.Hosts = slices.Compact(found.Hosts)
+	return found, err
 }
 
 // readSettings reads a tool's files and variables, and runs nothing.
@@ -65,7 +65,8 @@ func (s *System) readSettings(tool string, passed func(variable string) bool) (R
 	if !known {
 		return Registry{}, fmt.Errorf("no way to ask %q for its registry", tool)
 	}
-	f := filter{rules, Registry{Files: map[string]string{}, Env: map[string]string{}}, s.dirs.Home, passed}
+	f := filter{settingsRules: rules, home: s.dirs.Home, env: s.env, passed: passed}
+	f.Files, f.Env = map[string]string{}, map[string]string{}
 	for _, file := range rules.files {
 		var texts, found []string
 		for _, source := range file.sources {
@@ -84,7 +85,10 @@ func (s *System) readSettings(tool string, passed func(variable string) bool) (R
 		}
 		f.Files[filepath.Join(s.dirs.Home, file.inside)] = safe
 	}
-	f.filterVariables(s.env)
+	f.filterVariables()
+	if f.hasClientCertificate {
+		f.ClientCertificates = slices.Clone(f.Hosts)
+	}
 	return f.Registry, nil
 }
 

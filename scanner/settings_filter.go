@@ -20,7 +20,9 @@ type settingsRules struct {
 	registries []string // keys that name a registry to allow or a directory to mount; "TABLE-*" is each key of a table
 	reads      []string // keys that name a file to mount read-only
 	dropped    []string // keys to leave out: credentials with harmless names, and paths that the sandbox does not have
-	allowlist  []string // if set, only keys that begin with one of these are kept; a final "$" matches a whole key
+	// clientCertificates are keys that name a certificate with which the tool logs in.
+	clientCertificates []string
+	allowlist          []string // if set, only keys that begin with one of these are kept; a final "$" matches a whole key
 }
 
 // settingsFile is a file that paddock writes for the sandbox, by merging and filtering the user's own.
@@ -36,11 +38,14 @@ type filter struct {
 	settingsRules
 	Registry
 	home   string
+	env    environ.Map
 	passed func(variable string) bool
+
+	hasClientCertificate bool
 }
 
-func (f *filter) filterVariables(env environ.Map) {
-	for _, variable := range env.Pairs() {
+func (f *filter) filterVariables() {
+	for _, variable := range f.env.Pairs() {
 		name, value, _ := strings.Cut(variable, "=")
 		if key, found := strings.CutPrefix(name, f.prefix); found && f.prefix != "" {
 			if safe, keep := f.filterValue([]string{key}, value); keep {
@@ -59,6 +64,7 @@ func (f *filter) filterValue(path []string, value string) (safe string, keep boo
 	if len(f.allowlist) > 0 && !slices.ContainsFunc(f.allowlist, func(start string) bool { return strings.HasPrefix(key+"$", start) }) {
 		return "", false
 	}
+	f.hasClientCertificate = f.hasClientCertificate || is(f.clientCertificates...)
 	if variable, isReference := variableReference(value); isReference {
 		return value, f.passed(variable)
 	}
@@ -75,23 +81,24 @@ func (f *filter) filterValue(path []string, value string) (safe string, keep boo
 		return "", false
 	}
 	safe = withoutUserinfo(value)
+	if isRegistry {
+		for _, word := range wordsOf(value) {
+			loginReader{Registry: &f.Registry, env: f.env}.addURL(word)
+		}
+	}
 	if isRegistry || is(f.reads...) {
 		f.grant(safe)
 	}
 	return safe, len(secrets.Find(safe)) == 0
 }
 
-// grant adds the host of each URL in a value to Hosts, and each path to Reads. A URL may follow a word, as in
-// sparse+https://... or name=https://...
+// grant adds the host of each URL in a value to Hosts, and each path to Reads.
 func (f *filter) grant(value string) {
 	if path := strings.Trim(value, `"'`); strings.HasPrefix(path, "/") && !strings.Contains(path[1:], " /") {
 		f.Reads = append(f.Reads, filepath.Clean(path)) // one path, which may have spaces
 		return
 	}
-	for _, word := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t\r\n,|\"'", r) }) {
-		if scheme := strings.Index(word, "://"); scheme >= 0 {
-			word = word[strings.LastIndexAny(word[:scheme], "+=")+1:]
-		}
+	for _, word := range wordsOf(value) {
 		if address, err := url.Parse(word); err == nil && address.Scheme == "file" {
 			word = address.Path
 		}
@@ -100,6 +107,17 @@ func (f *filter) grant(value string) {
 		}
 		f.Hosts = append(f.Hosts, hostsOf(word)...)
 	}
+}
+
+// wordsOf splits a list of URLs and paths. It drops what comes before a URL, as in sparse+https://... or name=https://...
+func wordsOf(value string) []string {
+	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t\r\n,|\"'", r) })
+	for i, word := range words {
+		if scheme := strings.Index(word, "://"); scheme >= 0 {
+			words[i] = word[strings.LastIndexAny(word[:scheme], "+=")+1:]
+		}
+	}
+	return words
 }
 
 // variableReference returns NAME for a value that is only $NAME, ${NAME}, ${NAME?} or ${NAME:-}.

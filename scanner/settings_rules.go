@@ -3,47 +3,39 @@ package scanner
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 )
 
 // settingsRulesFor returns the rules for a tool whose settings paddock reads without running the tool.
 func (s *System) settingsRulesFor(tool string) (rules settingsRules, known bool) {
 	home := s.dirs.Home
-	// A relative path is ignored: it would lead into the project, which could then choose its own registries.
-	absolutePathIn := func(variable string) string {
-		if path := s.env[variable]; filepath.IsAbs(path) {
-			return path
-		}
-		return ""
-	}
-	config := cmp.Or(absolutePathIn("XDG_CONFIG_HOME"), home+"/.config")
+	config := cmp.Or(s.absolutePathIn("XDG_CONFIG_HOME"), home+"/.config")
 	switch tool {
 	case "pip":
-		sources := []string{"/etc/xdg/pip/pip.conf", "/etc/pip.conf", home + "/.pip/pip.conf", config + "/pip/pip.conf", absolutePathIn("PIP_CONFIG_FILE")}
+		sources := []string{"/etc/xdg/pip/pip.conf", "/etc/pip.conf", home + "/.pip/pip.conf", config + "/pip/pip.conf", s.absolutePathIn("PIP_CONFIG_FILE")}
 		if s.env["PIP_CONFIG_FILE"] == os.DevNull {
 			sources = nil
 		}
 		return settingsRules{
 			prefix: "PIP_", files: []settingsFile{{".config/pip/pip.conf", sources, iniFormat}},
-			registries: []string{"index-url", "find-links"}, reads: []string{"cert", "constraint"},
+			registries: []string{"index-url", "find-links"}, reads: []string{"cert", "constraint"}, clientCertificates: []string{"client-cert"},
 			dropped: []string{"client-cert", "config-file", "keyring-provider", "log"},
 		}, true
 	case "uv":
-		sources := []string{"/etc/uv/uv.toml", config + "/uv/uv.toml", absolutePathIn("UV_CONFIG_FILE")}
+		sources := []string{"/etc/uv/uv.toml", config + "/uv/uv.toml", s.absolutePathIn("UV_CONFIG_FILE")}
 		return settingsRules{
 			prefix: "UV_", files: []settingsFile{{".config/uv/uv.toml", sources, tomlFormat}},
 			registries: []string{"index", "index-url", "find-links"},
 			dropped:    []string{"-dir", "config-file", "env-file", "keyring-provider", "link-mode", "python-downloads"},
 		}, true
 	case "poetry":
-		source := cmp.Or(absolutePathIn("POETRY_CONFIG_DIR"), config+"/pypoetry") + "/config.toml"
+		source := cmp.Or(s.absolutePathIn("POETRY_CONFIG_DIR"), config+"/pypoetry") + "/config.toml"
 		return settingsRules{
 			prefix: "POETRY_", files: []settingsFile{{".config/pypoetry/config.toml", []string{source}, tomlFormat}},
 			allowlist: []string{"virtualenvs", "installer", "solver", "requests", "no-interaction"},
 			dropped:   []string{"virtualenvs-path"},
 		}, true
 	case "cargo":
-		dir := cmp.Or(absolutePathIn("CARGO_HOME"), home+"/.cargo")
+		dir := cmp.Or(s.absolutePathIn("CARGO_HOME"), home+"/.cargo")
 		return settingsRules{
 			prefix: "CARGO_", files: []settingsFile{{".cargo/config.toml", []string{dir + "/config.toml", dir + "/config"}, tomlFormat}},
 			registries: []string{"-index", "-registry", "-directory"}, reads: []string{"cainfo"},
@@ -77,7 +69,8 @@ func (s *System) settingsRulesFor(tool string) (rules settingsRules, known bool)
 				{".yarnrc.yml", []string{home + "/.yarnrc.yml"}, yamlFormat},
 			},
 			registries: []string{"registry", "registryserver", "registry-server"}, reads: []string{"cafile", "cafilepath", "ca-file-path"},
-			dropped: []string{"folder", "ident", "key", "cert", "keyfilepath", "key-file-path", "email", "enable-global-cache"},
+			clientCertificates: []string{"httpscertfilepath", "https-cert-file-path"},
+			dropped:            []string{"folder", "ident", "key", "cert", "keyfilepath", "key-file-path", "email", "enable-global-cache"},
 		}, true
 	case "bun":
 		return settingsRules{
@@ -102,7 +95,7 @@ func (s *System) settingsRulesFor(tool string) (rules settingsRules, known bool)
 			allowlist:  withAndWithoutPrefix("bundle-", "mirror--http:", "mirror--https:", "mirror--all$", "jobs$", "without$", "frozen$"),
 		}, true
 	case "mise":
-		source := cmp.Or(absolutePathIn("MISE_GLOBAL_CONFIG_FILE"), cmp.Or(absolutePathIn("MISE_CONFIG_DIR"), config+"/mise")+"/config.toml")
+		source := cmp.Or(s.absolutePathIn("MISE_GLOBAL_CONFIG_FILE"), cmp.Or(s.absolutePathIn("MISE_CONFIG_DIR"), config+"/mise")+"/config.toml")
 		return settingsRules{
 			files:     []settingsFile{{".config/mise/config.toml", []string{source}, tomlFormat}},
 			allowlist: []string{"tools", "settings-idiomatic"}, // the [env] table may hold secrets

@@ -15,6 +15,8 @@ type Defaults struct {
 	Hidden   []string
 	Readable []string // secrets that the run may read, but not change
 	Visible  []string // exceptions to Hidden and Readable
+	// Tokens are settings files that may hold a token, and are then shown without it. GitTokens are git's.
+	Tokens, GitTokens []string
 	// AsCommitted shows a hidden file that git tracks with the content of its commit.
 	AsCommitted bool
 

@@ -91,7 +91,7 @@ func (t *Tree) newSearcher(search Search) *searcher {
 	d := search.Defaults
 	s := &searcher{
 		Tree: t, Search: search, declared: setOf(t.Declared(search.Packages...)), skip: setOf(search.Skip), seen: map[string]bool{},
-		defaults: newNameFilter(slices.Concat(d.Source, d.ReadOnly, d.Hidden, d.Readable, d.RunLater, d.Quarantine)),
+		defaults: newNameFilter(slices.Concat(d.Source, d.ReadOnly, d.Hidden, d.Readable, d.Tokens, d.RunLater, d.Quarantine)),
 		idle:     make(chan struct{}, runtime.GOMAXPROCS(0)-1),
 	}
 	for range cap(s.idle) {

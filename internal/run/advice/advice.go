@@ -181,16 +181,16 @@ func (r rule) commandLine(policy *profiles.Policy, given []profiles.FlagValue) s
 // AfterFailure names the logins that a command which talks to a registry may have missed.
 func AfterFailure(policy *profiles.Policy) []string {
 	asksRegistry := rule{Words: []string{"install|i|ci|add|update|up|upgrade|view|info|outdated|publish|whoami"}}
-	if len(policy.Withheld) == 0 || !asksRegistry.matches(policy.Command[1:]) {
+	if len(policy.UnusedLogins) == 0 || !asksRegistry.matches(policy.Command[1:]) {
 		return nil
 	}
 	var lines []string
-	for _, login := range policy.Withheld {
-		fix := "`" + policy.AllowCommand("--env "+login.Variable) + "` passes it"
-		if login.Variable == "" {
-			fix = "write it as ${NPM_TOKEN} in ~/.npmrc, and `" + policy.AllowCommand("--env NPM_TOKEN") + "` passes it"
+	for _, login := range policy.UnusedLogins {
+		line := fmt.Sprintf("the login to %s stayed outside, because %s", login.Host, login.Why)
+		if login.Fix != "" {
+			line += "; if that was the cause: " + policy.AllowCommand(login.Fix)
 		}
-		lines = append(lines, fmt.Sprintf("your token for %s stayed outside; if that was the cause, %s (add --ignore-scripts to keep it from packages)", login.Host, fix))
+		lines = append(lines, line)
 	}
 	return slices.Compact(lines)
 }

@@ -26,3 +26,20 @@ func BenchmarkWarmNpmInstall(b *testing.B) {
 	b.ReportMetric(ratio(times[1], times[0]), "run-x-plain")
 	b.ReportMetric(ratio(times[2], times[1]), "trace-x-run")
 }
+
+// BenchmarkColdNpmInstall downloads the packages of a lock file into an empty cache: with no sandbox, and in one that
+// inspects the registry.
+func BenchmarkColdNpmInstall(b *testing.B) {
+	testbed.Need(b, "npm")
+	bed := testbed.New(b)
+	bed.Write("package.json", `{"dependencies": {"express": "4", "eslint": "8", "mocha": "10", "webpack": "5"}}`)
+	bed.Sh("npm install").OK()
+	job := func(prefix string) func() {
+		return func() {
+			bed.Sh(`mv node_modules "$(mktemp -d ~/old.XXXXXX)" && ` + prefix + `npm install --cache node_modules/.cache/npm`).OK()
+		}
+	}
+	times := medians(7, job(""), job("paddock run -- "))
+	b.ReportMetric(milliseconds(times[0]), "plain-ms")
+	b.ReportMetric(ratio(times[1], times[0]), "run-x-plain")
+}

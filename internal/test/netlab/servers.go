@@ -47,12 +47,12 @@ func ServeHTTP(listener net.Listener, handler http.HandlerFunc) {
 	go func() { _ = server.Serve(listener) }()
 }
 
-// Certificate returns a server's configuration for both names, and the CA bundle with which clients trust it.
-func Certificate(t testing.TB) (config *tls.Config, bundle string) {
+// Certificate returns a server's configuration for both names and any more, and the CA bundle with which clients trust it.
+func Certificate(t testing.TB, moreNames ...string) (config *tls.Config, bundle string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test network"}, DNSNames: []string{Allowed, Other},
+		Subject: pkix.Name{CommonName: "test network"}, DNSNames: append([]string{Allowed, Other}, moreNames...),
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
 	}

@@ -93,15 +93,9 @@ func TestPrivateScopeKeepsItsTokenFromInstallScripts(t *testing.T) {
 		npmrc := fmt.Sprintf("@acme:registry=http://%s/\n//%[1]s/:_authToken=", privateRegistry(t))
 		bed.Write("package.json", `{"dependencies": {"@acme/lib": "1.0.0"}, "allowScripts": {"@acme/lib": true}}`)
 
-		bed.Write("~/.npmrc", npmrc+token)
-		run(bed, "npm install").Fails().Says("401", "stayed outside", "write it as ${NPM_TOKEN}").Lacks(token)
-		run(bed, "npm run absent").Fails().Lacks("stayed outside")
-
 		bed.Write("~/.npmrc", npmrc+"${NPM_TOKEN}")
 		bed.Setenv("NPM_TOKEN", token)
-		run(bed, "npm install").Fails().Says("`paddock allow --env NPM_TOKEN -- npm install` passes it")
-		bed.Sh("paddock run --env NPM_TOKEN -- npm install --ignore-scripts && ! test -e " + seen).OK()
-		run(bed, "npm rebuild --dangerously-allow-all-scripts").OK()
+		run(bed, "npm install").OK()
 		bed.Sh("cat " + seen).Shows("ran").Lacks(token)
 
 		bed.Sh("paddock run --env NPM_TOKEN -- npm rebuild --dangerously-allow-all-scripts && cat " + seen).Shows(token)
