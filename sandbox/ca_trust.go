@@ -19,8 +19,8 @@ const (
 // that is new in each run.
 func (p *Plan) MountsWithoutCA() []Mount { return p.withoutCA }
 
-// trustRunCA makes the run's CA if a host is inspected.
-func (p *planner) trustRunCA() (err error) {
+// makeRunCA makes the run's CA if a host is inspected.
+func (p *planner) makeRunCA() (err error) {
 	if network := p.Policy.Network; len(network.Inspect) > 0 && network.Mode.Value != profiles.NetFull {
 		p.ca, err = netproxy.NewCA()
 	}

@@ -102,7 +102,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
 		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addWorkdir,
-		p.guardProjects, p.openEggInfo, p.addFiles, p.trustRunCA, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
+		p.guardProjects, p.openEggInfo, p.addFiles, p.makeRunCA, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
 		p.copyPackageBins,
 	} {
 		if err := step(); err != nil {
