@@ -29,7 +29,7 @@ type Job struct {
 	alone              bool // nothing else in paddock's group can want the terminal
 	commandHasTerminal bool
 	suspended          bool // the command was asked to stop
-	hasPaused          bool // paddock itself has stopped the command at some time
+	ownStops           int  // stops by Pause whose reports from pid 1 are still to come
 }
 
 // New starts catching signals. If paddock was started with SIGHUP, SIGINT or a stop signal ignored, the command ignores

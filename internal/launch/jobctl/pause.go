@@ -75,7 +75,7 @@ func (j *Job) Pause() (*Pause, error) {
 // stopSandbox stops each parent before its children, or a shell inside would report its job as stopped.
 func (p *Pause) stopSandbox() {
 	const perProcess, inAll = 100 * time.Millisecond, 2 * time.Second
-	p.job.hasPaused = true
+	p.job.ownStops++
 	deadline := time.Now().Add(inAll)
 	for _, process := range p.job.processes() {
 		if process.isStopped() {
@@ -198,11 +198,12 @@ func (p *Pause) Resume() {
 	}
 }
 
-// isStaleStop reports whether a stop that pid 1 reports is that of a Pause, which is over.
+// isStaleStop reports whether a stop that pid 1 reports is that of a Pause, which is over. The command's present state
+// cannot tell, because Ctrl-Z at the question stops it again at once.
 func (j *Job) isStaleStop(by syscall.Signal) bool {
-	if by != unix.SIGSTOP || !j.hasPaused {
+	if by != unix.SIGSTOP || j.ownStops == 0 {
 		return false
 	}
-	processes := j.processes()
-	return len(processes) == 0 || !processes[0].isSuspended()
+	j.ownStops--
+	return true
 }

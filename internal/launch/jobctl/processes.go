@@ -83,9 +83,3 @@ func (j *Job) activity() string {
 	}
 	return text.String()
 }
-
-// isSuspended is isStopped for a process that is alive.
-func (p process) isSuspended() bool {
-	status, _ := os.ReadFile(string(p) + "/status")
-	return strings.Contains(string(status), "\nState:\tT")
-}
