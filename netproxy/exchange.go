@@ -92,5 +92,5 @@ func (e *Exchange) Hide(secrets ...string) { e.inspector.hidden.add(e.target.hos
 // OnResponse has see called with the response before the client gets it. see may change the headers, and its error is
 // treated like a hook's. It finds secrets still in place, and response.Request.URL is the Exchange's URL.
 func (e *Exchange) OnResponse(see func(response *http.Response) error) {
-	e.onResponse = append(e.onResponse, see)
+	e.onResponse = append(e.onResponse, see) //nolint:bodyclose // ReverseProxy closes it
 }

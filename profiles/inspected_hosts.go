@@ -96,7 +96,8 @@ func (p *Policy) CheckInspection() error {
 	}
 	for _, secret := range network.Secrets {
 		name := secret.Value.Name
-		problem, fix := "", "pass it with --env "+name+" in place of --secret"
+		var problem string
+		fix := "pass it with --env "+name+" in place of --secret"
 		switch value := p.secretValue(name); {
 		case value == "":
 			problem, fix = "is not set, or is empty", "export it in the shell that starts paddock"
