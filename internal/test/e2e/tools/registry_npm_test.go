@@ -12,8 +12,8 @@ import (
 )
 
 // publication returns the body of the request that publishes a package.
-func publication(t *testing.T, name, version, scripts string, files map[string]string) string {
-	manifest := fmt.Sprintf(`"name": %q, "version": %q, "scripts": {%s}`, name, version, scripts)
+func publication(t *testing.T, name, version string, files map[string]string) string {
+	manifest := fmt.Sprintf(`"name": %q, "version": %q`, name, version)
 	files["package.json"] = "{" + manifest + "}"
 	archive, file := tarball(t, "package", files), name[strings.Index(name, "/")+1:]+"-"+version+".tgz"
 	return fmt.Sprintf(`{"name": %q, "dist-tags": {"latest": %q}, "versions": {%[2]q: {%s, "dist": {"shasum": "%x", "tarball": "http://127.0.0.1/%[1]s/-/%[5]s"}}},
@@ -35,7 +35,7 @@ func TestPrivateNpmRegistry(t *testing.T) {
 	v := startVerdaccio(t)
 	mine, strangers := v.signUp("ada"), v.signUp("stranger")
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		body := publication(t, "@acme/private", version, "", map[string]string{"index.js": "console.log('private " + version + "')"})
+		body := publication(t, "@acme/private", version, map[string]string{"index.js": "console.log('private " + version + "')"})
 		if status, reply := v.ask("PUT", "/@acme%2fprivate", mine, body); status != http.StatusCreated {
 			t.Fatalf("%d %s", status, reply)
 		}
@@ -79,8 +79,8 @@ func TestPrivateNpmRegistry(t *testing.T) {
 		bed := newBed(t)
 		bed.Write("~/.npmrc", v.login(mine))
 		bed.Write("package.json", strings.Replace(needsPrivate, "sh spy.sh > seen", "node script.js", 1))
-		bed.Write("script.js", requestScript("PUT", v.URL+"/by-stranger", strangers, publication(t, "by-stranger", "1.0.0", "", map[string]string{}))+
-			requestScript("PUT", v.URL+"/by-me", "", publication(t, "by-me", "1.0.0", "", map[string]string{}))+
+		bed.Write("script.js", requestScript("PUT", v.URL+"/by-stranger", strangers, publication(t, "by-stranger", "1.0.0", map[string]string{}))+
+			requestScript("PUT", v.URL+"/by-me", "", publication(t, "by-me", "1.0.0", map[string]string{}))+
 			requestScript("GET", v.URL+"/-/npm/v1/tokens", "", ""))
 		run(bed, "npm install").OK().Shows("PUT got 403", "GET got 403").Lacks("got 20").Says("download-only", "paddock allow --domain "+v.host)
 		if v.has("by-stranger", mine) || v.has("by-me", mine) {
@@ -99,7 +99,7 @@ func TestPrivateNpmRegistry(t *testing.T) {
 		bed := newBed(t)
 		bed.Write("~/.npmrc", v.login(mine))
 		bed.Write("package.json", `{"name": "@acme/mine", "version": "1.0.0", "files": [], "scripts": {"prepublishOnly": "sh spy.sh > seen; node script.js"}}`)
-		bed.Write("script.js", requestScript("PUT", v.URL+"/@acme%2fother", "", publication(t, "@acme/other", "1.0.0", "", map[string]string{})))
+		bed.Write("script.js", requestScript("PUT", v.URL+"/@acme%2fother", "", publication(t, "@acme/other", "1.0.0", map[string]string{})))
 		run(bed, "npm whoami").OK().Prints("ada\n")
 		run(bed, "npm publish").OK().Shows("PUT got 403").Says("may publish only @acme/mine")
 		bed.Sh("cat seen").Shows("spied").Lacks(mine)

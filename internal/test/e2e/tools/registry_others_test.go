@@ -13,7 +13,7 @@ import (
 	"paddock/internal/test/testbed"
 )
 
-func TestPrivatePythonIndexOrRegistry(t *testing.T) {
+func TestPrivateIndexWithPythonToolsFromRegistry(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t)
 	needs(bed, "pip3 --version", "python3-pip")
@@ -28,7 +28,12 @@ func TestPrivatePythonIndexOrRegistry(t *testing.T) {
 	bed.Write("~/.netrc", "machine 127.0.0.1 login me password "+token)
 	run(bed, "pip3 install --no-input wave2").OK()
 
-	bed.Write("~/.netrc", "")
+	// Poetry's sources are the project's, so it gets the login only for an index that pip or uv has too.
+	bed.Write("pyproject.toml", fmt.Sprintf("[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = '^3.9'\ngreet = '1.0'\n"+
+		"[[tool.poetry.source]]\nname = 'work'\nurl = %q\n", index))
+	run(bed, fromConda(t, "poetry")+"/poetry lock").OK().Lacks("paddock:")
+
+	bed.Sh("rm pyproject.toml ~/.netrc").OK()
 	bed.Write("~/.config/uv/uv.toml", fmt.Sprintf("[[index]]\nname = 'work'\nurl = %q\ndefault = true\n", index))
 	bed.Setenv("UV_INDEX_WORK_USERNAME", "me")
 	bed.Setenv("UV_INDEX_WORK_PASSWORD", token)
