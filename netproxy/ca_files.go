@@ -41,7 +41,9 @@ func ReadCertificates(paths ...string) (certificates []byte) {
 			var whole bool
 			_, rest, _ = bytes.Cut(rest, []byte(begin))
 			if body, rest, whole = bytes.Cut(rest, []byte(end)); whole && bytes.IndexByte(body, '-') < 0 {
-				body = bytes.ReplaceAll(body, []byte(`\n`), []byte("\n")) // as in an npmrc
+				if bytes.IndexByte(body, '\\') >= 0 { // an npmrc writes its line breaks so
+					body = bytes.ReplaceAll(body, []byte(`\n`), []byte("\n"))
+				}
 				certificates = append(append(append(certificates, begin...), body...), end+"\n"...)
 			}
 		}

@@ -47,9 +47,9 @@ func (p *planner) addCAMounts() {
 	p.addCAFile(caBundlePath, append(netproxy.WithSystemCertificates(own), network.ProjectCAs...), append(variables, network.CAOverrides...)...)
 	p.addCAFile(caExtraPath, extra, "NODE_EXTRA_CA_CERTS", "DENO_CERT")
 	// A setting such as npm's cafile overrides the variables, so the file that it names gets the run's CA too.
-	for _, path := range network.CAFiles {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(network.CAFiles))) {
 		if certificates := netproxy.ReadCertificates(path); len(certificates) > 0 {
-			p.replaceCAFile(path, slices.Concat(certificates, p.ca.PEM()))
+			p.replaceCAFile(path, append(certificates, p.ca.PEM()...))
 		}
 	}
 	if store := p.javaTrustStore(); store != "" {

@@ -47,10 +47,13 @@ func BenchmarkStart(b *testing.B) {
 	typicalProject(bed, bed.Project)
 	times := medians(300,
 		startJob(b, bed, "bwrap", strings.Fields(minimalBwrap)...),
-		startJob(b, bed, "paddock", runTrue("--net=allow")...))
+		startJob(b, bed, "paddock", runTrue("--domain=example.test")...),
+		startJob(b, bed, "paddock", runTrue("--net=allow")...)) // its registries are inspected, so it makes a CA
 	b.ReportMetric(milliseconds(times[0]), "bwrap-ms")
 	b.ReportMetric(milliseconds(times[1]), "paddock-ms")
 	b.ReportMetric(ratio(times[1], times[0]), "x-bwrap")
+	b.ReportMetric(milliseconds(times[2]), "inspected-ms")
+	b.ReportMetric(ratio(times[2], times[0]), "inspected-x-bwrap")
 }
 
 func BenchmarkStartOfPeers(b *testing.B) {
