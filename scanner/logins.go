@@ -18,19 +18,23 @@ import (
 
 // Logins are read from the user's files at each run, and never cached: system.toml must not hold one.
 
-// The registries that npm and Yarn use unless a setting names another. Yarn's is a second name for npm's.
-const (
-	npmDefault  = "registry.npmjs.org"
-	yarnDefault = "registry.yarnpkg.com"
-)
+// yarnDefault is the registry that Yarn uses unless a setting names another. It is a second name for npm's.
+const yarnDefault = "registry.yarnpkg.com"
 
 // loginReader collects registries and logins from settings, in which a value may refer to a variable.
 type loginReader struct {
 	*Registry
 	env environ.Map
+	// npmDefault returns the registry that npm uses unless a setting names another. It may have to run npm, so it is
+	// called only where there is a login.
+	npmDefault func() string
 	// ofProject limits a reference to the whole of a token or a password, where the caller can judge it. A hostile project
 	// could otherwise have any variable sent, as a part of a URL or behind a harmless one.
 	ofProject bool
+}
+
+func (s *System) newLoginReader(into *Registry) loginReader {
+	return loginReader{Registry: into, env: s.env, npmDefault: s.npmDefault}
 }
 
 // expand replaces ${NAME}, ${NAME?} and ${NAME:-DEFAULT}. It also returns the name of the last variable that was set.
@@ -71,6 +75,14 @@ type account struct {
 	pair           string // NAME:PASSWORD, in base64 or not
 	name, password string
 	inBase64       bool // the password is
+}
+
+// addNpmLogin is addLogin for the tools in whose settings a login with no address is for npm's default registry.
+func (r loginReader) addNpmLogin(address, scope string, a account) {
+	if address == "" && a != (account{inBase64: a.inBase64}) {
+		address = "https://" + r.npmDefault()
+	}
+	r.addLogin(address, scope, a)
 }
 
 func (r loginReader) addLogin(address, scope string, a account) {
@@ -115,13 +127,13 @@ func (r loginReader) readNpmrc(settings []npmSetting) {
 			address, scope = before, "@"+after
 		}
 		if prefix == "" {
-			address = cmp.Or(final["registry"], "https://"+npmDefault)
+			address = final["registry"]
 		}
 		a := account{token: final[prefix+"authtoken"], pair: final[prefix+"auth"], inBase64: true}
 		if a.password = final[prefix+"password"]; a.password != "" {
 			a.name = final[prefix+"username"]
 		}
-		r.addLogin(address, scope, a)
+		r.addNpmLogin(address, scope, a)
 		if cmp.Or(final[prefix+"certfile"], final[prefix+"cert"]) == "" {
 			continue
 		}
@@ -132,7 +144,7 @@ func (r loginReader) readNpmrc(settings []npmSetting) {
 		}
 	}
 	for _, login := range r.Logins {
-		if login.Host == npmDefault {
+		if login.Host == r.npmDefault() {
 			login.Host = yarnDefault
 			r.Logins = append(r.Logins, login)
 		}
@@ -259,7 +271,7 @@ func (r loginReader) readUv(settingsFiles []string, credentialsFile string) {
 // readLogins reads the logins of a tool whose settings have been read.
 func (s *System) readLogins(tool string, found *Registry) {
 	rules, _ := s.settingsRulesFor(tool)
-	r, home := loginReader{Registry: found, env: s.env}, s.dirs.Home
+	r, home := s.newLoginReader(found), s.dirs.Home
 	sources := rules.files[0].sources
 	switch tool {
 	case "go":
@@ -289,8 +301,8 @@ func (s *System) readLogins(tool string, found *Registry) {
 			text, _ := safefile.ReadText(source)
 			r.readBunfig(text)
 		}
-		address := cmp.Or(s.env["BUN_CONFIG_REGISTRY"], s.env["NPM_CONFIG_REGISTRY"], s.env["npm_config_registry"], "https://"+npmDefault)
-		r.addLogin(address, "", account{token: cmp.Or(s.env["BUN_CONFIG_TOKEN"], s.env["NPM_CONFIG_TOKEN"])})
+		address := cmp.Or(s.env["BUN_CONFIG_REGISTRY"], s.env["NPM_CONFIG_REGISTRY"], s.env["npm_config_registry"])
+		r.addNpmLogin(address, "", account{token: cmp.Or(s.env["BUN_CONFIG_TOKEN"], s.env["NPM_CONFIG_TOKEN"])})
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 // ProjectRegistries reads the registries, logins and CA files that a project's own files name. read returns the text of one, or "".
 // The project is hostile, so the caller decides which of them count.
 func (s *System) ProjectRegistries(read func(name string) string) Registry {
-	r := loginReader{Registry: &Registry{}, env: s.env, ofProject: true}
+	r := s.newLoginReader(&Registry{})
+	r.ofProject = true
 	settings, yarn := append(parseNpmrc(read(".npmrc")), parseYarnrc(read(".yarnrc"))...), read(".yarnrc.yml")
 	r.readNpmrc(settings)
 	r.readYarnrcYml(yarn, nil)
@@ -94,10 +95,10 @@ func (r loginReader) readBunfig(text string) {
 			_ = decoder.PrimitiveDecode(value, &table)
 		}
 		r.addURL(table.URL)
-		r.addLogin(cmp.Or(table.URL, defaultURL), scope, account{token: table.Token, name: table.Username, password: table.Password})
+		r.addNpmLogin(cmp.Or(table.URL, defaultURL), scope, account{token: table.Token, name: table.Username, password: table.Password})
 		return cmp.Or(table.URL, defaultURL)
 	}
-	address := add(file.Install.Registry, "", "https://"+npmDefault)
+	address := add(file.Install.Registry, "", "")
 	for _, scope := range slices.Sorted(maps.Keys(file.Install.Scopes)) {
 		add(file.Install.Scopes[scope], "@"+strings.TrimPrefix(scope, "@"), address)
 	}

@@ -2,12 +2,16 @@ package scanner
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"paddock/internal/environ"
+	"paddock/internal/fspath"
 	"paddock/internal/registry"
+	"paddock/internal/test/testbed"
+	"paddock/internal/xdg"
 )
 
 func TestLoginsAreReadAsEachToolReadsThem(t *testing.T) {
@@ -107,5 +111,18 @@ func TestAProjectCannotSmuggleAVariable(t *testing.T) {
 				t.Errorf("%q gives %v, which does not name the variable", npmrc, e)
 			}
 		}
+	}
+}
+
+func TestLoginWithNoAddressIsForNpmsOwnDefaultAndYarns(t *testing.T) {
+	testbed.Need(t, "npm")
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("npm_config_registry", "https://mirror.test/")
+	system := Load(xdg.Dirs{Home: home, Config: home}, environ.Parse(os.Environ()), fspath.Search{PATH: os.Getenv("PATH")})
+	defer system.unlockQueries()
+	found := system.ProjectRegistries(func(name string) string { return map[string]string{".npmrc": "_authToken=tok"}[name] })
+	if len(found.Logins) != 2 || found.Logins[0].Host == "mirror.test" || found.Logins[1].Host != yarnDefault {
+		t.Errorf("logins: %v", found.Logins)
 	}
 }

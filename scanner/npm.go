@@ -72,7 +72,7 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 	registry.Hosts = slices.Clone(known.Hosts)
 	settings = append(settings, fromEnv...)
 	registry.addNpmSettings(settings, s.dirs.Home)
-	loginReader{Registry: &registry, env: s.env}.readNpmrc(settings)
+	s.newLoginReader(&registry).readNpmrc(settings)
 	return registry, nil
 }
 
@@ -99,6 +99,24 @@ func (s *System) askNpm(program string) (registryFacts, error) {
 		}
 	}
 	return known, nil
+}
+
+// npmDefault returns the host of the registry that is built into npm, or "" if npm cannot say.
+func (s *System) npmDefault() string {
+	known, _ := s.cachedFacts("npm default", nil, func(program string) (registryFacts, error) {
+		out, err := s.askTool(program,
+			[]string{"config", "list", "--long", "--logs-max=0", "--cache=" + os.DevNull, "--update-notifier=false"},
+			"NODE_DISABLE_COMPILE_CACHE=1")
+		// The built-in values come first. One that a setting overrides is printed as a comment.
+		for line := range strings.Lines(string(out)) {
+			if value, found := strings.CutPrefix(strings.TrimPrefix(line, "; "), `registry = "`); found {
+				address, _, _ := strings.Cut(value, `"`)
+				return registryFacts{Hosts: hostsOf(address)}, nil
+			}
+		}
+		return registryFacts{}, err
+	})
+	return strings.Join(known.Hosts, "")
 }
 
 // completePnpm sets pnpm's store directory. By default pnpm would put the store in the project, because a hard link

@@ -101,7 +101,7 @@ func (s *System) askTool(program string, args []string, env ...string) ([]byte, 
 // cachedFacts returns a tool's cached answer. It calls learn for a new one if the tool's executable, its settings
 // files or the values in settings have changed.
 func (s *System) cachedFacts(tool string, settings []string, learn func(program string) (registryFacts, error)) (registryFacts, error) {
-	program, installed := s.search.Find(tool)
+	program, installed := s.search.Find(strings.Fields(tool)[0]) // more words tell one question from another
 	if !installed {
 		return registryFacts{}, nil
 	}
