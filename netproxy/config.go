@@ -27,6 +27,8 @@ type Config struct {
 
 	// Asker, if it is set, decides on a connection that no rule allows or denies.
 	Asker Asker
+	// HasApprovalPage, if it is set, finds approval pages that were started with another environment than Environ.
+	HasApprovalPage func(port uint16) bool
 
 	// AllowCommand returns the command line that grants flags, for hints. If it is nil, hints give the bare flags.
 	AllowCommand func(flags string) string

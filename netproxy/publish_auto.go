@@ -57,5 +57,5 @@ func (s *Server) republish(published map[uint16]context.CancelFunc, open []uint1
 func (c Config) isApprovalPort(port uint16) bool {
 	_, text := c.getenv("PADDOCK_APPROVE_PORT")
 	chosen, _ := strconv.Atoi(text)
-	return port == defaultApprovalPort || int(port) == chosen
+	return port == defaultApprovalPort || int(port) == chosen || c.HasApprovalPage != nil && c.HasApprovalPage(port)
 }

@@ -3,6 +3,7 @@ package netproxy
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -36,6 +37,8 @@ type Question struct {
 	Private bool
 	// Resolved is set if the user has already allowed a name as a public one, and it has this private address.
 	Resolved netip.Addr
+	// Uninspected says that paddock checks the requests to this host at other ports, and would check none at this one.
+	Uninspected bool
 
 	target target
 }
@@ -77,6 +80,8 @@ func (q Question) subject() target {
 func (s *Server) questionFor(a attempt) (q Question, offered bool) {
 	t := a.target
 	q = Question{target: t, Rule: Rule{host: t.host, port: t.port, source: User}, Resolved: a.resolved}
+	q.Uninspected = !t.host.isLoopback() && !s.policy.inspects(t) &&
+		slices.ContainsFunc(s.policy.inspected, func(n Inspection) bool { return n.Rule.matches(t.host) })
 	switch {
 	case !a.lookup && s.config.isApprovalPort(t.port):
 		return q, false

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/approval/web"
 	"paddock/internal/kept"
 	"paddock/internal/launch/cgroup"
 	"paddock/internal/launch/jobctl"
@@ -146,6 +147,7 @@ func (s *supervisor) stop(ctx context.Context) {
 func (s *supervisor) proxyConfig() netproxy.Config {
 	config := s.Plan.ProxyConfig()
 	config.OnNotice = s.notice
+	config.HasApprovalPage = func(port uint16) bool { return web.UsesPort(s.Plan.Policy.Dirs.Data, port) }
 	if s.asker != nil {
 		config.Asker = s.asker
 	}

@@ -8,6 +8,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -41,8 +42,27 @@ type Server struct {
 
 // Each port has two slots in the lock file. Every Server holds the first, and the one that listens holds the second
 // too.
-func (s *Server) candidateSlot() int64 { return 2 * int64(s.settings.port) }
+func (s *Server) candidateSlot() int64 { return firstSlot(s.settings.port) }
 func (s *Server) servingSlot() int64   { return s.candidateSlot() + 1 }
+
+func firstSlot(port uint16) int64 { return 2 * int64(port) }
+
+func lockFileIn(dir string) string { return filepath.Join(dir, "page", "hosts.lock") }
+
+// UsesPort reports whether any process serves the page for dir at a port, or stands by to.
+func UsesPort(dir string, port uint16) bool {
+	// A Server leaves a token for its port, so every other port is ruled out with nothing opened or created.
+	if _, err := os.Stat(string(tokenIn(dir, port))); err != nil {
+		return false
+	}
+	lockFile, err := safefile.OpenLockFile(lockFileIn(dir))
+	if err != nil {
+		return true
+	}
+	defer lockFile.Close()
+	held, err := lockFile.HeldByOther(firstSlot(port))
+	return held || err != nil
+}
 
 // Start serves the page for the queue and the audit in dir, or stands by until its port is free. If another program has
 // the port, Start says so on stderr, and calls can still be decided in a terminal.
@@ -68,7 +88,7 @@ func start(dir string, auditLog *audit.Log, warn func(error)) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{settings: settings, dir: filepath.Join(dir, "page"), token: tokenIn(dir, settings.port), warn: warn}
-	if s.lockFile, err = safefile.OpenLockFile(filepath.Join(s.dir, "hosts.lock")); err != nil {
+	if s.lockFile, err = safefile.OpenLockFile(lockFileIn(dir)); err != nil {
 		return nil, err
 	}
 	if err := s.withLock(s.join); err != nil {

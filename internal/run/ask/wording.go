@@ -51,6 +51,9 @@ func warnings(plan *sandbox.Plan, question netproxy.Question) (lines []string) {
 	case question.Private:
 		lines = append(lines, "This is no public host. A yes lets it reach your private network.")
 	}
+	if question.Uninspected {
+		lines = append(lines, "Warning: paddock checks the requests to this host, but not at this port. A yes allows any request there, uploads too.")
+	}
 	if policy := plan.Policy; !policy.Task && policy.TakesGrants {
 		lines = append(lines, "This command counts as an install, which may run other people's code.")
 	}

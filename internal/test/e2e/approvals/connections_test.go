@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"strings"
 	"testing"
@@ -99,6 +100,21 @@ func TestAllowAnswersAWaitingConnection(t *testing.T) {
 	u.waitingFor(target)
 	u.Paddock("allow", "--global", "--forward", port).OK().Shows("allowed until it ends")
 	server.endsWith("served")
+}
+
+func TestThePageOfAnotherEnvironmentIsNotOffered(t *testing.T) {
+	t.Parallel()
+	testbed.Need(t, "curl")
+	u := newUser(t, testbed.New(t))
+	target := "localhost:" + serveLocally(t)
+	first := u.startAsking("run", "curl", "-sS", target)
+	id, link := u.waitingFor(target)
+	page, err := url.Parse(link)
+	check(t, err)
+
+	u.Sh("env -u PADDOCK_APPROVE_PORT paddock run --ask page --ask-wait 1 -- curl -sS " + page.Host).Fails().Says("kept for paddock's approval page")
+	u.Paddock("mcp", "approve", id).OK()
+	first.endsWith("served")
 }
 
 func TestAnsweringAboutConnectionsInTheBrowser(t *testing.T) {

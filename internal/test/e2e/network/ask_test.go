@@ -77,6 +77,23 @@ func TestAnInstallIsAskedAboutAPackageOnAnotherHost(t *testing.T) {
 	finish(t, shell, 1)
 }
 
+func TestAQuestionWarnsOfAPortAtWhichRequestRulesDoNotHold(t *testing.T) {
+	t.Parallel()
+	testbed.Need(t, "curl")
+	if !netlab.Enter(t) {
+		return
+	}
+	const warning = "but not at this port"
+	shell := testbed.New(t).Shell()
+	shell.Type(fmt.Sprintf("paddock run --request 'GET https://%s/**' -- curl -s %[1]s:8443 %s:8443\n", allowed, other))
+	answer(shell, "n", "connect to "+allowed+":8443", warning)
+	answer(shell, "n", "connect to "+other+":8443")
+	finish(t, shell, 2)
+	if got := strings.Count(shell.Output(), warning); got != 1 {
+		t.Errorf("%d questions had the warning, and not 1", got)
+	}
+}
+
 func TestAlwaysAndNeverAreStoredAndAudited(t *testing.T) {
 	t.Parallel()
 	testbed.Need(t, "curl")
