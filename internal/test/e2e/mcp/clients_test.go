@@ -172,7 +172,8 @@ func TestRegistryGitHubExampleThroughNpx(t *testing.T) {
 	bed := testbed.New(t)
 	bed.Write("~/.config/paddock/github.yaml", string(example[1]))
 	args := strings.Fields(strings.ReplaceAll(string(example[2]), `\`, ""))
-	contains(t, strings.Join(args, " "), "--env GITHUB_PERSONAL_ACCESS_TOKEN", "--domain api.github.com", "-- npx -y")
+	contains(t, strings.Join(args, " "), "--secret GITHUB_PERSONAL_ACCESS_TOKEN@api.github.com", "-- npx -y")
+	bed.Env = append(bed.Env, "GITHUB_PERSONAL_ACCESS_TOKEN=made-up-for-this-test")
 	for _, connect := range []client{goSDK, typeScript("1"), typeScript("2")} {
 		contains(t, connect(bed, args, []toolCall{{"delete_repository", `{}`}}), "tools: create_issue.", "never automatic")
 	}
