@@ -40,11 +40,12 @@ func (s *System) newLoginReader(into *Registry) loginReader {
 // expand replaces ${NAME}, ${NAME?} and ${NAME:-DEFAULT}. It also returns the name of the last variable that was set.
 func (r loginReader) expand(value string) (expanded, variable string) {
 	value = strings.Trim(value, `"'`)
-	if name, isReference := variableReference(value); isReference && r.env[name] != "" {
+	reference, token := splitDefault(value)
+	if name, isReference := variableReference(reference); isReference && r.env[name] != "" {
 		return r.env[name], name // this also covers bun's $NAME
 	}
 	if r.ofProject && strings.Contains(value, "${") {
-		return "", ""
+		return token, ""
 	}
 	for {
 		before, rest, opened := strings.Cut(value, "${")
@@ -58,6 +59,21 @@ func (r loginReader) expand(value string) (expanded, variable string) {
 		}
 		expanded, value = expanded+before+cmp.Or(r.env[name], fallback), after
 	}
+}
+
+// splitDefault takes the default out of a value that is only ${NAME:-DEFAULT} or ${NAME-DEFAULT}, and returns it if it may
+// be a token. A short one, as in ${NPM_TOKEN:-none}, is only there so that Yarn starts.
+func splitDefault(value string) (reference, token string) {
+	const shortestToken = 16
+	name, rest, _ := strings.Cut(value, "-")
+	fallback, after, closed := strings.Cut(rest, "}")
+	if _, isReference := variableReference(name); !isReference || !closed || after != "" || strings.Contains(name, "}") {
+		return value, ""
+	}
+	if len(fallback) < shortestToken || strings.Contains(fallback, "$") {
+		fallback = ""
+	}
+	return name + "}", fallback
 }
 
 // addURL records a registry, with the login that its URL may hold.

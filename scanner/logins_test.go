@@ -86,7 +86,11 @@ func TestProjectFilesLoseTheirTokensAndNothingElse(t *testing.T) {
 		"\textraheader = AUTHORIZATION: basic aHVzaA==\n":                   "\textraheader = \n",
 		`[url "https://hush@a.test/"]`:                                      `[url "https://a.test/"]`,
 		"# ghp_" + strings.Repeat("a1B", 12):                                "# " + p,
+		"export PASSWORD=hush,hush} PORT=1":                                 "export PASSWORD=" + p + " PORT=1",
+		`export TOKEN="${TOKEN:-hushhushhushhush}"`:                         `export TOKEN="${TOKEN:-` + p + `}"`,
+		"\tproxy = me:hush@proxy.test:8080\n":                               "\tproxy = proxy.test:8080\n",
 
+		"npmAuthToken: ${T:-none}\nexport TOKEN=${T:-$THE_OTHER_VARIABLE}\nproxy = a.test:80":   "",
 		"//a.test/:_authToken=${NPM_TOKEN}\nalways-auth=true\nauth-type=web\n":                  "",
 		"npmAlwaysAuth: true\nnpmAuthToken: \"${T:-}\"\nnpmScopes:\n  auth:\n    x: y\n":        "",
 		"[remote \"origin\"]\n\turl = ssh://git@auth:22/a\n[user]\n\tsigningKey = ~/.ssh/a.pub": "",
@@ -104,6 +108,7 @@ func TestAProjectCannotSmuggleAVariable(t *testing.T) {
 		"//a.test/:_authToken=${SECRET}${NPM_TOKEN}", "//a.test/:_authToken=${SECRET}${UNSET}", "//a.test/${SECRET}/:_authToken=x",
 		"//a.test/:_authToken=${NPM_UNSET}\n//a.test/:_auth=${SECRET}", "//a.test/:username=${SECRET}\n//a.test/:_password=eA==",
 		"//a.test/:username=me\n//a.test/:_password=${SECRET}", "registry=https://${SECRET}@a.test",
+		"//a.test/:_authToken=${SECRET:-none}", "//a.test/:_authToken=${UNSET:-${SECRET}}",
 	} {
 		found := system.ProjectRegistries(func(name string) string { return map[string]string{".npmrc": npmrc}[name] })
 		for _, e := range append(found.URLs, found.Logins...) {

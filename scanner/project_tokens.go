@@ -74,8 +74,12 @@ func withoutSecretValues(line string) string {
 		if strings.EqualFold(name, "extraheader") { // where CI checkouts put their token; git takes "" for no header
 			return out.String()
 		}
+		if address, _, _ := strings.Cut(value, " "); strings.EqualFold(name, "proxy") && !strings.ContainsAny(address, `/"'$`) {
+			value = value[strings.LastIndexByte(address, '@')+1:] // git takes NAME:PASSWORD@HOST with no scheme
+		}
+		separator := line[at]
 		if line = value; isAssignment && isSecretKey(name) {
-			end := valueEnd(value)
+			end := valueEnd(value, separator)
 			out.WriteString(replaceValue(name, value[:end]))
 			line = value[end:]
 		}
@@ -92,21 +96,26 @@ func isSecretKey(name string) bool {
 	return secrets.IsSecretName(name) && !strings.EqualFold(name, "signingKey") // git's, which names a public key
 }
 
-func valueEnd(text string) int {
+// valueEnd returns the length of the value that text begins with. Only in YAML, whose separator is a colon, does a comma or
+// a brace end a value without quotes.
+func valueEnd(text string, separator byte) int {
 	if text != "" && (text[0] == '"' || text[0] == '\'') {
 		if closing := strings.IndexByte(text[1:], text[0]); closing >= 0 {
 			return closing + 2
 		}
 	}
-	if strings.HasPrefix(text, "$") {
+	if separator == '=' || strings.HasPrefix(text, "$") {
 		return strings.IndexAny(text+" ", " \t")
 	}
 	return strings.IndexAny(text+" ", " \t,}")
 }
 
-// replaceValue keeps the quotes, and leaves a reference to a variable alone.
+// replaceValue keeps the quotes, and leaves a reference to a variable alone, but for a token as its default.
 func replaceValue(name, value string) string {
 	bare := strings.Trim(value, `"'`)
+	if _, token := splitDefault(bare); token != "" {
+		bare = token
+	}
 	if !isSecretKey(name) || bare == "" || bare[0] == '$' || bare[0] == '{' || bare == "true" || bare == "false" {
 		return value
 	}

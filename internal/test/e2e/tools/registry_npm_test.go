@@ -58,6 +58,8 @@ func TestPrivateNpmRegistry(t *testing.T) {
 		{"bun", "bun@1", "~/.bunfig.toml", fmt.Sprintf("[install.scopes]\nacme = { url = %q, token = %q }", v.URL, mine)},
 		{"npm", "", ".npmrc", v.login(mine)},
 		{"yarn", "@yarnpkg/cli-dist@4", ".yarnrc.yml", "npmMinimalAgeGate: 0\nnpmRegistryServer: " + v.URL + "\nnpmAuthToken: ${NPM_TOKEN}\n"},
+		{"yarn", "@yarnpkg/cli-dist@4", ".yarnrc.yml", "npmMinimalAgeGate: 0\nnpmRegistryServer: " + v.URL + "\nnpmAuthToken: ${NPM_TOKEN:-none}\n"},
+		{"yarn", "@yarnpkg/cli-dist@4", ".yarnrc.yml", "npmMinimalAgeGate: 0\nnpmRegistryServer: " + v.URL + "\nnpmAuthToken: ${UNSET:-" + mine + "}\n"},
 	} {
 		t.Run(strings.ReplaceAll(c.manager+" "+c.from+" "+c.file, "/", "-"), func(t *testing.T) {
 			bed := newBed(t)
