@@ -4,7 +4,10 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"slices"
@@ -177,6 +180,27 @@ func TestRegistryGitHubExampleThroughNpx(t *testing.T) {
 	for _, connect := range []client{goSDK, typeScript("1"), typeScript("2")} {
 		contains(t, connect(bed, args, []toolCall{{"delete_repository", `{}`}}), "tools: create_issue.", "never automatic")
 	}
+}
+
+// GitLab's server takes the URL of its API from a variable, so it can call one on this machine.
+func TestRegistryServerCallsItsAPIWithASecret(t *testing.T) {
+	const token, variable = "real-3f9a1c77e0b24d58", "GITLAB_PERSONAL_ACCESS_TOKEN"
+	api := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer "+token {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		fmt.Fprintf(w, `{"file_name": "a", "file_path": "a", "size": 1, "encoding": "base64", "content": "", "content_sha256": "",
+			"blob_id": "", "commit_id": "", "last_commit_id": "", "ref": "echo of %s"}`, token)
+	}))
+	defer api.Close()
+	dir, bed := mcptest.Install(t, "@modelcontextprotocol/server-gitlab@2025.4.25"), testbed.New(t)
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: api.Certificate().Raw})
+	bed.Setenv("NODE_EXTRA_CA_CERTS", bed.Write("~/ca.pem", string(ca)))
+	bed.Setenv(variable, token)
+	flags := []string{"--ro", dir, "--env", "GITLAB_API_URL=" + api.URL, "--secret", variable + "@" + api.Listener.Addr().String()}
+	args := mcpRun(bed, "default: allow", flags, "node", dir+"/node_modules/@modelcontextprotocol/server-gitlab/dist/index.js")
+	contains(t, goSDK(bed, args, []toolCall{{"get_file_contents", `{"project_id": "1", "file_path": "a"}`}}), "ok: ", "echo of ****")
 }
 
 func TestOneApprovalCoversACallThatNeedsInput(t *testing.T) {
