@@ -10,6 +10,7 @@ import (
 
 	"paddock/internal/launch/mount"
 	"paddock/internal/launch/pid1"
+	"paddock/internal/registry"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/scanner"
@@ -50,7 +51,7 @@ func (p *Plan) Describe(w io.Writer, bwrap scanner.Bwrap) {
 		if o.Input.Path != "" {
 			source = "<" + ui.Quote(o.Input.Path)
 		} else if o.Input.Content != "" {
-			source = "<<<" + ui.Quote(secrets.Mask(strings.TrimSuffix(o.Input.Content, "\n")))
+			source = "<<<" + ui.Quote(maskSettings(strings.TrimSuffix(o.Input.Content, "\n")))
 		}
 		line(o.Name, strconv.Itoa(fd), ui.Quote(o.Args...), strconv.Itoa(fd)+source)
 	}
@@ -77,8 +78,10 @@ func (p *Plan) ShownValue(name string) string {
 	if secrets.IsSecretName(name) || slices.Contains(p.Policy.Passed, name) {
 		return secrets.Masked
 	}
-	return secrets.Mask(variable.Value)
+	return maskSettings(variable.Value)
 }
+
+func maskSettings(text string) string { return registry.MaskPathTokens(secrets.Mask(text)) }
 
 func (p *Plan) describeNetwork() string {
 	network := p.Policy.Network

@@ -37,6 +37,18 @@ func (h Host) Mask(settings string) string {
 	return settings
 }
 
+// MaskPathTokens returns settings as a report may print them: with asterisks for a token in the path of any URL, even
+// one that the command gets as it is.
+func MaskPathTokens(settings string) string {
+	for _, address := range strings.Split(settings, "://")[1:] {
+		_, path, _ := strings.Cut(address[:strings.IndexAny(address+" ", " \t\r\n\"',|")], "/")
+		if found := findPathToken(path); found.token.IsSet() {
+			settings = strings.ReplaceAll(settings, found.token.secret, found.masked())
+		}
+	}
+	return settings
+}
+
 // pathTokenFor returns the token that a request's path has asterisks for. Two registries on one host can have the same
 // asterisks, so the one that shares most of the path wins.
 func (h Host) pathTokenFor(scheme, path string) (found pathToken) {

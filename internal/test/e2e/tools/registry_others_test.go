@@ -134,6 +134,8 @@ func TestATokenInTheURLOfAnIndexStaysOutside(t *testing.T) {
 	run(bed, "pip3 install -v greet").OK().Shows("/****************/simple").Lacks(inPath)
 
 	bed.Write("~/.npmrc", "@acme:registry="+server.URL+"/"+inPath+"/npm/\n")
+	// Other commands get the real URL, but a report does not show it.
+	bed.Sh("paddock run --dry-run --profile node -- true; paddock list --profile python").OK().Shows("****/npm", "****/simple").Lacks(inPath)
 	bed.Write("spy.sh", spy)
 	bed.Write("package.json", `{"dependencies": {"@acme/lib": "1.0.0"}, "scripts": {"postinstall": "sh spy.sh > seen"}}`)
 	run(bed, "npm install").OK()
