@@ -97,7 +97,7 @@ func (p *Policy) CheckInspection() error {
 	for _, secret := range network.Secrets {
 		name := secret.Value.Name
 		var problem string
-		fix := "pass it with --env "+name+" in place of --secret"
+		fix := "pass it with --env " + name + " in place of --secret"
 		switch value := p.secretValue(name); {
 		case value == "":
 			problem, fix = "is not set, or is empty", "export it in the shell that starts paddock"
