@@ -157,6 +157,7 @@ func (s secretForms) scrub(response *http.Response) error {
 type scrubber struct {
 	io.Closer
 	secrets  secretForms
+	sampler  sampler
 	source   io.Reader
 	response *http.Response
 
@@ -182,12 +183,15 @@ func (s *scrubber) Read(p []byte) (int, error) {
 }
 
 func (s *scrubber) fill(size int) {
+	if s.sampler.forms == nil {
+		s.sampler.init(s.secrets)
+	}
 	s.buffer = slices.Grow(slices.Delete(s.buffer, 0, s.unsure), size)
 	s.next -= s.unsure
 	kept := len(s.buffer)
 	n, err := s.source.Read(s.buffer[kept : kept+size])
 	s.buffer, s.err = s.buffer[:kept+n], err
-	s.secrets.mask(s.buffer)
+	s.sampler.mask(s.buffer)
 	held := s.secrets.unfinished(s.buffer)
 	s.unsure, s.safe = len(s.buffer)-held, len(s.buffer)
 	if held > maxUnheld && !errors.Is(err, io.EOF) {

@@ -78,6 +78,9 @@ func (p *Plan) ShownValue(name string) string {
 	if secrets.IsSecretName(name) || slices.Contains(p.Policy.Passed, name) {
 		return secrets.Masked
 	}
+	if !variable.Origin.Builtin() { // the user wrote it into a file of paddock's, and a lock has it like this
+		return secrets.Mask(variable.Value)
+	}
 	return maskSettings(variable.Value)
 }
 
