@@ -6,7 +6,7 @@
 // that was made beforehand: a Script.
 //
 // The child comes from vfork, as those of os/exec do: it borrows the caller's memory, and the calling thread waits. A
-// fork would copy paddock's page tables, which BenchmarkStart shows as 2 ms on every run.
+// fork would copy paddock's page tables, which BenchmarkStart shows as about 1 ms on every run.
 package nsenter
 
 import (
