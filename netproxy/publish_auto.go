@@ -16,7 +16,7 @@ const defaultApprovalPort = 8787
 // publishAuto implements --publish auto: it publishes each port for as long as something inside listens on it.
 func (s *Server) publishAuto() {
 	published := map[uint16]context.CancelFunc{}
-	s.followListeners(100*time.Millisecond, func(open []uint16) { s.republish(published, open) })
+	s.followListeners(100*time.Millisecond, 500*time.Millisecond, func(open []uint16) { s.republish(published, open) })
 }
 
 // republish makes the published ports match the ports that are open inside.

@@ -14,6 +14,13 @@ import (
 // That takes CAP_NET_RAW in the user namespace that owns the network namespace. pid 1 cannot be given it, because
 // bwrap puts an ordinary user's pid 1 in a nested user namespace.
 func openRawSockets(pid int) (sockets []int, err error) {
+	return openInside(pid, socketKind{unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_TCP}, socketKind{unix.AF_INET6, unix.SOCK_RAW, unix.IPPROTO_TCP})
+}
+
+type socketKind struct{ family, kind, protocol int }
+
+// openInside returns those of the non-blocking sockets that can be made in the network namespace of a process.
+func openInside(pid int, kinds ...socketKind) (sockets []int, err error) {
 	network, owner, err := nsenter.Open(pid, "net")
 	if err != nil {
 		return nil, err
@@ -22,12 +29,12 @@ func openRawSockets(pid int) (sockets []int, err error) {
 	defer unix.Close(owner)
 	number := nsenter.Number
 	script := nsenter.Script{ShareFiles: true}
-	open := func(family int) nsenter.Arg {
-		return script.Call(unix.SYS_SOCKET, number(family), number(unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC), number(unix.IPPROTO_TCP))
-	}
 	script.Try(unix.SYS_SETNS, number(owner), number(unix.CLONE_NEWUSER)) // it may be our own user namespace already
 	script.Call(unix.SYS_SETNS, number(network), number(unix.CLONE_NEWNET))
-	opened := []nsenter.Arg{open(unix.AF_INET), open(unix.AF_INET6)}
+	var opened []nsenter.Arg
+	for _, k := range kinds {
+		opened = append(opened, script.Call(unix.SYS_SOCKET, number(k.family), number(k.kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC), number(k.protocol)))
+	}
 	err = script.Run()
 	for _, socket := range opened {
 		if fd, ok := socket.Result(); ok {
@@ -35,7 +42,7 @@ func openRawSockets(pid int) (sockets []int, err error) {
 		}
 	}
 	if len(sockets) == 0 {
-		return nil, fmt.Errorf("cannot open a raw socket in the sandbox: %w", err)
+		return nil, fmt.Errorf("cannot open a socket in the sandbox: %w", err)
 	}
 	return sockets, nil
 }

@@ -43,9 +43,15 @@ func parseListeners(table io.Reader) (ports []uint16) {
 		}
 		addr, _ := netip.AddrFromSlice(bytes)
 		port, err := strconv.ParseUint(portHex, 16, 16)
-		if addr = addr.Unmap(); err == nil && (addr.IsUnspecified() || addr == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || addr == netip.IPv6Loopback()) {
+		if err == nil && AcceptsLocalhost(addr) {
 			ports = append(ports, uint16(port))
 		}
 	}
 	return ports
+}
+
+// AcceptsLocalhost reports whether a server that listens on addr gets the connections to localhost.
+func AcceptsLocalhost(addr netip.Addr) bool {
+	addr = addr.Unmap()
+	return addr.IsUnspecified() || addr == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || addr == netip.IPv6Loopback()
 }
