@@ -51,13 +51,22 @@ func ServeHTTP(listener net.Listener, handler http.HandlerFunc) {
 func Certificate(t testing.TB, moreNames ...string) (config *tls.Config, bundle string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(t, err)
+	serverKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	check(t, err)
+	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test network"}, DNSNames: append([]string{Allowed, Other}, moreNames...),
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
+		Subject: pkix.Name{CommonName: "test network"}, NotBefore: from, NotAfter: until,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	check(t, err)
-	config = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
+	ca, err := x509.ParseCertificate(der)
+	check(t, err)
+	// rustls refuses a server that presents the CA's own certificate.
+	leaf, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test server"}, DNSNames: append([]string{Allowed, Other}, moreNames...), NotBefore: from, NotAfter: until,
+	}, ca, serverKey.Public(), key)
+	check(t, err)
+	config = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{leaf}, PrivateKey: serverKey}}}
 	return config, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 }

@@ -83,10 +83,12 @@ func (r Result) Lacks(texts ...string) Result {
 	return r
 }
 
+const patience = 3 * time.Minute
+
 // Eventually waits for a condition. Its deadline only catches a hang, and allows for an emulated or overloaded machine.
 func Eventually(t testing.TB, what string, met func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !met(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !met(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

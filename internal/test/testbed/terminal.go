@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/creack/pty"
 )
@@ -97,8 +98,9 @@ func (t *Terminal) Resize(rows, columns uint16) {
 	t.bed.check(pty.Setsize(t.master, &pty.Winsize{Rows: rows, Cols: columns}))
 }
 
-// Wait returns the program's exit code.
+// Wait returns the program's exit code, or -1 if it hung and was killed.
 func (t *Terminal) Wait() int {
+	defer time.AfterFunc(patience, func() { _ = t.cmd.Process.Kill() }).Stop()
 	_ = t.cmd.Wait()
 	return t.cmd.ProcessState.ExitCode()
 }

@@ -42,7 +42,7 @@ func TestGradlesWrapperFromRegistryFollowsItsRedirects(t *testing.T) {
 	bed := testbed.New(t)
 	testbed.Need(t, "micromamba")
 	needs(bed, "command -v java", "java")
-	wrapper := installed(t, `micromamba create -y -q -p "$PWD/env" -c conda-forge --no-deps gradle; mkdir -p app; cd app; touch settings.gradle
+	wrapper := testbed.Installed(t, `micromamba create -y -q -p "$PWD/env" -c conda-forge --no-deps gradle; mkdir -p app; cd app; touch settings.gradle
 		../env/bin/gradle -g ../home -q --offline --no-daemon wrapper --no-validate-url`)
 	bed.Sh("cp -r " + wrapper + "/app/gradle* .").OK()
 

@@ -4,17 +4,13 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"paddock/internal/safefile"
 	"paddock/internal/test/testbed"
 )
 
@@ -22,35 +18,18 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 const token = "hunter2-for-tests"
 
-// installed runs script once on this machine, in a directory that every user can read, and returns that directory.
-func installed(t *testing.T, script string) string {
-	t.Helper()
-	dir := fmt.Sprintf("/var/tmp/paddock-tools-%d-%.4x", os.Getuid(), sha256.Sum256([]byte(script)))
-	unlock, err := safefile.LockDir(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer unlock()
-	cmd := exec.Command("sh", "-ec", "test -e complete && exit; umask 022; chmod 755 .; "+script+"; touch complete")
-	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", script, err, out)
-	}
-	return dir
-}
-
 // fromNpm returns the directory with a package's programs.
 func fromNpm(t *testing.T, name string) string {
 	t.Helper()
 	testbed.Need(t, "npm")
-	return installed(t, "npm install --global --prefix . --no-audit --no-fund --allow-scripts=bun "+name) + "/bin"
+	return testbed.Installed(t, "npm install --global --prefix . --no-audit --no-fund --allow-scripts=bun "+name) + "/bin"
 }
 
 // fromConda returns the directory with a conda-forge package's programs.
 func fromConda(t *testing.T, name string) string {
 	t.Helper()
 	testbed.Need(t, "micromamba")
-	return installed(t, `micromamba create -y -q -p "$PWD/env" -c conda-forge `+name) + "/env/bin"
+	return testbed.Installed(t, `micromamba create -y -q -p "$PWD/env" -c conda-forge `+name) + "/env/bin"
 }
 
 func prependPath(bed *testbed.Bed, dirs ...string) {
