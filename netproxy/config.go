@@ -18,6 +18,7 @@ const proxyPort = 61080
 type Config struct {
 	Filtered         bool // false: the network is off, Allow is ignored, and only Publish and Forward work
 	Allow, Deny      []Rule
+	Quiet            []Rule   // hosts that are refused with no question and no report, unless a rule allows them
 	Publish, Forward []uint16 // ports that lead into the sandbox, and out to this machine's loopback
 	PublishAuto      bool     // publish each port on which something inside listens
 	Inspect          []Inspection

@@ -12,6 +12,7 @@ import (
 type policy struct {
 	filtered    bool
 	allow, deny []Rule
+	quiet       []Rule
 	inspected   []Inspection
 	// learned takes the place of allow once the user has allowed more during the run.
 	learned *atomic.Pointer[[]Rule]
@@ -28,7 +29,7 @@ func (p policy) allowRules() []Rule {
 
 // newPolicy turns each forwarded port into a rule for localhost, so that one decision covers both.
 func newPolicy(config Config) policy {
-	p := policy{filtered: config.Filtered, deny: config.Deny, inspected: config.Inspect, learned: new(atomic.Pointer[[]Rule])}
+	p := policy{filtered: config.Filtered, deny: config.Deny, quiet: config.Quiet, inspected: config.Inspect, learned: new(atomic.Pointer[[]Rule])}
 	if config.Filtered {
 		p.allow = slices.Clone(config.Allow)
 	}
@@ -58,6 +59,7 @@ type decision struct {
 	ports   []uint16 // for an allowed lookup, the ports on which the host is allowed
 	// undecided is the attempt, if it is refused only because no rule speaks of it. The user may then be asked.
 	undecided *attempt
+	quiet     bool // the refusal is not reported
 }
 
 // err returns nil if the attempt is allowed, and otherwise a refusedError with the reason.
@@ -65,7 +67,7 @@ func (d decision) err() error {
 	if d.allowed {
 		return nil
 	}
-	return refusedError{refusalOf(d.target, d.reason, d.fix), d.undecided}
+	return refusedError{refusalOf(d.target, d.reason, d.fix), d.undecided, d.quiet}
 }
 
 func allowed(t target) decision { return decision{target: t, allowed: true} }
@@ -83,6 +85,7 @@ func (p policy) decide(a attempt) decision {
 		}
 	}
 	d := p.checkHost(t)
+	d.quiet = !d.allowed && p.isQuiet(t.host)
 	if _, denied := p.denyRule(t); !d.allowed && !denied {
 		d.undecided = &attempt{target: t, lookup: a.lookup}
 	}
@@ -163,6 +166,10 @@ func (p policy) checkSite(t target, field string, site host) decision {
 		}
 	}
 	return refused(t, fmt.Sprintf("the %s %s is not the host that was connected to", field, site), fix)
+}
+
+func (p policy) isQuiet(h host) bool {
+	return slices.ContainsFunc(p.quiet, func(rule Rule) bool { return rule.matches(h) })
 }
 
 // denyRule returns the first deny rule that matches t.

@@ -78,6 +78,9 @@ func (q Question) subject() target {
 // questionFor words the question about an undecided attempt. It returns false for what is never offered. It makes no
 // DNS query, since the name itself could carry data out.
 func (s *Server) questionFor(a attempt) (q Question, offered bool) {
+	if s.policy.isQuiet(a.target.host) {
+		return Question{}, false
+	}
 	t := a.target
 	q = Question{target: t, Rule: Rule{host: t.host, port: t.port, source: User}, Resolved: a.resolved}
 	q.Uninspected = !t.host.isLoopback() && !s.policy.inspects(t) &&

@@ -36,6 +36,7 @@ func (r Refusal) String() string {
 type refusedError struct {
 	Refusal
 	undecided *attempt // as in decision
+	quiet     bool
 }
 
 func (e refusedError) Error() string { return e.String() }
@@ -94,7 +95,7 @@ func (r *reporter) withCommand(err error) error {
 // failure reports err if it is a refusal. Other errors come from the network, and the client reports those itself.
 func (r *reporter) failure(err error) {
 	refused, ok := errors.AsType[refusedError](r.withCommand(err))
-	if !ok || r.onRefusal == nil {
+	if !ok || refused.quiet || r.onRefusal == nil {
 		return
 	}
 	r.mu.Lock()

@@ -22,7 +22,7 @@ const (
 	commonName = "common"
 )
 
-// builtinNames lists the built-in profiles that a user can name. Those in subdirectories are for paddock's own use.
+// builtinNames lists the built-in profiles that every run reads.
 func builtinNames() []string {
 	files, _ := builtinFiles.ReadDir("builtin")
 	var names []string
@@ -77,8 +77,11 @@ func (m *merger) loadBuiltins() error {
 	return errors.Join(errs...)
 }
 
-// builtin returns one of the profiles that loadBuiltins read, or nil.
+// builtin returns a built-in profile that a user can name, or nil.
 func (m *merger) builtin(name string) *layer {
+	if strings.HasPrefix(name, agentPrefix) && slices.Contains(agentNames(), name) {
+		return m.loadAgent(name)
+	}
 	if at := slices.IndexFunc(m.builtins, func(profile *layer) bool { return profile.origin.Name == name }); at >= 0 {
 		return m.builtins[at]
 	}
@@ -100,3 +103,6 @@ func (m *merger) applyBuiltin(name string) error {
 	}
 	return m.apply(file)
 }
+
+// nameableBuiltins lists the built-in profiles that a user can name. The other subdirectories are for paddock's own use.
+func nameableBuiltins() []string { return append(builtinNames(), agentNames()...) }

@@ -45,7 +45,7 @@ func (m *merger) setDev(value string) error {
 
 // applyTaskLayers gives a task what it gets beyond an install.
 func (m *merger) applyTaskLayers() error {
-	if m.Task || m.Dev.Value {
+	if m.Task || m.Dev.Value || m.Agent.enabled {
 		if err := m.applyBuiltin(taskName); err != nil {
 			return err
 		}
@@ -137,10 +137,15 @@ func namesSocket(value string) bool {
 
 // withheldMarker ends in random letters. A fixed marker would be a known value for whatever uses it as a signing key.
 func withheldMarker() string {
-	letters := make([]byte, 24)
-	_, _ = rand.Read(letters)
-	for i := range letters {
-		letters[i] = 'a' + letters[i]%26
+	random := make([]byte, 24)
+	_, _ = rand.Read(random)
+	return WithheldPrefix + asLetters(random)
+}
+
+func asLetters(data []byte) string {
+	letters := make([]byte, len(data))
+	for i := range data {
+		letters[i] = 'a' + data[i]%26
 	}
-	return WithheldPrefix + string(letters)
+	return string(letters)
 }

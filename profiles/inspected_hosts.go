@@ -61,7 +61,9 @@ func (m *merger) inspectNamedHosts() {
 	for _, secret := range network.Secrets {
 		name := secret.Value.Name
 		value := m.secretValue(name)
-		if placeholders[value] == "" {
+		if placeholders[value] == "" && m.Agent.enabled {
+			placeholders[value] = m.lastingPlaceholder(name)
+		} else if placeholders[value] == "" {
 			placeholders[value] = PlaceholderPrefix + strings.TrimPrefix(withheldMarker(), WithheldPrefix)
 		}
 		m.Env[name] = Entry[string]{placeholders[value], secret.Origin}

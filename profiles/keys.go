@@ -134,7 +134,7 @@ type keyTable struct {
 
 var keys = sync.OnceValue(func() *keyTable {
 	user := userKeys()
-	all := slices.Concat(user, builtinKeys(), toolKeys())
+	all := slices.Concat(user, builtinKeys(), toolKeys(), agentKeys())
 	byName, shapes := make(map[string]*key, len(all)), make([]config.Key, len(all))
 	for i, k := range all {
 		byName[k.name], shapes[i] = &all[i], config.Key{Name: k.name, Shape: k.shape}

@@ -15,15 +15,19 @@ type merger struct {
 	layer    *layer // the one being applied
 	origin   Origin // of the setting being applied
 	resolver fspath.Resolver
-	setting  config.Setting // the one being applied
-	builtins []*layer       // the built-in profiles that a user can name
+	setting  config.Setting    // the one being applied
+	builtins []*layer          // the built-in profiles that a user can name
+	agents   map[string]*layer // the profiles for agents that have been read
+	agentErr error
+	apis     []Entry[api]
 	catalog  catalog
 	// words is the command as [commands] tables and profiles name it: without the program's directory.
-	words       []string
-	taskProfile string // the built-in profile that knows the command's program, or ""
-	inherit     inheritance
-	parents     []string // the roots of the projects that contain this one, nearest first
-	private     []string // real paths of secrets and of paddock's own files
+	words        []string
+	taskProfile  string // the built-in profile that knows the command's program, or ""
+	agentProfile string // the profile that the command selects because it is a coding agent, or ""
+	inherit      inheritance
+	parents      []string // the roots of the projects that contain this one, nearest first
+	private      []string // real paths of secrets and of paddock's own files
 
 	registries   []string // tools whose settings and registry hosts the run gets
 	publishing   publishing

@@ -90,7 +90,7 @@ func (m *merger) readParentFile(root string) (*layer, error) {
 		return nil, err
 	}
 	var included []config.Setting
-	for _, name := range m.catalog.expand(outer.values(config.KeyProfiles, m.words), m.words) {
+	for _, name := range m.expand(outer.values(config.KeyProfiles, m.words)) {
 		if own := m.catalog[name]; own != nil && name != defaultName {
 			included = append(included, own.settings...)
 		}

@@ -59,6 +59,7 @@ const (
 type Network struct {
 	Mode             Entry[NetMode]
 	Allow, Deny      []Entry[netproxy.Rule]
+	Quiet            []Entry[netproxy.Rule] // hosts that are refused with no question and no report, unless they are allowed
 	Publish, Forward []Entry[uint16]
 	PublishAuto      Entry[bool]
 	Secrets          []Entry[netproxy.Secret]
@@ -106,6 +107,7 @@ type Policy struct {
 	DeclinedDev      bool        // the user said no to dev, for this command or for the project's tasks
 	Fetch            Fetch       // set only for a task that has lost its registry to dev
 	Installer        Installer
+	Agent            Agent
 	Ask              Entry[AskMode]
 	AskWait          Entry[time.Duration] // how long a connection waits for an answer; zero is the default
 	ClosedRegistries []string             // the hosts that the task would reach without dev

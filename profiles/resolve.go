@@ -90,7 +90,7 @@ func Resolve(request Request) (*Policy, error) {
 	m.recogniseCommand()
 	m.taskProfile = cmp.Or(m.taskProfile, request.Runtime)
 	if request.NoProject { // an MCP server sees only what its flags grant
-		m.Script = ""
+		m.Script, m.agentProfile = "", ""
 	}
 	m.Task = m.Task && !request.AsInstall && !request.NoProject
 	if err := m.applyProfiles(file, personal, flags, request); err != nil {
@@ -168,7 +168,8 @@ func newMerger(request Request) (*merger, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &merger{Policy: Policy{
+	m := &merger{agents: map[string]*layer{}, Policy: Policy{
+		Agent:   Agent{Defaults: map[string]string{}, LeftOut: map[string]string{}},
 		Command: request.Command, Dirs: dirs, Environ: outside, Workdir: workdir,
 		Env: map[string]Entry[string]{}, Files: map[string]Entry[string]{}, Lifted: map[string]Origin{},
 	}}
@@ -243,7 +244,7 @@ func (m *merger) findProject() {
 // finish adds what depends on all layers: what a task gets, the common hosts, and what the user's tools say of their
 // registries.
 func (m *merger) finish() error {
-	if err := m.applyTaskLayers(); err != nil {
+	if err := cmp.Or(m.applyTaskLayers(), m.finishAgent()); err != nil {
 		return err
 	}
 	if m.askedAllow && !m.profileHosts {

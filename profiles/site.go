@@ -155,7 +155,7 @@ func (s *Site) Profiles(file config.File) (map[string][]config.Setting, error) {
 // Builtin returns the TOML of each built-in profile by its name.
 func Builtin() map[string]string {
 	texts := map[string]string{}
-	for _, name := range builtinNames() {
+	for _, name := range nameableBuiltins() {
 		texts[name] = builtinText(name)
 	}
 	return texts

@@ -36,11 +36,12 @@ func (m *merger) recogniseCommand() {
 	if at := m.scriptIndex(words); at > 0 {
 		m.Script = fspath.Abs(words[at], m.Workdir, m.Dirs.Home)
 		// With node wrapped, the first line of npm itself leads here as `node /usr/bin/npm install`.
-		if m.isManager(words[at]) {
+		if m.isManager(words[at]) || m.agentOf(m.Script) != "" {
 			words = words[at:]
 		}
 	}
 	m.words = append([]string{filepath.Base(words[0])}, words[1:]...)
+	m.agentProfile = m.agentOf(words[0])
 	m.recogniseCreating(words)
 	found := m.recognise(words)
 	m.Task, m.taskProfile = found.isTask, found.profile

@@ -70,7 +70,7 @@ func checkProfileTable(name string, body any) error {
 
 // schema describes what a user's file may hold. It checks each value by applying it to a scratch merger.
 func (m *merger) schema(profiles catalog) config.Schema {
-	result, scratch, nowhere, builtin := keys().userSchema, m.scratch(), &layer{}, builtinNames()
+	result, scratch, nowhere, builtin := keys().userSchema, m.scratch(), &layer{}, nameableBuiltins()
 	result.Check = func(s config.Setting) error {
 		if s.Key != config.KeyProfiles {
 			return scratch.applySetting(nowhere, s)
@@ -85,10 +85,10 @@ func (m *merger) schema(profiles catalog) config.Schema {
 
 func (c catalog) unknown(name string) error {
 	err := fmt.Errorf("%w %.100q", ErrUnknownProfile, name)
-	if nearest := ui.Nearest(name, slices.Concat(builtinNames(), slices.Sorted(maps.Keys(c)))); nearest != "" {
+	if nearest := ui.Nearest(name, slices.Concat(nameableBuiltins(), slices.Sorted(maps.Keys(c)))); nearest != "" {
 		err = ui.Hint(err, "did you mean %s?", nearest)
 	}
-	return ui.Hint(err, "built in are %s; `paddock profile create` makes one of your own", strings.Join(builtinNames(), ", "))
+	return ui.Hint(err, "built in are %s; `paddock profile create` makes one of your own", strings.Join(nameableBuiltins(), ", "))
 }
 
 // checkCycles refuses profiles that include one another, for whichever command.
@@ -124,19 +124,20 @@ func (c catalog) checkCycles(names []string) error {
 	return nil
 }
 
-// expand returns the names, each once, and each after those that it includes for a command.
-func (c catalog) expand(asked, command []string) []string {
+// expand returns the names, each once, and each after those that it includes for the command.
+func (m *merger) expand(asked []string) []string {
 	var names []string
 	seen := map[string]bool{}
 	var visit func(asked []string)
 	visit = func(asked []string) {
 		for _, name := range asked {
-			if name = fold(name); seen[name] || name == defaultName && c[name] == nil {
+			if name = fold(name); seen[name] || name == defaultName && m.catalog[name] == nil {
 				continue
 			}
 			seen[name] = true
-			if own := c[name]; own != nil {
-				visit(own.values(config.KeyProfiles, command))
+			visit(m.includedByBuiltin(name))
+			if own := m.catalog[name]; own != nil {
+				visit(own.values(config.KeyProfiles, m.words))
 			}
 			names = append(names, name)
 		}
@@ -148,7 +149,10 @@ func (c catalog) expand(asked, command []string) []string {
 // profileLayers returns the profiles of a run: those that the command selects by itself, default, and those asked for.
 func (m *merger) profileLayers(asked []string) (names []string, layers []*layer, err error) {
 	asked = append([]string{defaultName}, asked...)
-	named := m.catalog.expand(asked, m.words)
+	if m.agentProfile != "" {
+		asked = append([]string{m.agentProfile}, asked...)
+	}
+	named := m.expand(asked)
 	var chosen []string
 	selected := map[string]*layer{}
 	for _, profile := range m.builtins {
@@ -159,7 +163,7 @@ func (m *merger) profileLayers(asked []string) (names []string, layers []*layer,
 			chosen = append(chosen, name)
 		}
 	}
-	names = m.catalog.expand(append(chosen, asked...), m.words)
+	names = m.expand(append(chosen, asked...))
 	for _, name := range names {
 		base, own := cmp.Or(selected[name], m.builtin(name)), m.catalog[name]
 		if base == nil && own == nil {

@@ -36,6 +36,10 @@ func (p *planner) finishEnv() {
 		resolved, _ := p.resolver.Resolve(dir)
 		return resolved.Path == shims
 	}), ":"))
+	if path := p.Env["PATH"]; p.Policy.Agent.Name != "" {
+		fill("BROWSER", linkOpener)
+		p.Env["PATH"] = profiles.Entry[string]{Value: filepath.Dir(linkOpener) + ":" + path.Value, Origin: path.Origin}
+	}
 	if p.Policy.Network.Mode.Value == profiles.NetFull {
 		p.passProxyVariables(fill)
 		return
@@ -51,7 +55,7 @@ func (p *Plan) ProxyConfig() netproxy.Config {
 	network := p.Policy.Network
 	config := netproxy.Config{
 		Filtered: network.Mode.Value == profiles.NetAllow,
-		Allow:    profiles.Values(network.Allow), Deny: profiles.Values(network.Deny),
+		Allow:    profiles.Values(network.Allow), Deny: profiles.Values(network.Deny), Quiet: profiles.Values(network.Quiet),
 		Publish: profiles.Values(network.Publish), Forward: profiles.Values(network.Forward), PublishAuto: network.PublishAuto.Value,
 		Inspect: profiles.Values(network.Inspect), CA: p.ca, CAFiles: slices.Concat(network.CAFiles, network.InlineCAFiles, p.caFiles),
 		Environ: p.Policy.Environ.Pairs(), AllowCommand: p.Policy.AllowCommand,

@@ -50,7 +50,12 @@ func (p *Plan) claimPrivateHome() (release func(), err error) {
 		return nil, explainUnwritable(home, err)
 	}
 	current := fmt.Sprintf("v1 %x\n", sha256.Sum256([]byte(strings.Join(needed, "\x00"))))
-	if safefile.TryLock(record) == nil && !holds(record, current) {
+	alone := safefile.TryLock(record) == nil
+	if err := p.preparePrivateFiles(alone); err != nil {
+		record.Close()
+		return nil, err
+	}
+	if alone && !holds(record, current) {
 		if root, err := os.OpenRoot(home.Source); err == nil {
 			removeMountPoints(root, ".", home.Path, needed)
 			root.Close()

@@ -47,6 +47,8 @@ type Plan struct {
 	NamedPackages []string
 	// WorkPlaces is where a command's work would vanish with the sandbox. HomePlaces is where a private home keeps it.
 	WorkPlaces, HomePlaces kept.Places
+	// PrivateFiles are the project's files of which the command has its own copy.
+	PrivateFiles []PrivateFile
 	// GitObstacles are the reasons why git cannot do all that the policy lets it.
 	GitObstacles []GitObstacle
 	// UserNamespaces lets the command create user namespaces, as a browser's own sandbox does.
@@ -101,8 +103,8 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	}}
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
-		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addWorkdir,
-		p.guardProjects, p.openEggInfo, p.addFiles, p.makeRunCA, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
+		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addAgentPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addWorkdir,
+		p.guardProjects, p.addPrivateFiles, p.openEggInfo, p.addFiles, p.makeRunCA, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
 		p.copyPackageBins,
 	} {
 		if err := step(); err != nil {

@@ -26,6 +26,25 @@ func (p *planner) addPrograms() error {
 	return err
 }
 
+// linkOpener asks the supervisor to open a link.
+const linkOpener = "/run/paddock/bin/xdg-open"
+
+// addAgentPrograms shows the programs through which an agent reaches its supervisor. The entries that `paddock mcp
+// install` writes name paddock by its path outside.
+func (p *planner) addAgentPrograms() error {
+	if p.Policy.Agent.Name == "" {
+		return nil
+	}
+	p.add(Mount{Kind: Generated, Path: linkOpener, Origin: profiles.Core, program: true, content: "#!/bin/sh\nexec " + SelfPath + " open-link \"$@\"\n"})
+	onPath, _ := p.onPath("paddock", p.hostile)
+	for _, path := range []string{p.mounts[SelfPath].Source, onPath} {
+		if self, err := p.resolver.Resolve(path); err == nil && self.Path == p.mounts[SelfPath].Source && !self.Touches(p.hostile) {
+			p.show(ReadOnly, self, profiles.Core)
+		}
+	}
+	return nil
+}
+
 // mostInterpreters bounds a chain of #! lines.
 const mostInterpreters = 2
 

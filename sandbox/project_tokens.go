@@ -44,7 +44,7 @@ func (p *planner) hideRepositoryTokens(dir string, defaults project.Defaults) {
 
 // needsGitTokens reports whether the user runs git, or has given the run profile git. It may then fetch or push.
 func (p *planner) needsGitTokens() bool {
-	return filepath.Base(p.Policy.Command[0]) == "git" || p.Policy.Lifted[".git"].Name == "git"
+	return filepath.Base(p.Policy.Command[0]) == "git" || p.Policy.Lifted[".git"].Name == "git" && p.Policy.Agent.Name == ""
 }
 
 func (p *planner) showWithoutTokens(path, text string) {

@@ -24,6 +24,7 @@ type searchedTree struct {
 func (s *Sandbox) Watcher(stopAt func(path string) error) *watch.Watcher {
 	p := s.plan
 	config := watch.Config{Planned: p.planned, Searches: p.searches, GuardFor: p.guardFor, Committed: p.committed, StopAt: stopAt}
+	config.RunsLater = p.Policy.Defaults.RunsLater
 	for _, m := range p.Mounts {
 		if g, watched := p.watched(m); watched {
 			config.Guards = append(config.Guards, g)
@@ -50,9 +51,13 @@ func (p *Plan) watched(m Mount) (watch.Guard, bool) {
 		Path: m.Path, Access: accessOf(m), Content: m.content, Top: filepath.Dir(m.Path), Beneath: accessOf(above),
 		Secret: m.ProjectDefault && accessOf(m) == watch.Hidden && !m.dir && !m.lacksTokens, Swept: p.Policy.Defaults.RunsLater(m.Path),
 	}
+	if m.private && m.guard { // if it comes off, the real directory is at least read-only
+		g.Access, g.Replaced = watch.ReadOnly, true
+	}
 	if !above.ShowsRealFiles() {
 		info, err := os.Lstat(m.Path)
-		return g, m.named && g.Access != watch.Hidden && !above.private && err == nil && info.Mode().IsRegular()
+		follows := m.named && !above.private || above.private && above.guard
+		return g, follows && g.Access != watch.Hidden && err == nil && info.Mode().IsRegular()
 	}
 	for outer := above; outer.ShowsRealFiles(); outer = p.mounts.above(outer.Path) {
 		g.Top = outer.Path

@@ -17,6 +17,7 @@ import (
 	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/run"
+	"paddock/internal/run/outside"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )
@@ -41,6 +42,9 @@ func mcpRunCommand() *cli.Command {
 			switchFlag("dry-run", "check the policy, print both bwrap commands, and start nothing"),
 		}, policyFlags()...),
 		Action: func(c *cli.Context) error {
+			if outside.Available() {
+				return runServerOutside()
+			}
 			config, err := mcpRunConfig(c)
 			if err == nil && c.Bool("dry-run") {
 				err = gateway.Describe(os.Stdout, config)
@@ -53,6 +57,15 @@ func mcpRunCommand() *cli.Command {
 			return nil
 		},
 	}
+}
+
+// runServerOutside serves an agent that is itself in a sandbox, in which no other sandbox can be made.
+func runServerOutside() error {
+	code, err := outside.Send(outside.Request{Server: os.Args[1:]})
+	if err != nil {
+		code = run.ExitRefused
+	}
+	return exit{code, err}
 }
 
 func mcpRunConfig(c *cli.Context) (config gateway.Config, err error) {

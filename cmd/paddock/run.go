@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/mcp/install"
 	"paddock/internal/run"
 	"paddock/internal/shim"
 	"paddock/profiles"
@@ -47,7 +48,7 @@ func runSandboxed(c *cli.Context) error {
 		Policy: profiles.Request{Command: c.Args().Slice(), Flags: settingsFrom(c)},
 		Locked: c.Bool("locked"), Review: c.Bool("review"), Trace: c.Bool("trace"),
 		Quiet: c.Bool("quiet"), Verbose: c.Bool("verbose"), DryRun: c.Bool("dry-run"),
-		ThroughShim: len(os.Args) > 1 && os.Args[1] == shim.Command,
+		ThroughShim: len(os.Args) > 1 && os.Args[1] == shim.Command, StartServer: install.StartForAgent,
 	}
 	if c.Bool("trust") {
 		request.Policy.Untrusted = profiles.AcceptOnce

@@ -22,6 +22,7 @@ var ErrNotOffered = errors.New("that answer is not offered")
 type Connection struct {
 	Target  string `json:"target"`            // HOST:PORT, in ASCII
 	Unicode string `json:"unicode,omitempty"` // the host, if it is an international name
+	Link    string `json:"link,omitempty"`    // set if the user's browser is to make the connection
 	Command string `json:"command"`           // with its secrets masked
 	Project string `json:"project,omitempty"`
 	// Warnings are whole sentences that the user should read before they answer.
@@ -36,6 +37,9 @@ type Connection struct {
 
 // Sentence says who wants what. Whoever shows it must escape it.
 func (c Connection) Sentence() string {
+	if c.Link != "" {
+		return fmt.Sprintf("`%s` wants to open a page of %s in your browser", c.Command, c.Target)
+	}
 	text := fmt.Sprintf("`%s` wants to connect to %s", c.Command, c.Target)
 	if c.Unicode != "" {
 		text += " (" + escapeDeceptive(c.Unicode, true) + ")"

@@ -72,13 +72,13 @@ func (b Baseline) Later() Later {
 	return Later{Reported: b.Search.Defaults.RunLater, Quarantined: b.Search.Defaults.Quarantine, Exact: b.Exact}
 }
 
-// Exposing returns the baseline of a run that could also write to these paths for a while.
-func (b Baseline) Exposing(paths []string) Baseline {
+// With returns the baseline of a run in which these paths had another exposure.
+func (b Baseline) With(exposure Exposure, paths []string) Baseline {
 	if len(paths) > 0 {
 		b.Exposure = maps.Clone(b.Exposure)
 	}
 	for _, file := range paths {
-		b.Exposure[file] = Exposed
+		b.Exposure[file] = exposure
 	}
 	return b
 }
@@ -131,7 +131,7 @@ func (t *Tree) stamp(name string) (stamp, fs.FileInfo) {
 }
 
 // Sweep finds the run-later files that have appeared or changed since the baseline, and quarantines those that would
-// run unasked. Every process of the run must have ended. A tree that is gone has nothing to sweep.
+// run unasked. Only a sweep after the last process of the run is sure to find all. A tree that is gone has nothing to sweep.
 func (b Baseline) Sweep() ([]Planted, error) {
 	tree, err := Open(b.Root)
 	if errors.Is(err, fs.ErrPermission) && os.Chmod(b.Root, 0o700) == nil {

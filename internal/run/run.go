@@ -59,6 +59,9 @@ type Request struct {
 	// run log, and prints nothing: its caller reports the Outcome.
 	Internal bool
 
+	// StartServer, if set, lets a coding agent start the MCP servers that `paddock mcp install` has wrapped.
+	StartServer ServerStarter
+
 	pending *installs.Pending // the global install that the run is to make
 }
 
@@ -193,6 +196,11 @@ func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, er
 		}
 		defer r.stage.Close()
 	}
+	finishAgentHome, err := r.prepareAgentHome()
+	if err != nil {
+		return outcome, err
+	}
+	defer func() { err = cmp.Or(err, finishAgentHome()) }()
 	if r.request.Verbose {
 		r.Describe(os.Stderr)
 	} else {

@@ -32,13 +32,17 @@ func (r *Run) printSummary(outcome Outcome, withRefusals bool) {
 		sayAtMost(refusalLines(plan, outcome.Refusals))
 	}
 	printPlanted(outcome.Planted, func(path string) string { return nearby(plan, path) }, quiet)
+	if !quiet {
+		sayAtMost(r.privateWorkLines())
+	}
 	const interrupted, brokenPipe, terminated = 130, 141, 143
 	failed := outcome.Reason == nil && !slices.Contains([]int{0, interrupted, brokenPipe, terminated}, outcome.Code)
 	if failed && !quiet {
 		r.explainFailure(outcome)
 	}
 	// A command that succeeds without its settings may have given a wrong result, unless the user wants it so.
-	if outcome.Code == 0 && !quiet && !traced && !plan.Policy.DeclinedDev {
+	// An agent is never meant to have them, and some look at each start.
+	if outcome.Code == 0 && !quiet && !traced && !plan.Policy.DeclinedDev && plan.Policy.Agent.Name == "" {
 		sayAtMost(r.openedLines(outcome.Opened, ", and went on without its content"))
 	}
 }

@@ -41,10 +41,11 @@ type supervisor struct {
 
 	work, privateHome *kept.Source
 
-	stopListening func()
-	outcome       Outcome
-	exposed       []string           // guarded paths that the command may have written while their guards were off
-	refusals      []netproxy.Refusal // only the proxy touches these until it is closed
+	stopListening    func()
+	stopServingAgent func()
+	outcome          Outcome
+	exposed          []string           // guarded paths that the command may have written while their guards were off
+	refusals         []netproxy.Refusal // only the proxy touches these until it is closed
 }
 
 // execute takes a sandbox from its start to its sweep.
@@ -66,7 +67,9 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 		s.asker = ask.New(s.Plan, s.job)
 		defer s.asker.Close()
 	}
+	var sweeper *liveSweep
 	if err = s.startCommand(); err == nil {
+		sweeper = s.startLiveSweep()
 		s.supervise(ctx)
 		s.reportLimits()
 	}
@@ -74,7 +77,7 @@ func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 	if err == nil {
 		// The job still catches Ctrl-C here, so an impatient user cannot cut the sweep short.
 		var sweepErr error
-		if s.outcome.Planted, sweepErr = sweep(s.Plan.Baselines, s.exposed); sweepErr != nil {
+		if s.outcome.Planted, sweepErr = sweeper.finish(); sweepErr != nil {
 			s.end(ExitRefused, sweepErr)
 		}
 	}
@@ -120,7 +123,7 @@ func (s *supervisor) startCommand() error {
 		network.Go(func() { s.proxy, networkErr = netproxy.Serve(config, s.sandbox.Pid1()) })
 	}
 	if err = s.guards.Start(s.sandbox.Pid1().PID()); err == nil {
-		err = s.holdWork()
+		err = cmp.Or(s.holdWork(), s.serveAgent())
 	}
 	if network.Wait(); networkErr != nil || err != nil {
 		return cmp.Or(networkErr, err)
@@ -135,6 +138,9 @@ func (s *supervisor) stop(ctx context.Context) {
 	report := s.guards.Stop()
 	if s.outcome.Opened, s.exposed = report.Opened, report.Exposed; report.Err != nil {
 		s.end(ExitRefused, report.Err)
+	}
+	if s.stopServingAgent != nil {
+		s.stopServingAgent()
 	}
 	if s.stopListening != nil {
 		s.stopListening()

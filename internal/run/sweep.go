@@ -26,7 +26,7 @@ const (
 // sweep finds, in each tree that the command could write, what it left that would run later.
 func sweep(baselines []project.Baseline, exposed []string) (planted []project.Planted, err error) {
 	for _, baseline := range baselines {
-		found, sweepErr := baseline.Exposing(exposed).Sweep()
+		found, sweepErr := baseline.With(project.Exposed, exposed).Sweep()
 		planted = append(planted, found...)
 		if sweepErr != nil {
 			err = ui.Hint(fmt.Errorf("cannot check what the command left behind: %w", sweepErr),

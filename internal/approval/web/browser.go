@@ -23,9 +23,19 @@ func (s *Server) OpenBrowser(signInURL string) error {
 	if err := safefile.Write(path, []byte(redirect), 0o600); err != nil {
 		return err
 	}
+	return Open(path)
+}
+
+// HasBrowser reports whether the user has a desktop, or has named a program that opens links.
+func HasBrowser() bool {
+	return os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY")+os.Getenv("BROWSER") != ""
+}
+
+// Open shows a file or a link in the user's browser.
+func Open(target string) error {
 	// PATH is not searched, because it may name a project's bin directory, where a sandboxed command can plant an xdg-open.
 	for _, dir := range []string{"/usr/local/bin", "/usr/bin", "/run/current-system/sw/bin"} {
-		opener := exec.Command(filepath.Join(dir, "xdg-open"), path)
+		opener := exec.Command(filepath.Join(dir, "xdg-open"), target)
 		opener.Dir, opener.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 		if opener.Start() == nil {
 			go func() { _ = opener.Wait() }()

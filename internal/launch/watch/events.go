@@ -111,6 +111,7 @@ func (w *Watcher) readEvents() error {
 		}
 		if e.path != "" && e.mask&reads == 0 {
 			w.noteNewFile(e)
+			w.noteRunLater(e)
 		}
 	}
 	return nil

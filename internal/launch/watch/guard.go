@@ -35,6 +35,8 @@ type Guard struct {
 	// Renew, if set, returns the Content that goes with the file that is now at Path. Such a stand-in also gets
 	// that file's modification time.
 	Renew func() (string, error)
+	// Replaced says that the plan has mounted another directory at Path, which serves as well as the guard.
+	Replaced bool
 	// Unmounted leaves the first mount to the Watcher too.
 	Unmounted bool
 	// Top is the highest directory above Path in which a change can lift the guard.
@@ -86,7 +88,10 @@ func (w *Watcher) inPlace(g *guard) bool {
 	if g.Access == Hidden {
 		return readOnly && inside.Type == unix.TMPFS_MAGIC && !w.showsRealFile(g.Path)
 	}
-	return w.showsRealFile(g.Path) && readOnly == (g.Access == ReadOnly)
+	if !w.showsRealFile(g.Path) {
+		return g.Replaced
+	}
+	return readOnly == (g.Access == ReadOnly)
 }
 
 func (w *Watcher) showsRealFile(path string) bool {

@@ -41,6 +41,9 @@ func (w *Watcher) search(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
+		if w.stopped != nil && w.guards[path] == nil && w.config.RunsLater(path) && fspath.ChangedSince(path, w.config.Planned) {
+			w.wantSweep()
+		}
 		if !entry.IsDir() {
 			w.consider(path, false)
 		} else if w.config.Searches(path) {

@@ -22,7 +22,8 @@ func TestOpeningIsNoticedOrRefusedWithoutALease(t *testing.T) {
 	}
 	defer other.Close()
 	stop := errors.New("stopped")
-	w := New(Config{Guards: []Guard{{Path: secret, Top: dir, Secret: true}}, StopAt: func(string) error { return stop }})
+	w := New(Config{Guards: []Guard{{Path: secret, Top: dir, Secret: true}}, StopAt: func(string) error { return stop },
+		RunsLater: func(string) bool { return false }})
 	defer w.Stop()
 
 	if err := errors.Join(w.noticeOpening(w.guards[secret], standIn), w.readEvents()); err != nil || len(w.secrets.leases) > 0 {

@@ -29,6 +29,8 @@ type Config struct {
 	Trees    []string
 	Searches func(dir string) bool
 	GuardFor func(path string) (Guard, bool)
+	// RunsLater reports whether the sweep looks at a path.
+	RunsLater func(path string) bool
 	// Committed returns the content that a hidden file is to show.
 	Committed func(path string) string
 	// StopAt returns the error that ends the run when the command opens a hidden secret, or nil if the run goes on.
@@ -46,6 +48,8 @@ type Report struct {
 type Watcher struct {
 	// Failed is closed when the run must end. Stop says why.
 	Failed chan struct{}
+	// SweepWanted delivers when a run-later file may have appeared.
+	SweepWanted chan struct{}
 
 	config   Config
 	pid      int
@@ -57,6 +61,7 @@ type Watcher struct {
 	activity activity
 	newFiles newFiles
 	secrets  secrets
+	runLater runLater
 	report   Report
 
 	wake    *os.File // an eventfd
@@ -73,7 +78,8 @@ const (
 // New starts listening for changes, which it can do while the sandbox is being built. The caller must call Stop.
 func New(config Config) *Watcher {
 	w := &Watcher{
-		Failed: make(chan struct{}), config: config, stop: make(chan struct{}),
+		Failed: make(chan struct{}), SweepWanted: make(chan struct{}, 1), runLater: runLater{lastAsked: config.Planned},
+		config: config, stop: make(chan struct{}),
 		guards: map[string]*guard{}, above: map[string]bool{}, dirty: map[string]bool{},
 		activity: activity{lastRan: config.Planned, lastCalledWrite: config.Planned, lastStored: config.Planned},
 		newFiles: newFiles{searched: map[string]bool{}, own: map[string]bool{}},
@@ -165,9 +171,11 @@ func (w *Watcher) watch() error {
 		due := !time.Now().Before(next)
 		if due {
 			pause = min(2*pause, longestPause)
-			if w.activity.sample() || w.events.incomplete {
+			stored := w.activity.sample()
+			if stored || w.events.incomplete {
 				pause = shortestPause
 			}
+			w.sweepIfDue(stored)
 			next = time.Now().Add(pause)
 			w.pollInstead()
 		}
@@ -191,6 +199,7 @@ func (w *Watcher) respond() error {
 		return err
 	}
 	w.guardNewFiles()
+	w.addProtected()
 	if err := w.restoreGuards(); err != nil {
 		return err
 	}

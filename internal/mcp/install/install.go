@@ -93,7 +93,10 @@ func (in *Installer) process(ctx context.Context, location clientconfig.Location
 			continue
 		}
 		decided, command := decide(server)
-		if err := ctx.Err(); err != nil {
+		if err = ctx.Err(); err == nil && installing {
+			err = in.noteConsent(location, server, command)
+		}
+		if err != nil {
 			return result.failed(err)
 		}
 		result.Servers = append(result.Servers, decided)

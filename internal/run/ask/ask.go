@@ -6,6 +6,7 @@ package ask
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"paddock/internal/approval"
@@ -35,6 +36,7 @@ type Asker struct {
 	Turns chan func(context.Context)
 	// refusesAll keeps a question that already waits for its turn from following "no to all". Only turns touch it.
 	refusesAll bool
+	links      atomic.Int32 // how many the run has asked to open
 
 	mu    sync.Mutex
 	log   *audit.Log
@@ -57,11 +59,7 @@ func (a *Asker) Granted() []netproxy.Rule { return a.plan.Policy.GrantedHosts() 
 // Ask asks one question. If that fails, it says why and refuses.
 func (a *Asker) Ask(ctx context.Context, question netproxy.Question) netproxy.Answer {
 	connection := describe(a.plan, question)
-	ask := a.onTerminal
-	if a.plan.Policy.Ask.Value == profiles.AskPage {
-		ask = a.inQueue
-	}
-	answer, err := ask(ctx, question, connection)
+	answer, err := a.put(ctx, &question, connection)
 	if err != nil {
 		ui.PrintError(ui.Hint(err, "so the connection to %s is refused", connection.Target))
 		return netproxy.No
@@ -82,11 +80,22 @@ func (a *Asker) Ask(ctx context.Context, question netproxy.Question) netproxy.An
 	return netproxy.No
 }
 
+// put asks where the policy says. question is nil if no grant can answer it.
+func (a *Asker) put(ctx context.Context, question *netproxy.Question, connection approval.Connection) (approval.Answer, error) {
+	if a.plan.Policy.Ask.Value == profiles.AskPage {
+		return a.inQueue(ctx, question, connection)
+	}
+	return a.onTerminal(ctx, question, connection)
+}
+
 // unasked is the answer when no question could be shown.
 const unasked approval.Answer = ""
 
 // whenGranted calls granted if the user allows the connection from another terminal before stop is called.
-func (a *Asker) whenGranted(question netproxy.Question, granted func()) (stop func()) {
+func (a *Asker) whenGranted(question *netproxy.Question, granted func()) (stop func()) {
+	if question == nil {
+		return func() {}
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var polling sync.WaitGroup
 	polling.Go(func() {

@@ -3,6 +3,8 @@ package ask
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
 
 	"paddock/internal/approval"
 	"paddock/internal/approval/web"
@@ -12,7 +14,7 @@ import (
 )
 
 // inQueue asks through the approval queue. The request ends with this process, even if that is killed.
-func (a *Asker) inQueue(ctx context.Context, question netproxy.Question, connection approval.Connection) (approval.Answer, error) {
+func (a *Asker) inQueue(ctx context.Context, question *netproxy.Question, connection approval.Connection) (approval.Answer, error) {
 	queue, err := a.openQueue()
 	if err != nil {
 		return unasked, err
@@ -22,7 +24,11 @@ func (a *Asker) inQueue(ctx context.Context, question netproxy.Question, connect
 		return unasked, err
 	}
 	// Without --ask page, the question is here because a full-screen program has the terminal.
-	if a.plan.Policy.Ask.Value == profiles.AskPage {
+	// A user who is signing in waits for the browser, so a line on the screen does less harm than silence.
+	if connection.Link != "" {
+		fmt.Fprint(os.Stderr, "\r\n")
+		ui.Say("the command wants to open a page of %s in your browser; to decide, run `paddock allow --waiting` in another terminal", connection.Target)
+	} else if a.plan.Policy.Ask.Value == profiles.AskPage {
 		ui.Say("the connection to %s waits up to %v for your answer; `paddock allow --waiting` shows the question, and this allows it: %s",
 			connection.Target, a.wait, cmp.Or(connection.Allow, "paddock mcp approve "+id))
 	}

@@ -22,7 +22,7 @@ const plainText = "\x18\x1b\\\x1b[0m\x0f\x1b(B\r\n\x1b[J"
 var errGranted = errors.New("allowed " + byAllow)
 
 // onTerminal asks on the terminal, or through the queue if a full-screen program has that.
-func (a *Asker) onTerminal(ctx context.Context, question netproxy.Question, connection approval.Connection) (approval.Answer, error) {
+func (a *Asker) onTerminal(ctx context.Context, question *netproxy.Question, connection approval.Connection) (approval.Answer, error) {
 	for {
 		var answer approval.Answer
 		var err error
@@ -55,7 +55,7 @@ func (a *Asker) onTerminal(ctx context.Context, question netproxy.Question, conn
 }
 
 // takeTurn stops the command for one question, and records the question and its end.
-func (a *Asker) takeTurn(ctx context.Context, question netproxy.Question, connection approval.Connection) (approval.Answer, error) {
+func (a *Asker) takeTurn(ctx context.Context, question *netproxy.Question, connection approval.Connection) (approval.Answer, error) {
 	if a.refusesAll {
 		return approval.NoToAll, nil
 	}

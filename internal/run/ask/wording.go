@@ -54,7 +54,7 @@ func warnings(plan *sandbox.Plan, question netproxy.Question) (lines []string) {
 	if question.Uninspected {
 		lines = append(lines, "Warning: paddock checks the requests to this host, but not at this port. A yes allows any request there, uploads too.")
 	}
-	if policy := plan.Policy; !policy.Task && policy.TakesGrants {
+	if policy := plan.Policy; !policy.Task && policy.Agent.Name == "" && policy.TakesGrants {
 		lines = append(lines, "This command counts as an install, which may run other people's code.")
 	}
 	if readable := readableSecrets(plan); len(readable) > 0 {

@@ -9,8 +9,8 @@ const endings = {
 };
 
 export function fillConnection(node, connection) {
-  const { target, unicode, command, project, warnings = [], remember, number, limit } = connection;
-  $(".server", node).append("connect to");
+  const { target, link, unicode, command, project, warnings = [], remember, number, limit } = connection;
+  $(".server", node).append(link ? "open a page of" : "connect to");
   $(".tool", node).append(oneLine(unicode ? `${target} (${unicode})` : target));
   $(".origin", node).append(oneLine(command));
   $(".origin", node).title = "The command";
