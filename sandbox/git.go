@@ -51,7 +51,9 @@ func (p *planner) reconcileGit() error {
 		}
 	}
 	for _, m := range p.mounts.ordered() {
-		if !m.guard || m.Kind == ReadOnly || !p.mounts.above(m.Path).ShowsRealFiles() {
+		above := p.mounts.above(m.Path)
+		inAgentsDir := above.private && above.guard // as .gemini/.env is
+		if !m.guard || m.Kind == ReadOnly || !above.ShowsRealFiles() && !inAgentsDir {
 			continue
 		}
 		top, dirs, found := project.WorkTreeOf(m.Path, p.home)

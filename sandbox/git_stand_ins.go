@@ -179,10 +179,15 @@ func (p *planner) copyTracked(tree *workTree, root *os.Root, index *gitfile.Inde
 	var copies []Mount
 	refresh := indexRefresh{tree: tree, files: map[string]trackedFile{}}
 	for _, entry := range index.Entries {
-		if entry.Ignored() {
+		m := p.At(filepath.Join(tree.top, entry.Name))
+		// An agent's private directory, such as .claude, has the real directory's entries mounted in it.
+		isReal := (m.ShowsRealFiles() || m.Kind == Symlink) && slices.ContainsFunc(p.PrivateFiles, func(private PrivateFile) bool {
+			return fspath.Within(m.Path, filepath.Dir(private.Path))
+		})
+		if entry.Ignored() || isReal {
 			continue
 		}
-		m, file := p.At(filepath.Join(tree.top, entry.Name)), inspect(root, entry)
+		file := inspect(root, entry)
 		if !m.ProjectDefault || m.dir || !file.stored || !entry.IsPlainFile() {
 			obstacle := GitObstacle{
 				Why:   fmt.Sprintf("git tracks %s, which is hidden, and would record that as a change", tree.relative(m.Path)),

@@ -105,7 +105,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	for _, step := range []func() error{
 		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addAgentPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addWorkdir,
 		p.guardProjects, p.addPrivateFiles, p.openEggInfo, p.addFiles, p.makeRunCA, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
-		p.copyPackageBins,
+		p.copyPackageBins, p.splitAgentSymlinks,
 	} {
 		if err := step(); err != nil {
 			return nil, err
