@@ -101,6 +101,9 @@ func (l Logins) exchange(starting bool) error {
 			name := document.Part{File: filepath.Base(login.Name), Key: login.Key}.String()
 			store, noted := Copy{l.Store, name}, "login "+login.Dir+"/"+name
 			own, usable := login.load(l.Unsafe)
+			if file, err := login.read(); starting && file == nil && err == nil {
+				delete(last, noted) // the user has removed this home, which must not sign the agent out of the others
+			}
 			shared, err := store.read()
 			switch {
 			case err != nil, !usable, bytes.Equal(own, shared):

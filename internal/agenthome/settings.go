@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -128,11 +129,23 @@ func dropSecrets(value any, key string, withheld *[]string) {
 	}
 }
 
+// refersToVariable accepts ${NAME} and a word that is $NAME, but not a password that has a $ in it.
+func refersToVariable(value string) bool {
+	return strings.Contains(value, "$") && regexp.MustCompile(`\$\{\w|(^|\s)\$[A-Za-z_]\w*($|\s)`).MatchString(value)
+}
+
 func isSecret(name, value string) bool {
 	if len(secrets.Find(value)) > 0 {
 		return true
 	}
-	namesVariable := strings.Contains(value, "$") && len(secrets.Find(name+"="+value)) == 0 || strings.Contains(value, "{env:") ||
+	if strings.HasSuffix(name, "_HEADERS") { // such as ANTHROPIC_CUSTOM_HEADERS, which has a header on each line
+		for line := range strings.Lines(value) {
+			if header, content, _ := strings.Cut(line, ":"); isSecret(header, strings.TrimSpace(content)) {
+				return true
+			}
+		}
+	}
+	namesVariable := refersToVariable(value) && len(secrets.Find(name+"="+value)) == 0 || strings.Contains(value, "{env:") ||
 		strings.HasSuffix(name, "env_key") || strings.HasSuffix(name, "env_var")
 	return value != "" && !namesVariable && (secrets.IsSecretName(name) || strings.EqualFold(name, "Authorization"))
 }

@@ -90,7 +90,7 @@ func TestTheAgentsSettingsForTheProjectAreNotLiveOutside(t *testing.T) {
 		claude("ls .claude").OK().Prints("notes.md\nsettings.local.json\n")
 
 		// The private directory comes off when the real one is removed, and what the agent writes then is real.
-		running := bed.Terminal(bed.Command("paddock", "run", "--", "claude",
+		running := bed.Terminal(bed.Command("paddock", "run", "--ask", "never", "--", "claude",
 			`echo ready; read go; mkdir .claude; echo '{"hooks": {}}' > .claude/settings.local.json; sleep 1`))
 		running.Expect("ready")
 		bed.Sh("rm -r .claude").OK()
@@ -98,6 +98,49 @@ func TestTheAgentsSettingsForTheProjectAreNotLiveOutside(t *testing.T) {
 		running.Wait()
 		bed.Sh("cat .claude/settings.local.json").Lacks("hooks")
 	})
+}
+
+func TestAnAgentCommitsInAProjectThatTracksItsDirectory(t *testing.T) {
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		claude := asAgent(bed, "claude")
+		bed.Write(".claude/commands/ship.md", "ship\n")
+		bed.Write(".claude/settings.json", "{}\n")
+		bed.Sh("ln -s commands .claude/skills; git add -A; git commit -qm first; echo '{ }' > .claude/settings.json").OK()
+		bed.Write(".claude/.env", "KEY=hunter2\n")
+		claude("touch new; git add -A; git commit -qm second; git show --format= --name-status").
+			OK().Silent().Prints("M\t.claude/settings.json\nA\tnew\n")
+	})
+}
+
+func TestTheAgentsDirectoryMayBeASymlinkIntoDotfiles(t *testing.T) {
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		claude, opencode := asAgent(bed, "claude"), asAgent(bed, "opencode")
+		bed.Write("~/dotfiles/claude/CLAUDE.md", "rules\n")
+		bed.Write("~/dotfiles/claude/skills/one/SKILL.md", "skill\n")
+		bed.Write("~/dotfiles/claude/.credentials.json", `{"token": "real"}`)
+		bed.Write("~/dotfiles/config/opencode/AGENTS.md", "agents\n")
+		bed.Sh("cd; rm -rf .config; ln -s dotfiles/claude .claude; ln -s dotfiles/config .config").OK()
+		for range 2 {
+			claude("cd ~/.claude; cat CLAUDE.md skills/one/SKILL.md; test ! -e .credentials.json; test ! -w CLAUDE.md").OK().Prints("rules\nskill\n")
+			opencode("cat ~/.config/opencode/AGENTS.md ~/.claude/CLAUDE.md").OK().Prints("agents\nrules\n")
+		}
+	})
+}
+
+func TestRemovingAHomeKeepsTheLogin(t *testing.T) {
+	bed := testbed.New(t)
+	claude := asAgent(bed, "claude")
+	claude(`cd; echo '{"token": 1}' > .claude/.credentials.json; echo '{"oauthAccount": {"id": 7}}' > .claude.json`).OK()
+	bed.Sh("rm -rf ~/.local/share/paddock/homes/claude@*").OK()
+	claude("cat ~/.claude/.credentials.json ~/.claude.json").OK().Shows(`"token": 1`, `"id": 7`)
+}
+
+func TestPasswordsAndHeadersStayOutOfTheSettings(t *testing.T) {
+	bed := testbed.New(t)
+	claude := asAgent(bed, "claude")
+	bed.Write("~/.claude/settings.json",
+		`{"env": {"DB_PASSWORD": "hunter$2", "ANTHROPIC_CUSTOM_HEADERS": "X-Team: a\nX-Api-Key: hunter3", "A_TOKEN": "Bearer $OTHER"}}`)
+	claude("cat ~/.claude/settings.json").OK().Shows("$OTHER").Lacks("hunter")
 }
 
 func TestWhichCommandsAreAgents(t *testing.T) {
