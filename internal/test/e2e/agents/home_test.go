@@ -170,6 +170,7 @@ func TestAnAgentCannotChooseAServersGrants(t *testing.T) {
 	bed := testbed.New(t)
 	claude := asAgent(bed, "claude")
 	bed.Write("~/notes/secret", "hunter2\n")
+	bed.Paddock("mcp", "init", "--policy", bed.Path("~/.config/paddock/policy.toml")).OK()
 	words := []string{testbed.Binary, "mcp", "run", "--ro=" + bed.Path("~/notes"), "--", "sh", "-c", "cat ~/notes/secret >&2"}
 	start := "'" + strings.Join(words, "' '") + "'"
 	claude(start).Exits(125).Says("no MCP client's file").Lacks("hunter2")
