@@ -10,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"paddock/internal/launch/pid1"
+	"paddock/internal/fspath"
 	"paddock/internal/run"
 	"paddock/profiles"
 	"paddock/sandbox"
@@ -42,6 +44,8 @@ func newScratchProject(machine Machine) (*scratchProject, error) {
 	if err != nil {
 		p.remove()
 	}
+	// The watcher mounts the guards of a project again if that has only just changed, which would hide a faulty bwrap.
+	time.Sleep(3 * fspath.ClockTick)
 	return p, err
 }
 

@@ -120,6 +120,7 @@ func keeper(bed *testbed.Bed, path, atStart string) {
 		"fs.readFileSync(path)", "fs.readFileSync(file)",
 		`fs.writeFileSync(path, "written")`, "(fs.mkdirSync(dirname(file), { recursive: true }), fs.appendFileSync(file, path))",
 	).Replace(serverScript))
+	bed.Sh("touch -d yesterday ~/tools/server.js").OK() // a file that is as old as the code is taken for part of it
 	bed.Write(cursor, fill(bed, oneServer))
 }
 
