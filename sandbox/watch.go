@@ -10,7 +10,9 @@ import (
 	"paddock/internal/launch/mount"
 	"paddock/internal/launch/watch"
 	"paddock/internal/project"
+	"paddock/internal/safefile"
 	"paddock/profiles"
+	"paddock/scanner/secrets"
 )
 
 // searchedTree is a directory to which the planner applied the project's defaults.
@@ -30,6 +32,14 @@ func (s *Sandbox) Watcher(stopAt func(path string) error) *watch.Watcher {
 			config.Guards = append(config.Guards, g)
 		}
 	}
+	for _, file := range p.PrivateFiles {
+		text, _ := safefile.ReadText(file.Path)
+		if masked := secrets.Mask(text); masked != text { // for when the real directory takes the private one's place
+			config.Guards = append(config.Guards, watch.Guard{
+				Path: file.Path, Top: filepath.Dir(file.Path), Access: watch.Hidden, Beneath: watch.ReadOnly, Content: masked, Replaced: true,
+			})
+		}
+	}
 	for _, tree := range p.git.readOnly {
 		_, mounted := p.mounts[tree.index]
 		config.Guards = append(config.Guards, watch.Guard{
@@ -47,6 +57,9 @@ func (s *Sandbox) Watcher(stopAt func(path string) error) *watch.Watcher {
 // watched reports whether a change outside can undo a mount, and describes the mount for the watcher.
 func (p *Plan) watched(m Mount) (watch.Guard, bool) {
 	above := p.mounts.above(m.Path)
+	if m.guard && above.private && above.guard { // the real directory can come to cover the private one
+		above = Mount{Kind: ReadOnly, Path: above.Path, Source: above.Path}
+	}
 	g := watch.Guard{
 		Path: m.Path, Access: accessOf(m), Content: m.content, Top: filepath.Dir(m.Path), Beneath: accessOf(above),
 		Secret: m.ProjectDefault && accessOf(m) == watch.Hidden && !m.dir && !m.lacksTokens, Swept: p.Policy.Defaults.RunsLater(m.Path),
@@ -56,8 +69,7 @@ func (p *Plan) watched(m Mount) (watch.Guard, bool) {
 	}
 	if !above.ShowsRealFiles() {
 		info, err := os.Lstat(m.Path)
-		follows := m.named && !above.private || above.private && above.guard
-		return g, follows && g.Access != watch.Hidden && err == nil && info.Mode().IsRegular()
+		return g, m.named && g.Access != watch.Hidden && !above.private && err == nil && info.Mode().IsRegular()
 	}
 	for outer := above; outer.ShowsRealFiles(); outer = p.mounts.above(outer.Path) {
 		g.Top = outer.Path

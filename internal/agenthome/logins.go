@@ -15,6 +15,7 @@ import (
 
 	"paddock/internal/document"
 	"paddock/internal/safefile"
+	"paddock/internal/ui"
 )
 
 // Login is a JSON file in a private home, or one key of it.
@@ -82,7 +83,7 @@ func (l Logins) watch(inotify int) error {
 			_, err = unix.InotifyAddWatch(inotify, dir.String(), unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO|unix.IN_DELETE)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot watch the agent's login in %s: %w", dir, err)
+			return ui.Hint(fmt.Errorf("cannot watch the agent's login in %s: %w", dir, err), "if that is not a directory, remove it")
 		}
 	}
 	return nil

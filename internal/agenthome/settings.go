@@ -122,7 +122,9 @@ func dropSecrets(value any, key string, withheld *[]string) {
 			dropSecrets(element, key, withheld)
 		}
 		for i, masked := range secrets.MaskArgs(words) {
-			if masked != words[i] {
+			// Masking would keep a rule that forbids something from matching, and --secret has only a variable's name.
+			isRule := strings.HasSuffix(key, ".deny") || strings.HasSuffix(key, ".ask")
+			if masked != words[i] && !isRule && !strings.HasPrefix(words[i], "--secret=") {
 				value[i], *withheld = masked, append(*withheld, key)
 			}
 		}

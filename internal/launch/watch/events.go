@@ -106,6 +106,9 @@ func (w *Watcher) readEvents() error {
 				w.dirty[g.Path], g.arrived = true, true
 			}
 		}
+		if g := w.guards[filepath.Dir(e.path)]; g != nil && g.Replaced && e.mask&(arrivals|departures) != 0 {
+			w.showRealDirectory(g)
+		}
 		if e.mask&arrivals != 0 && w.above[e.path] {
 			w.directoryArrived(e.path, since)
 		}

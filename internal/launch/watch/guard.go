@@ -35,7 +35,8 @@ type Guard struct {
 	// Renew, if set, returns the Content that goes with the file that is now at Path. Such a stand-in also gets
 	// that file's modification time.
 	Renew func() (string, error)
-	// Replaced says that the plan has mounted another directory at Path, which serves as well as the guard.
+	// Replaced says that the plan shows another directory at Path, or above it. That serves as well as the guard, until
+	// the real directory gains or loses an entry.
 	Replaced bool
 	// Unmounted leaves the first mount to the Watcher too.
 	Unmounted bool
@@ -67,6 +68,9 @@ func (w *Watcher) add(config Guard) *guard {
 }
 
 func (w *Watcher) listenFor(g *guard) {
+	if g.Replaced {
+		w.events.watchDir(g.Path, 0)
+	}
 	var mask uint32 = unix.IN_CLOSE_WRITE
 	if g.Access == Hidden && g.Beneath != Hidden {
 		mask |= reads
@@ -86,7 +90,7 @@ func (w *Watcher) inPlace(g *guard) bool {
 	}
 	readOnly := inside.Flags&unix.ST_RDONLY != 0
 	if g.Access == Hidden {
-		return readOnly && inside.Type == unix.TMPFS_MAGIC && !w.showsRealFile(g.Path)
+		return (g.Replaced || readOnly && inside.Type == unix.TMPFS_MAGIC) && !w.showsRealFile(g.Path)
 	}
 	if !w.showsRealFile(g.Path) {
 		return g.Replaced
@@ -168,6 +172,20 @@ func (w *Watcher) restore(g *guard) (err error) {
 		return nil
 	}
 	return err
+}
+
+// showRealDirectory covers a directory's replacement, which is out of date. git in the sandbox would take an entry that
+// it lacks for a deletion, and commit that.
+func (w *Watcher) showRealDirectory(g *guard) {
+	g.Replaced = false
+	for path, inner := range w.guards {
+		if inner != g && fspath.Within(path, g.Path) {
+			w.dirty[path], inner.Replaced, inner.gap = true, false, gap{since: time.Now(), vacated: true}
+		}
+	}
+	if (mount.Attachment{Path: g.Path, Source: g.Path}).Attach(w.pid) != nil {
+		w.dirty[g.Path] = true
+	}
 }
 
 // bind shows the file that is now at the guard's path.

@@ -34,6 +34,10 @@ func StartForAgent(ctx context.Context, agent *profiles.Policy, words []string, 
 	if err != nil {
 		return 0, err
 	}
+	if code := e.codeIn(agent.Project); code != "" {
+		return 0, ui.Hint(fmt.Errorf("%s runs %s, which the agent can change, and would run it with the server's grants", e.Name, code),
+			"move the server out of the project, or let it run in the agent's own sandbox: paddock mcp uninstall --server %s", ui.Quote(e.Name))
+	}
 	args, env := e.command[1:], agent.Environ.Pairs()
 	for _, name := range e.envNames() {
 		if e.location.Project != "" && !secrets.IsSecretName(name) {
@@ -51,6 +55,18 @@ func StartForAgent(ctx context.Context, agent *profiles.Policy, words []string, 
 		return 0, err
 	}
 	return server.ProcessState.ExitCode(), nil
+}
+
+// codeIn returns a script or program of the project that a wrapped entry names, or "".
+func (e *entry) codeIn(project string) string {
+	for _, word := range e.command[slices.Index(e.command, "--")+1:] {
+		path := e.absolute(word, e.dir)
+		resolved, err := new(fspath.Resolver).Resolve(path)
+		if project != "" && err == nil && resolved.Touches([]string{project}) && (isScript(path) || fspath.Executable(path)) {
+			return path
+		}
+	}
+	return ""
 }
 
 // entryFor finds the entry that has these words after `paddock`. Failing that, it takes one with the same name and

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"paddock/internal/launch/pid1"
 	"paddock/internal/fspath"
+	"paddock/internal/launch/pid1"
 	"paddock/internal/run"
 	"paddock/profiles"
 	"paddock/sandbox"

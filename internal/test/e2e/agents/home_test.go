@@ -213,3 +213,38 @@ func TestAPlantedFileIsQuarantinedDuringTheRun(t *testing.T) {
 		}
 	})
 }
+
+func TestGitAndTheAgentsPrivateDirectory(t *testing.T) {
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		claude := asAgent(bed, "claude")
+		bed.Write(".claude/settings.json", "{}\n")
+		bed.Write(".claude/.env", "KEY=hunter2\n")
+		bed.Write(".claude/settings.local.json", `{"env": {"API_KEY": "`+apiKey+`"}}`)
+		bed.Write(".gitignore", ".env\n*.local.json\n")
+		bed.Sh("git add -A; git commit -qm first; git branch first").OK()
+		running := bed.Terminal(bed.Command("paddock", "run", "--ask=never", "--", "claude", `echo ready
+			until test -e .claude/rules.md; do sleep 0.1; done; sleep 1; cat .claude/.env .claude/*.json; read go; git add -A; git commit -qm agent --allow-empty`))
+		running.Expect("ready")
+		bed.Sh("echo rule > .claude/rules.md; git add -A; git commit -qm user; git branch second").OK()
+		running.Type("\n")
+		if running.Wait() != 0 || strings.Contains(running.Output(), "hunter2") {
+			bed.T.Error("the run failed, or saw the secret")
+		}
+		bed.Sh("git log -1 --format=%s; git ls-files .claude").Prints("agent\n.claude/rules.md\n.claude/settings.json\n")
+
+		bed.Sh("git checkout -q first").OK()
+		claude("echo second | xargs git checkout -q").Exits(125).Says("restore -- .claude/rules.md")
+	})
+}
+
+func TestAnAgentGetsNoOtherAgentsKeyAndNoServersGrants(t *testing.T) {
+	bed := testbed.New(t)
+	bed.Write(".claude/settings.local.json", `{"env": {"ANTHROPIC_API_KEY": "`+apiKey+`"}, "permissions": {"deny": ["Bash(export TOKEN=*)"]}}`)
+	asAgent(bed, "claude")("cat .claude/settings.local.json").OK().Shows("TOKEN=*)").Lacks(apiKey)
+	codex := asAgent(bed, "codex")
+	codex("cat .claude/settings.local.json").Lacks(apiKey)
+
+	bed.Write("server.sh", "echo started >&2\n")
+	bed.Write("~/.cursor/mcp.json", `{"mcpServers": {"own": {"command": "paddock", "args": ["mcp", "run", "--", "sh", "server.sh"]}}}`)
+	codex(testbed.Binary + " mcp run -- sh server.sh").Exits(125).Says("which the agent can change").Lacks("started")
+}
