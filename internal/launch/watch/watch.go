@@ -81,7 +81,6 @@ func New(config Config) *Watcher {
 		Failed: make(chan struct{}), SweepWanted: make(chan struct{}, 1), runLater: runLater{lastAsked: config.Planned},
 		config: config, stop: make(chan struct{}),
 		guards: map[string]*guard{}, above: map[string]bool{}, dirty: map[string]bool{},
-		activity: activity{lastRan: config.Planned, lastCalledWrite: config.Planned, lastStored: config.Planned},
 		newFiles: newFiles{searched: map[string]bool{}, own: map[string]bool{}},
 		secrets:  secrets{leases: map[int]string{}, watches: map[int32]string{}},
 	}
