@@ -88,6 +88,11 @@ func (m *merger) loadAgent(name string) *layer {
 			panic(err) // the file is part of the binary, and a test reads it
 		}
 		m.expandHomes(profile)
+		if name == commonAgent {
+			for _, toolchain := range m.toolchainsOfProject() {
+				profile.settings = append(profile.settings, config.Setting{Key: config.KeyProfiles, Value: toolchain})
+			}
+		}
 		m.agents[name] = profile
 	}
 	return m.agents[name]
@@ -117,18 +122,6 @@ func (m *merger) agentOf(word string) string {
 
 // commonAgent is what every agent gets. Users name it for an agent that has no profile.
 const commonAgent = agentPrefix + "common"
-
-// includedByBuiltin returns the profiles that a built-in one brings with it.
-func (m *merger) includedByBuiltin(name string) []string {
-	if !strings.HasPrefix(name, agentPrefix) || m.builtin(name) == nil {
-		return nil
-	}
-	included := m.builtin(name).values(config.KeyProfiles, nil)
-	if name == commonAgent {
-		included = append(included, m.toolchainsOfProject()...)
-	}
-	return included
-}
 
 // toolchainsOfProject returns the profiles whose project_files are in the working directory, the project's root, or a
 // directory directly below the root.
@@ -188,13 +181,15 @@ func (m *merger) finishAgent() error {
 		}
 	}
 	if m.Home.Value == "" {
-		// No name that a user gives to a home has an @.
-		m.Home = Entry[string]{m.Agent.Name + "@" + project.Key(m.Project), builtinOrigin(commonAgent)}
+		m.Home = Entry[string]{m.agentInProject(), builtinOrigin(commonAgent)}
 	}
 	return cmp.Or(m.agentErr, m.addAPIs())
 }
 
+// agentInProject names an agent's directories for this project. No name that a user gives to a home has an @.
+func (p *Policy) agentInProject() string { return p.Agent.Name + "@" + project.Key(p.Project) }
+
 // AgentDir holds what paddock keeps for an agent beside its private home.
 func (p *Policy) AgentDir() string {
-	return fspath.Real(filepath.Join(p.Dirs.Data, "agents", p.Agent.Name+"@"+project.Key(p.Project)))
+	return fspath.Real(filepath.Join(p.Dirs.Data, "agents", p.agentInProject()))
 }

@@ -135,9 +135,10 @@ func (m *merger) expand(asked []string) []string {
 				continue
 			}
 			seen[name] = true
-			visit(m.includedByBuiltin(name))
-			if own := m.catalog[name]; own != nil {
-				visit(own.values(config.KeyProfiles, m.words))
+			for _, profile := range []*layer{m.builtin(name), m.catalog[name]} {
+				if profile != nil {
+					visit(profile.values(config.KeyProfiles, m.words))
+				}
 			}
 			names = append(names, name)
 		}

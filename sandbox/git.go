@@ -52,8 +52,7 @@ func (p *planner) reconcileGit() error {
 	}
 	for _, m := range p.mounts.ordered() {
 		above := p.mounts.above(m.Path)
-		inAgentsDir := above.private && above.guard // as .gemini/.env is
-		if !m.guard || m.Kind == ReadOnly || !above.ShowsRealFiles() && !inAgentsDir {
+		if !m.guard || m.Kind == ReadOnly || !above.ShowsRealFiles() && !above.replacesProjectDir() {
 			continue
 		}
 		top, dirs, found := project.WorkTreeOf(m.Path, p.home)

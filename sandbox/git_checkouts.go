@@ -97,7 +97,7 @@ func (c checkout) verify(plan *Plan) error {
 	}
 	top := c.tree.top
 	guards := slices.DeleteFunc(slices.Clone(plan.Mounts), func(m Mount) bool {
-		return m.Kind == Writable && !m.guard || m.Path == top || !fspath.Within(m.Path, top)
+		return m.Kind == Writable && !m.replacesProjectDir() || m.Path == top || !fspath.Within(m.Path, top)
 	})
 	data, _ := io.ReadAll(io.LimitReader(c.index, largestIndex))
 	before, beforeErr := c.tree.parseIndex(data, guards)

@@ -56,6 +56,9 @@ func (m Mount) ShowsRealFiles() bool {
 	return (m.Kind == ReadOnly || m.Kind == Writable || m.Kind == Device || m.Kind == Staged) && m.Source == m.Path
 }
 
+// replacesProjectDir reports whether the mount is an agent's private directory in the place of one such as .claude.
+func (m Mount) replacesProjectDir() bool { return m.private && m.guard }
+
 // mounts holds at most one mount for each real path.
 type mounts map[string]Mount
 

@@ -76,7 +76,7 @@ func (p *Plan) createPrivateDirs() error {
 		}
 		if above := p.mounts.above(m.Path); above.private && above.Kind == Writable {
 			mode := fs.FileMode(0o700)
-			if p.isPrivateHome(above) || above.guard {
+			if p.isPrivateHome(above) || above.replacesProjectDir() {
 				mode = 0 // mount_points.go says why
 			}
 			if err := makeMountPoint(above.Source, strings.TrimPrefix(m.Path, above.Path+"/"), m, mode); err != nil {

@@ -57,14 +57,14 @@ func (s *Sandbox) Watcher(stopAt func(path string) error) *watch.Watcher {
 // watched reports whether a change outside can undo a mount, and describes the mount for the watcher.
 func (p *Plan) watched(m Mount) (watch.Guard, bool) {
 	above := p.mounts.above(m.Path)
-	if m.guard && above.private && above.guard { // the real directory can come to cover the private one
+	if m.guard && above.replacesProjectDir() { // the real directory can come to cover the private one
 		above = Mount{Kind: ReadOnly, Path: above.Path, Source: above.Path}
 	}
 	g := watch.Guard{
 		Path: m.Path, Access: accessOf(m), Content: m.content, Top: filepath.Dir(m.Path), Beneath: accessOf(above),
 		Secret: m.ProjectDefault && accessOf(m) == watch.Hidden && !m.dir && !m.lacksTokens, Swept: p.Policy.Defaults.RunsLater(m.Path),
 	}
-	if m.private && m.guard { // if it comes off, the real directory is at least read-only
+	if m.replacesProjectDir() { // if it comes off, the real directory is at least read-only
 		g.Access, g.Replaced = watch.ReadOnly, true
 	}
 	if !above.ShowsRealFiles() {

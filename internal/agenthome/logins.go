@@ -101,8 +101,9 @@ func (l Logins) exchange(starting bool) error {
 		for _, login := range l.Files {
 			name := document.Part{File: filepath.Base(login.Name), Key: login.Key}.String()
 			store, noted := Copy{l.Store, name}, "login "+login.Dir+"/"+name
-			own, usable := login.load(l.Unsafe)
-			if file, err := login.read(); starting && file == nil && err == nil {
+			file, readErr := login.read()
+			own, usable := login.extract(file, l.Unsafe)
+			if usable = usable && readErr == nil; usable && starting && file == nil {
 				delete(last, noted) // the user has removed this home, which must not sign the agent out of the others
 			}
 			shared, err := store.read()
@@ -131,11 +132,10 @@ func digest(data []byte) string {
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
-// load returns nil if the agent has no such login. It is not usable if it is half written, or unsafe.
-func (l Login) load(unsafe []string) (data []byte, usable bool) {
-	data, err := l.read()
-	if data == nil || err != nil {
-		return nil, err == nil
+// extract returns the login in its file's content, or nil if there is none. It is not usable if it is half written, or unsafe.
+func (l Login) extract(data []byte, unsafe []string) (login []byte, usable bool) {
+	if data == nil {
+		return nil, true
 	}
 	table, err := document.Parse(l.Name, data)
 	if err != nil || !json.Valid(data) {

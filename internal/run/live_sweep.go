@@ -78,7 +78,7 @@ func (l *liveSweep) sweepNow() {
 	found, _ := sweep(l.baselines(), nil) // the last sweep reports what cannot be checked
 	found = slices.DeleteFunc(found, func(p project.Planted) bool { return p.Unguarded || slices.Contains(l.planted, p) })
 	for _, file := range found {
-		if info := l.guards.Pin(file.MovedTo); info != nil {
+		if info := l.guards.Freeze(file.MovedTo); info != nil {
 			l.quarantined[file.Path] = info
 		}
 	}

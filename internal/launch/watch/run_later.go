@@ -45,9 +45,9 @@ func (w *Watcher) sweepIfDue(stored bool) {
 	}
 }
 
-// Pin makes a file read-only in the sandbox, where it then cannot be renamed either. It returns the file, or nil if it
+// Freeze makes a file read-only in the sandbox, where it then cannot be renamed either. It returns the file, or nil if it
 // is not certain that the mount is on it. Any goroutine may call it.
-func (w *Watcher) Pin(path string) os.FileInfo {
+func (w *Watcher) Freeze(path string) os.FileInfo {
 	before, err := os.Lstat(path)
 	if err != nil || !before.Mode().IsRegular() || (mount.Attachment{Path: path, Source: path}).Attach(w.pid) != nil {
 		return nil
@@ -71,7 +71,7 @@ func (w *Watcher) addProtected() {
 	w.runLater.mu.Lock()
 	defer w.runLater.mu.Unlock()
 	for _, path := range w.runLater.toProtect {
-		// The directory is pinned as well, or the command could move it away and make another.
+		// The directory is guarded as well, or the command could move it away and make another.
 		for _, guarded := range []string{filepath.Dir(path), path} {
 			if w.config.RunsLater(guarded) {
 				w.add(Guard{Path: guarded, Access: ReadOnly, Beneath: Writable, Top: filepath.Dir(guarded), Swept: true, Unmounted: true})

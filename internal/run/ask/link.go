@@ -8,8 +8,6 @@ import (
 
 	"paddock/internal/approval"
 	"paddock/internal/approval/web"
-	"paddock/internal/ui"
-	"paddock/scanner/secrets"
 )
 
 const (
@@ -34,7 +32,7 @@ func (a *Asker) OpenLink(ctx context.Context, link string) error {
 	}
 	policy := a.plan.Policy
 	answer, err := a.put(ctx, nil, approval.Connection{
-		Target: address.Host, Link: link, Command: shorten(ui.Quote(secrets.MaskCommand(policy.Command)...)), Project: policy.Project,
+		Target: address.Host, Link: link, Command: shownCommand(policy.Command), Project: policy.Project,
 		Warnings: []string{"Your browser would open: " + link}, Number: number, Limit: mostLinks,
 	})
 	if answer == approval.NoToAll {

@@ -19,7 +19,7 @@ func describe(plan *sandbox.Plan, question netproxy.Question) approval.Connectio
 	policy := plan.Policy
 	connection := approval.Connection{
 		Target: question.Target(), Unicode: question.Unicode(), Flag: question.Flag(),
-		Command: shorten(ui.Quote(secrets.MaskCommand(policy.Command)...)), Project: policy.Project,
+		Command: shownCommand(policy.Command), Project: policy.Project,
 		Warnings: warnings(plan, question), Number: question.Number, Limit: netproxy.MaxQuestions,
 	}
 	if policy.TakesGrants {
@@ -32,6 +32,8 @@ func describe(plan *sandbox.Plan, question netproxy.Question) approval.Connectio
 	}
 	return connection
 }
+
+func shownCommand(command []string) string { return shorten(ui.Quote(secrets.MaskCommand(command)...)) }
 
 // shorten keeps a long command line from pushing the host off the screen.
 func shorten(text string) string {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -71,17 +70,12 @@ func BenchmarkMemoryOverManyConnections(b *testing.B) {
 	script := fmt.Sprintf(`while read go; do
 		test $(curl -sfp 'http://%s/[1-5000]' 'http://%s/[1-5000]' | wc -c) = 10000; echo done; done`, netlab.Allowed, netlab.Other)
 	supervisor, step := startAgent(b, script, "--domain="+netlab.Allowed, "--request=GET http://"+netlab.Other+"/*")
-	resident := func() (kibibytes float64) {
-		status, _ := os.ReadFile(supervisor + "status")
-		_, value, _ := strings.Cut(string(status), "VmRSS:")
-		_, _ = fmt.Sscan(value, &kibibytes)
-		return kibibytes
-	}
 	step()
-	early := resident()
+	early := megabytes(b, supervisor, "VmRSS")
 	for range 9 {
 		step()
 	}
-	b.ReportMetric(resident()*1024/1e6, "MB")
-	b.ReportMetric(resident()/early, "x-early")
+	late := megabytes(b, supervisor, "VmRSS")
+	b.ReportMetric(late, "MB")
+	b.ReportMetric(late/early, "x-early")
 }

@@ -107,13 +107,7 @@ func BenchmarkTunnels(b *testing.B) {
 		b.Fatalf("%q of %s tunnels echoed every byte", lines.Text(), tunnels)
 	}
 	testbed.Eventually(b, "the tunnels' sockets to close", func() bool { return countDescriptors(supervisor, "socket:") <= before })
-	status, _ := os.ReadFile(supervisor + "status")
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	if _, err := fmt.Sscan(peak, &kibibytes); err != nil {
-		b.Fatal(err)
-	}
-	b.ReportMetric(kibibytes*1024/1e6, "peak-MB")
+	b.ReportMetric(megabytes(b, supervisor, "VmHWM"), "peak-MB")
 	b.ReportMetric(float64(countDescriptors(supervisor, "")), "descriptors-after")
 	stdin.Close()
 	if err := cmd.Wait(); err != nil {
@@ -129,4 +123,15 @@ func countDescriptors(process, kind string) (count int) {
 		}
 	}
 	return count
+}
+
+// megabytes reads one of the memory figures in a process's directory in /proc.
+func megabytes(b *testing.B, process, field string) float64 {
+	status, _ := os.ReadFile(process + "status")
+	_, value, _ := strings.Cut(string(status), field+":")
+	var kibibytes float64
+	if _, err := fmt.Sscan(value, &kibibytes); err != nil {
+		b.Fatal(err)
+	}
+	return kibibytes * 1024 / 1e6
 }

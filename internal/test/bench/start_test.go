@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -87,14 +86,12 @@ func BenchmarkSupervisorMemory(b *testing.B) {
 	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
 		b.Fatal(err)
 	}
-	status := bed.Read(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+	peak := megabytes(b, fmt.Sprintf("/proc/%d/", cmd.Process.Pid), "VmHWM")
 	input.Close()
-	_, peak, _ := strings.Cut(status, "VmHWM:")
-	kilobytes, err := strconv.ParseFloat(strings.Fields(peak)[0], 64)
-	if err != nil || cmd.Wait() != nil {
-		b.Fatal(status)
+	if err := cmd.Wait(); err != nil {
+		b.Fatal(err)
 	}
-	b.ReportMetric(kilobytes*1024/1e6, "peak-MB")
+	b.ReportMetric(peak, "peak-MB")
 }
 
 func BenchmarkStartInALargeProject(b *testing.B) {
