@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"paddock/internal/test/netlab"
 	"paddock/internal/test/testbed"
@@ -101,6 +102,7 @@ func BenchmarkTunnels(b *testing.B) {
 	}
 	supervisor, lines := fmt.Sprintf("/proc/%d/", cmd.Process.Pid), bufio.NewScanner(stdout)
 	lines.Scan()
+	time.Sleep(2 * time.Second) // after a second, the supervisor opens the socket with which it looks for servers, and keeps it
 	before := countDescriptors(supervisor, "socket:")
 	fmt.Fprintln(stdin, "go")
 	if lines.Scan(); lines.Text() != tunnels {
