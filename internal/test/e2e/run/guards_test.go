@@ -115,6 +115,10 @@ func TestReplacedFilesAreGuardedAgain(t *testing.T) {
 
 		bed.Sh("rm -r private && mkdir private").OK()
 		run.awaitGuard("private")
+		// The supervisor mounts a guard, and then checks that the directory was empty during the gap. It restores the
+		// next guard only after that check.
+		bed.Sh("echo newer > saved && mv saved .env").OK()
+		run.awaitGuard(".env")
 		bed.Write("private/new", "")
 		run.want("ls private", "")
 		run.endQuietly()
