@@ -13,8 +13,8 @@ import (
 
 const dnsPort = 53
 
-// openDNS starts the DNS stub inside the sandbox. The stub answers from the rules alone and forwards no query, so a
-// command cannot send data out in the names that it looks up.
+// openDNS starts the DNS stub inside the sandbox. It gives out addresses from the rules alone, and asks a real name
+// server only about allowed hosts (dns_forward.go), so a command cannot send data out in the names that it looks up.
 func (s *Server) openDNS() {
 	conn, err := s.inside.listenUDP(netip.AddrPortFrom(loopback4(), dnsPort))
 	if err != nil {
@@ -25,15 +25,21 @@ func (s *Server) openDNS() {
 	}
 	s.tasks.Go(func() {
 		defer closeWith(s.ctx, conn)()
-		var query [512]byte
+		// A query that waits for a real name server must not hold up the others.
+		slots := make(chan struct{}, maxQueries)
 		for {
-			n, asker, err := conn.ReadFrom(query[:])
+			query := make([]byte, 512)
+			n, asker, err := conn.ReadFrom(query)
 			if errors.Is(err, net.ErrClosed) {
 				return
 			}
-			if answer, ok := s.answer(query[:n]); ok {
-				_, _ = conn.WriteTo(answer, asker)
-			}
+			slots <- struct{}{}
+			s.tasks.Go(func() {
+				defer func() { <-slots }()
+				if answer, ok := s.answer(query[:n]); ok {
+					_, _ = conn.WriteTo(answer, asker)
+				}
+			})
 		}
 	})
 }
@@ -78,19 +84,12 @@ func (s *Server) records(question dnsmessage.Question) ([]dnsmessage.Resource, d
 	if err != nil || h.name == "" || strings.HasSuffix(h.name, ".in-addr.arpa") || strings.HasSuffix(h.name, ".ip6.arpa") {
 		return nil, dnsmessage.RCodeNameError
 	}
-	d := s.inspector.widenLookup(s.decideAfresh(attempt{target: target{host: h}, lookup: true}))
-	exists := d.allowed || h.isLocalhost() || s.wouldAsk(d)
-	switch question.Type {
-	case dnsmessage.TypeSRV, dnsmessage.TypeTXT, dnsmessage.TypeMX:
-		// No rule would help, so none is offered.
-		kind := strings.TrimPrefix(question.Type.String(), "Type")
-		s.report.failure(refuse(target{host: h}, "only addresses can be looked up, not "+kind+" records", ""))
-	default:
-		if !exists {
-			s.report.failure(d.err())
-		}
+	if isForwarded(question.Type) {
+		return s.forward(question, h)
 	}
-	if !exists {
+	d := s.inspector.widenLookup(s.decideAfresh(attempt{target: target{host: h}, lookup: true}))
+	if !d.allowed && !h.isLocalhost() && !s.wouldAsk(d) {
+		s.report.failure(d.err())
 		return nil, dnsmessage.RCodeNameError
 	}
 	if question.Type != dnsmessage.TypeA {
@@ -103,8 +102,11 @@ func (s *Server) records(question dnsmessage.Question) ([]dnsmessage.Resource, d
 			return nil, dnsmessage.RCodeServerFailure
 		}
 	}
-	return []dnsmessage.Resource{{
-		Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class, TTL: uint32(nameLifetime / time.Second)},
-		Body:   &dnsmessage.AResource{A: addr.As4()},
-	}}, dnsmessage.RCodeSuccess
+	return []dnsmessage.Resource{answerTo(question, &dnsmessage.AResource{A: addr.As4()})}, dnsmessage.RCodeSuccess
+}
+
+func answerTo(question dnsmessage.Question, body dnsmessage.ResourceBody) dnsmessage.Resource {
+	return dnsmessage.Resource{
+		Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class, TTL: uint32(nameLifetime / time.Second)}, Body: body,
+	}
 }

@@ -53,20 +53,35 @@ func TestWithTheNetworkOffANameIsStillReported(t *testing.T) {
 	}
 }
 
-func TestOtherRecordsAreReportedWithNoFlag(t *testing.T) {
-	r := newRig(t, allowing(t, "a.example"))
-	for _, question := range []dnsmessage.Question{
-		{Name: dnsmessage.MustNewName("_mongodb._tcp.a.example."), Type: dnsmessage.TypeSRV},
-		{Name: dnsmessage.MustNewName("a.example."), Type: dnsmessage.TypeTXT},
-		{Name: dnsmessage.MustNewName("a.example."), Type: dnsmessage.TypeAAAA},
+func TestOtherRecordsAreLookedUpOnlyForAllowedHosts(t *testing.T) {
+	config := allowing(t, "a.example:27017", "*.b.example")
+	config.Deny = rules(t, User, "denied.b.example")
+	r := newRig(t, config)
+	for _, c := range []struct {
+		name    string
+		kind    dnsmessage.Type
+		answers int
+	}{
+		{"_mongodb._tcp.A.example.", dnsmessage.TypeSRV, 1},
+		{"a.example.", dnsmessage.TypeTXT, 1},
+		{"c.b.example.", dnsmessage.TypeMX, 1},
+		{"a.example.", dnsmessage.TypeAAAA, 0},
+		{"_secret._tcp.a.example.", dnsmessage.TypeSRV, 0},
+		{"secret.a.example.", dnsmessage.TypeTXT, 0},
+		{"_mongodb._tcp.other.example.", dnsmessage.TypeSRV, 0},
+		{"_mongodb._tcp.denied.b.example.", dnsmessage.TypeSRV, 0},
 	} {
-		if answers, _ := r.records(question); len(answers) > 0 {
-			t.Errorf("%v got %v", question, answers)
+		query := dnsmessage.Message{Questions: []dnsmessage.Question{{Name: dnsmessage.MustNewName(c.name), Type: c.kind, Class: dnsmessage.ClassINET}}}
+		packed, err := query.Pack()
+		check(t, err)
+		packed, _ = r.answer(packed)
+		var reply dnsmessage.Message
+		if check(t, reply.Unpack(packed)); len(reply.Answers) != c.answers {
+			t.Errorf("%s %s got %v", c.kind, c.name, reply.Answers)
 		}
 	}
-	same(t, "refusals", snapshot(r, &r.refusals),
-		Refusal{"_mongodb._tcp.a.example", 0, "only addresses can be looked up, not SRV records", "", ""},
-		Refusal{"a.example", 0, "only addresses can be looked up, not TXT records", "", ""})
+	same(t, "lookups", snapshot(r, &r.lookups), "_mongodb._tcp.a.example.", "a.example.", "c.b.example.")
+	r.reports("other.example", "not an allowed host", "--domain other.example")
 }
 
 func TestAnAddressWithNoRuleIsReported(t *testing.T) {

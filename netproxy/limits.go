@@ -8,6 +8,7 @@ const (
 	maxHeadBytes   = 64 << 10 // an HTTP request's line and headers, or a TLS ClientHello
 	maxConnections = 2048
 	maxNames       = 1024
+	maxQueries     = 64 // that the DNS stub works on at once
 	maxAutoPorts   = 64
 	maxReports     = 200 // distinct refusals, and as many notices
 	maxHeldPorts   = 256 // listeners opened for a connection that may be asked about

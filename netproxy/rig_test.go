@@ -59,7 +59,7 @@ func newRig(t testing.TB, config Config, adjust ...func(*Server)) *rig {
 	config.OnRefusal = func(refusal Refusal) { r.locked(func() { r.refusals = append(r.refusals, refusal) }) }
 	config.OnNotice = func(notice string) { r.locked(func() { r.notices = append(r.notices, notice) }) }
 	r.Server = newServer(config, namespace)
-	r.lookup, r.dial = r.fakeLookup, r.fakeDial
+	r.lookup, r.resolver, r.dial = r.fakeLookup, r, r.fakeDial
 	for _, change := range adjust {
 		change(r.Server)
 	}
@@ -89,6 +89,21 @@ func (r *rig) fakeLookup(_ context.Context, _, name string) (addrs []netip.Addr,
 		addrs = append(addrs, netip.MustParseAddr(text))
 	}
 	return addrs, nil
+}
+
+func (r *rig) LookupSRV(ctx context.Context, _, _, name string) (string, []*net.SRV, error) {
+	_, err := r.fakeLookup(ctx, "", name)
+	return name, []*net.SRV{{Target: "shard.example.", Port: 27017}}, err
+}
+
+func (r *rig) LookupMX(ctx context.Context, name string) ([]*net.MX, error) {
+	_, err := r.fakeLookup(ctx, "", name)
+	return []*net.MX{{Host: "mail.example."}}, err
+}
+
+func (r *rig) LookupTXT(ctx context.Context, name string) ([]string, error) {
+	_, err := r.fakeLookup(ctx, "", name)
+	return []string{strings.Repeat("x", 300)}, err
 }
 
 func (r *rig) fakeDial(ctx context.Context, network, address string) (net.Conn, error) {

@@ -31,6 +31,7 @@ type Server struct {
 
 	// Tests replace these.
 	lookup           func(ctx context.Context, network, name string) ([]netip.Addr, error)
+	resolver         recordResolver
 	dial             func(ctx context.Context, network, address string) (net.Conn, error)
 	trustedCAs       func() *x509.CertPool
 	handshakeTimeout time.Duration
@@ -62,7 +63,7 @@ func newServer(config Config, namespace Namespace) *Server {
 	s := &Server{
 		config: config, policy: newPolicy(config), report: newReporter(config), inside: &inside{namespace: namespace},
 		lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, trustedCAs: sync.OnceValue(config.trustedCAs),
-		handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout, stallTimeout: progress.StallLimit,
+		resolver: net.DefaultResolver, handshakeTimeout: handshakeTimeout, flushTimeout: flushTimeout, stallTimeout: progress.StallLimit,
 		local: localPorts{served: map[uint16]bool{}, refused: map[uint16]bool{}},
 	}
 	s.inspector = newInspector(s)
