@@ -12,11 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"paddock/internal/fspath"
 	"paddock/internal/kept"
@@ -238,12 +235,6 @@ func (p *planner) noteSurprises() {
 		return rule.Origin == network.Mode.Origin
 	}) {
 		p.notice("the network mode is full, so every host is allowed, and not only those listed")
-	}
-	for _, argument := range p.Policy.Command {
-		_, number, _ := strings.Cut(argument, "/dev/fd/")
-		if fd, err := strconv.Atoi(number); err == nil && fd > unix.Stderr {
-			p.notice("/dev/fd/%d does not exist inside, where only stdin, stdout and stderr go; use a pipe or a file", fd)
-		}
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 // StartOptions says how a sandbox is started.
 type StartOptions struct {
 	Bwrap scanner.Bwrap
-	// Files become the command's file descriptors, from 0 up.
+	// Files become the command's file descriptors, from 0 up. A nil one stays closed.
 	Files []*os.File
 	// NewSession detaches the sandbox from paddock's terminal.
 	NewSession bool

@@ -51,8 +51,13 @@ type supervisor struct {
 // execute takes a sandbox from its start to its sweep.
 func (s *supervisor) execute(ctx context.Context) (_ Outcome, err error) {
 	addSchedulerSlots()
+	streams := s.streams.files()
+	files := addNamedFiles(streams, s.Plan.Policy.Command)
+	for _, named := range files[len(streams):] {
+		defer named.Close()
+	}
 	s.sandbox, err = s.Plan.Start(sandbox.StartOptions{
-		Bwrap: s.bwrap, Files: s.streams.files(), NewSession: s.request.Background, Verbose: s.request.Verbose,
+		Bwrap: s.bwrap, Files: files, NewSession: s.request.Background, Verbose: s.request.Verbose,
 	})
 	s.saveSystemCache()
 	if err != nil {

@@ -50,8 +50,12 @@ func (c *child) exec(files []int) (err error) {
 	if c.Foreground && c.tty >= 0 {
 		attributes.Sys.Foreground, attributes.Sys.Ctty = true, c.tty
 	}
-	for _, fd := range files {
-		attributes.Files = append(attributes.Files, uintptr(fd))
+	const closed = ^uintptr(0)
+	for i, number := range c.numbers {
+		for len(attributes.Files) <= int(number) {
+			attributes.Files = append(attributes.Files, closed)
+		}
+		attributes.Files[number] = uintptr(files[i])
 	}
 	c.pid, err = syscall.ForkExec(c.path, c.Args, attributes)
 	if errors.Is(err, syscall.ENOEXEC) {

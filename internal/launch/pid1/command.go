@@ -38,18 +38,20 @@ type Command struct {
 	Search  []string      // the paths to try, if Args[0] is a bare name
 	Devices []string      // the mounts of device nodes that must be read-only if the command runs as root
 	Filter  []Instruction // the seccomp filter, if there is one
+
+	numbers []int32 // for each file descriptor that is sent along, its number in the command
 }
 
 // commandHeader holds the lengths of a Command's slices. The environment is all that follows the others.
 type commandHeader struct {
 	Mode
-	args, search, devices, filter int
+	args, search, devices, filter, numbers int
 }
 
 // encode keeps arguments byte for byte, which JSON would not.
 func (c Command) encode() ([]byte, error) {
-	header := commandHeader{c.Mode, len(c.Args), len(c.Search), len(c.Devices), len(c.Filter)}
-	data := slices.Concat(bytesOf([]commandHeader{header}), bytesOf(c.Filter))
+	header := commandHeader{c.Mode, len(c.Args), len(c.Search), len(c.Devices), len(c.Filter), len(c.numbers)}
+	data := slices.Concat(bytesOf([]commandHeader{header}), bytesOf(c.Filter), bytesOf(c.numbers))
 	for _, text := range slices.Concat(c.Args, c.Search, c.Devices, c.Env) {
 		if slices.Contains([]byte(text), 0) {
 			return nil, errors.New("an argument or a variable holds a NUL byte")
@@ -61,7 +63,7 @@ func (c Command) encode() ([]byte, error) {
 
 func decodeCommand(data []byte) Command {
 	header := take[commandHeader](&data, 1)[0]
-	command := Command{Mode: header.Mode, Filter: take[Instruction](&data, header.filter)}
+	command := Command{Mode: header.Mode, Filter: take[Instruction](&data, header.filter), numbers: take[int32](&data, header.numbers)}
 	var texts []string
 	for len(data) > 0 {
 		end := slices.Index(data, 0)

@@ -104,8 +104,15 @@ func (c *Conn) Socket(domain, socketType int) (int, error) {
 	return reply.fds[0], nil
 }
 
-// Start runs the command with files as its descriptors 0, 1, 2 and so on.
-func (c *Conn) Start(command Command, files []int) error {
+// Start runs the command with files, whose keys are the numbers that the command has them under.
+func (c *Conn) Start(command Command, files map[int]int) error {
+	if len(files) >= mostFDs {
+		return errors.New("its arguments name too many file descriptors")
+	}
+	var fds []int
+	for number, fd := range files {
+		command.numbers, fds = append(command.numbers, int32(number)), append(fds, fd)
+	}
 	encoded, err := command.encode()
 	if err != nil {
 		return err
@@ -115,7 +122,7 @@ func (c *Conn) Start(command Command, files []int) error {
 		return err
 	}
 	defer syscall.Close(fd)
-	return send(c.fd, message{kind: askStart, fds: append([]int{fd}, files...)})
+	return send(c.fd, message{kind: askStart, fds: append([]int{fd}, fds...)})
 }
 
 // Signal sends a signal in the sandbox. It returns no error, because a sandbox that has ended needs no signal.

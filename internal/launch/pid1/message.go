@@ -12,7 +12,7 @@ type kind int32
 
 const (
 	askSocket     kind = iota + 1 // a: domain, b: type
-	askStart                      // fds: the encoded Command, then the command's own from 0 up
+	askStart                      // fds: the encoded Command, then the command's own
 	askSignal                     // a: signal, b: Target
 	askForeground                 // give the command the terminal
 	askLimits                     // pid 1 is about to be moved into a cgroup
@@ -37,7 +37,7 @@ type message struct {
 
 const (
 	messageSize = 12
-	mostFDs     = 32
+	mostFDs     = 253 // the kernel's limit for one message
 )
 
 func send(conn int, m message) error {

@@ -55,9 +55,9 @@ func TestCommandArrivesByteForByte(t *testing.T) {
 		Mode:    Mode{Foreground: true, Listener: RequiredListener},
 		Args:    []string{"echo", "", "\xff\n"},
 		Search:  []string{"/bin/echo"},
-		Devices: []string{"/dev/null"},
-		Env:     []string{"A=", "B=" + string(slices.Repeat([]byte("b"), 3*readSize))},
-		Filter:  []Instruction{{Code: 1, Jt: 2, Jf: 3, K: 4}, {K: 5}},
+		numbers: []int32{0, 63}, Devices: []string{"/dev/null"},
+		Env:    []string{"A=", "B=" + string(slices.Repeat([]byte("b"), 3*readSize))},
+		Filter: []Instruction{{Code: 1, Jt: 2, Jf: 3, K: 4}, {K: 5}},
 	}
 	encoded, err := sent.encode()
 	if err != nil {

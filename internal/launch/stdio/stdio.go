@@ -55,6 +55,9 @@ type stream struct {
 func Prepare(files []*os.File, devices []string) (*Files, error) {
 	f := &Files{devices: devices}
 	for number, file := range files {
+		if file == nil {
+			continue
+		}
 		s := &stream{number: number, original: file}
 		f.streams = append(f.streams, s)
 		if err := f.prepare(s); err != nil {
@@ -125,8 +128,9 @@ func (f *Files) Terminal() *os.File {
 	return f.terminal.original
 }
 
-// Open returns the file descriptors to give to the command. pid is the sandbox's pid 1.
-func (f *Files) Open(pid int) (descriptors []int, err error) {
+// Open returns the file descriptors to give to the command, by the numbers that they get there. pid is the sandbox's pid 1.
+func (f *Files) Open(pid int) (map[int]int, error) {
+	descriptors := map[int]int{}
 	for _, s := range f.streams {
 		if s.reopenAt != "" {
 			if err := s.reopen(pid); err != nil {
@@ -137,7 +141,7 @@ func (f *Files) Open(pid int) (descriptors []int, err error) {
 		if s.substitute != nil {
 			file = s.substitute
 		}
-		descriptors = append(descriptors, int(file.Fd()))
+		descriptors[s.number] = int(file.Fd())
 	}
 	return descriptors, nil
 }

@@ -91,3 +91,25 @@ func TestAnMCPServerCannotChangeTheClientsFiles(t *testing.T) {
 			Shows(request+"earlier\n{", `"result":{}`, "earlier\nlogged\n")
 	})
 }
+
+func TestADescriptorThatAnArgumentNamesIsPassedIn(t *testing.T) {
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		for _, script := range []string{
+			`bash -c '$0 paste <(echo a) <(echo b)' "$RUN"`,
+			`bash -c '$0 grep --file=<(echo two) <(cat ~/f)' "$RUN"`,
+			`bash -c '$0 cp <(echo a) >(tr a b)' "$RUN" | cat`,
+			`$RUN cat /proc/self/fd/3 /dev/fd/9 /dev/fd/3 3<~/f 9<~/f`,
+		} {
+			sandboxed, plain := withAndWithout(bed, script)
+			sandboxed.OK().Silent().Prints(plain.OK().Stdout)
+		}
+		// It is protected as stdin is.
+		sandboxed, plain := withAndWithout(bed, `$RUN truncate -s4 /dev/fd/5 5<~/f; cat ~/f`)
+		sandboxed.Prints("one\ntwo\nthree\n").Says("Read-only file system")
+		plain.Prints("one\n")
+		bed.Sh(`paddock run -- ls /dev/fd/5 5<~`).Exits(125).Says("file descriptor 5: it is a directory")
+		// paddock has files of its own under some of these numbers.
+		sandboxed, plain = withAndWithout(bed, `$RUN readlink $(seq -f /dev/fd/%g 3 20) | wc -l`)
+		sandboxed.Silent().Prints(plain.Stdout)
+	})
+}
