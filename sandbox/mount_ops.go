@@ -11,13 +11,21 @@ import (
 // mountOps turns the plan's mounts into the operations that build the sandbox's file system.
 func (p *Plan) mountOps(mounts []Mount) []mount.Op {
 	anchors := p.anchors()
+	// pid 1 enters the working directory before a postponed mount is made, and would stay underneath that.
+	needed := map[string]bool{p.At(p.Workdir).Path: true}
+	for _, m := range mounts {
+		needed[p.mounts.above(m.Path).Path] = true
+	}
 	// A directory can become read-only only when every mount point in it exists, so those operations come last.
 	var ops, last []mount.Op
 	for _, m := range mounts {
 		if m.Kind == Symlink && m.private {
 			continue // createPrivateDirs has made it
 		}
-		ops = append(ops, m.op())
+		op := m.op()
+		op.Postponable = (op.Kind == mount.BindReadOnly || op.Kind == mount.BindContent) && m.guard && !needed[m.Path] &&
+			p.mounts.above(m.Path).ShowsRealFiles()
+		ops = append(ops, op)
 		if dirs := anchors[m.Path]; len(dirs) > 0 {
 			for _, dir := range dirs {
 				ops = append(ops, mount.Op{Kind: mount.Tmpfs, Path: dir})

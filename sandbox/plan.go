@@ -114,8 +114,8 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 			return nil, err
 		}
 	}
-	if len(p.mounts) > mount.TreeBuilderLimit {
-		return nil, ui.Hint(fmt.Errorf("this run needs %d mounts, and the limit is %d", len(p.mounts), mount.TreeBuilderLimit),
+	if len(p.mounts) > mount.Limit {
+		return nil, ui.Hint(fmt.Errorf("this run needs %d mounts, and the limit is %d", len(p.mounts), mount.Limit),
 			"run in one repository or package, or grant a directory in place of the paths in it")
 	}
 	p.Mounts = p.mounts.ordered()

@@ -35,6 +35,7 @@ type Sandbox struct {
 	files       *stdio.Files
 	devices     []string // where the machine's device nodes are mounted
 	ops         []mount.Op
+	postponed   []mount.Op // those of ops that Ready carries out
 	retries     int
 	process     *bwrap.Process
 	stopModules func()
@@ -82,7 +83,7 @@ func (p *Plan) start(options StartOptions) (*Sandbox, error) {
 }
 
 func (s *Sandbox) start() error {
-	if err := s.chooseExecutor(s.ops); err != nil {
+	if err := s.chooseExecutor(); err != nil {
 		return err
 	}
 	s.devices = mount.Devices(s.ops)
@@ -92,7 +93,9 @@ func (s *Sandbox) start() error {
 func (s *Sandbox) startBwrap() error {
 	config := s.plan.bwrapSandbox(s.options.Bwrap)
 	config.NewSession = s.options.NewSession
-	command, err := s.executor.Command(config, s.ops)
+	var ops []mount.Op
+	ops, s.postponed = mount.Postpone(s.ops)
+	command, err := s.executor.Command(config, ops)
 	if err != nil {
 		return err
 	}
@@ -117,33 +120,47 @@ func (p *Plan) bwrapSandbox(installed scanner.Bwrap) bwrap.Sandbox {
 }
 
 // chooseExecutor picks the fastest executor that works on this machine. A run with few mounts needs no probe.
-func (s *Sandbox) chooseExecutor(ops []mount.Op) error {
-	count, note := len(s.plan.Mounts), ""
+func (s *Sandbox) chooseExecutor() error {
+	ops, postponed := mount.Postpone(s.ops)
+	count, note := len(s.plan.Mounts)-len(postponed), ""
 	s.executor = mount.Fastest(ops)
 	if s.executor == mount.TreeBuilder && !s.plan.Policy.System.TreeBuilderWorks(s.options.Bwrap, mount.ProbeTreeBuilder) {
 		s.executor, note = mount.Bwrap, fmt.Sprintf(", because %s does not work on this machine", mount.TreeBuilder)
 	}
-	if s.executor == mount.Bwrap && count > mount.BwrapLimit {
-		return ui.Hint(fmt.Errorf("this run needs %d mounts, and the limit is %d%s", count, mount.BwrapLimit, note),
+	if s.executor == mount.Bwrap && !mount.FitsBwrap(ops) {
+		return ui.Hint(fmt.Errorf("this run needs %d mounts, which is too many for bwrap%s", len(ops), note),
 			"run in one repository or package, or grant a directory in place of the paths in it")
 	}
 	if s.options.Verbose {
 		ui.Say("the %d mounts are made by %s%s", count, s.executor, note)
+		if len(postponed) > 0 {
+			ui.Say("paddock adds %d more to the finished sandbox", len(postponed))
+		}
 	}
 	return nil
 }
 
 // Ready waits until the sandbox is built. If that fails, the error names the likely cause and its fix.
 func (s *Sandbox) Ready() error {
-	for !s.process.Pid1.Ready() {
-		if !s.prepareRetry() {
+	for {
+		var err error
+		built := s.Pid1().Ready()
+		if built {
+			if err = mount.AttachAll(s.Pid1().PID(), s.postponed); err == nil {
+				return nil
+			}
+		}
+		switch {
+		case s.prepareRetry():
+		case built:
+			return ui.Hint(fmt.Errorf("cannot build the sandbox: %w", err), "`paddock doctor` examines this machine")
+		default:
 			return s.explainFailure(scanner.Diagnose(s.options.Bwrap, strings.TrimSpace(s.process.Errors())))
 		}
 		if err := s.startBwrap(); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 // explainFailure adds to an error of the tree builder how to get past it. The machine may have changed in a way that

@@ -11,25 +11,41 @@ const (
 	TreeBuilder Executor = "paddock's tree builder"
 )
 
-// How many paths a run may mount with each executor. bwrap takes at most 9,000 arguments, and needs seconds for this
-// many mounts.
-const (
-	BwrapLimit       = 1000
-	TreeBuilderLimit = 5000
-)
+// Limit is how many paths a run may mount. With their anchors, they stay below the kernel's default of 100,000 mounts
+// in a namespace.
+const Limit = 30000
+
+// bwrapLimit is how many of them can be left to bwrap, which needs seconds for this many.
+const bwrapLimit = 1000
+
+// FitsBwrap reports whether bwrap alone can carry out ops.
+func FitsBwrap(ops []Op) bool {
+	words := 100 // for all but the mounts
+	for _, option := range BwrapOptions(ops, false) {
+		if words += 1 + len(option.Args); option.Input != nil {
+			words++
+		}
+	}
+	const mostWords = 9000 // bwrap refuses a longer command line
+	return words <= mostWords && tableReads(ops) <= bwrapLimit
+}
+
+// tableReads counts the operations after which bwrap reads its mount table.
+func tableReads(ops []Op) (count int) {
+	for _, op := range ops {
+		switch op.Kind {
+		case BindReadOnly, BindWritable, BindDevice, BindContent, BindProgram, RemountReadOnly:
+			count++
+		}
+	}
+	return count
+}
 
 // Fastest returns the executor that takes less time for ops. The tree builder costs one more start of paddock's
 // binary, so it pays only when bwrap would read its mount table many times.
 func Fastest(ops []Op) Executor {
 	const breakEven = 40
-	tableReads := 0
-	for _, op := range ops {
-		switch op.Kind {
-		case BindReadOnly, BindWritable, BindDevice, BindContent, BindProgram, RemountReadOnly:
-			tableReads++
-		}
-	}
-	if tableReads > breakEven {
+	if tableReads(ops) > breakEven || !FitsBwrap(ops) {
 		return TreeBuilder
 	}
 	return Bwrap

@@ -5,6 +5,8 @@
 // (bwrap_options.go). But bwrap reads its whole mount table after each bind mount, so its time grows with the square
 // of their number. For a long list, paddock's own tree builder makes the mounts first (tree.go), and bwrap binds the
 // finished tree as its root. bwrap always creates /proc and the sandbox's namespaces.
+//
+// The guards of a large project go to neither executor. They are added to the finished sandbox (postponed.go).
 package mount
 
 // Kind is what an Op does at its path.
@@ -42,4 +44,6 @@ type Op struct {
 	// Swappable says that another sandbox may be able to replace Source with a symlink, to get a secret mounted.
 	// Such a source is opened first, and bound by file descriptor.
 	Swappable bool
+	// Postponable marks a BindReadOnly or a BindContent whose mount point exists, and on which nothing else depends.
+	Postponable bool
 }

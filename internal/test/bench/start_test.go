@@ -171,3 +171,23 @@ func BenchmarkStartWithPersonalGrants(b *testing.B) {
 	b.ReportMetric(milliseconds(times[1]-times[0]), "added-ms")
 	b.ReportMetric(ratio(times[1], times[0]), "x-plain")
 }
+
+// BenchmarkStartInAMonorepo gives each workspace a src and a .env, which need a guard each.
+func BenchmarkStartInAMonorepo(b *testing.B) {
+	bed := testbed.New(b)
+	var jobs []func()
+	for _, count := range []int{0, 300, 3000} {
+		dir := fmt.Sprintf("~/project%d", count)
+		typicalProject(bed, dir)
+		bed.Write(dir+"/package.json", `{"workspaces": ["packages/*"]}`)
+		for i := range count {
+			bed.Write(fmt.Sprintf("%s/packages/%d/src/index.js", dir, i), "")
+			bed.Write(fmt.Sprintf("%s/packages/%d/.env", dir, i), "A=1")
+		}
+		jobs = append(jobs, startJob(b, bed, "paddock", runTrue("--domain=example.test")...))
+	}
+	times := medians(15, jobs...)
+	b.ReportMetric(milliseconds(times[1]), "300-ms")
+	b.ReportMetric(ratio(times[1], times[0]), "300-x-small")
+	b.ReportMetric(ratio(times[2]-times[0], times[1]-times[0]), "x-share")
+}

@@ -30,7 +30,9 @@ func eachBuilder(t *testing.T, test func(t *testing.T, bed *testbed.Bed)) {
 func addWorkspaces(bed *testbed.Bed, count int) {
 	bed.Write("package.json", `{"workspaces": ["packages/*"]}`)
 	for i := range count {
-		bed.Write(fmt.Sprintf("packages/%d/.env", i), "text")
+		for _, name := range []string{".env", ".env.local", "src/index.js", ".vscode/settings.json"} {
+			bed.Write(fmt.Sprintf("packages/%d/%s", i, name), "text")
+		}
 	}
 }
 
@@ -99,23 +101,50 @@ func TestAFailureOfTheTreeBuilderEndsTheRun(t *testing.T) {
 	})
 }
 
+func TestAMonorepoOfTwoThousandWorkspaces(t *testing.T) {
+	bed := testbed.New(t)
+	spy := bed.SpyOnBwrap()
+	addWorkspaces(bed, 2000)
+	const look = `ls -d packages/*/.env* | wc -l; cat packages/*/.env* | wc -c; find packages -mindepth 2 -writable | wc -l`
+	bed.Sh(look).Prints("4000\n16000\n12000\n")
+	bed.Sandboxed(look).OK().Prints("4000\n0\n0\n")
+	spy.Want("b")
+	bed.AddManyMounts()
+	bed.Sandboxed(look).OK().Prints("4000\n0\n0\n")
+	spy.Want("pt")
+}
+
+func TestPostponedGuardsHoldLikeOthers(t *testing.T) {
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		addWorkspaces(bed, 10)
+		bed.Write("packages/3/.npmrc", "fund=false\n//registry.example/:_authToken=0123456789abcdef\n")
+		bed.Sh("umask 077; paddock run --verbose -- cat packages/3/.npmrc").OK().Shows("fund=false").Lacks("0123456789abcdef").Says("more to the finished sandbox")
+		refused(bed, nil, "grep -q text packages/7/.env", "mv packages/7 packages/moved", "rm packages/8/.env")
+		bed.Dir = bed.Path("packages/9/src")
+		bed.Write("paddock.toml", "")
+		refused(bed, nil, "touch index.js")
+	})
+}
+
 func TestOnlyTheTreeBuilderMakesMoreThanAThousandMounts(t *testing.T) {
 	bed := testbed.New(t)
 	spy := bed.SpyOnBwrap()
-	addWorkspaces(bed, 1100)
-	bed.Sandboxed("ls packages/*/.env | wc -l; cat packages/*/.env").OK().Prints("1100\n")
+	var grants []string
+	for i := range 1100 {
+		grants = append(grants, "--ro="+bed.Mkdir(fmt.Sprintf("~/data/%d", i)))
+	}
+	bed.Sandboxed("ls ~/data | wc -l", grants...).OK().Prints("1100\n")
 	spy.RefuseTrees()
 	bed.Sh("rm ~/.config/paddock/system.toml").OK()
-	bed.Sandboxed("true").Exits(125).Says("the limit is 1000, because paddock's tree builder does not work", "run in one repository")
-	addWorkspaces(bed, 5000)
-	bed.Sandboxed("true").Exits(125).Says("the limit is 5000", "run in one repository")
+	bed.Sandboxed("true", grants...).Exits(125).Says("too many for bwrap, because paddock's tree builder does not work", "run in one repository")
 	spy.Want("ptp")
 }
 
 func TestManyMountsOnATerminalAndUnderTheWholeRoot(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		spy := bed.SpyOnBwrap()
-		addWorkspaces(bed, 40)
+		addWorkspaces(bed, 8)
+		bed.AddManyMounts()
 		term := bed.Terminal(bed.Command("paddock", "run", "--", "tty"))
 		term.Expect("/dev/console")
 		term.Wait()
