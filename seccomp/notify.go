@@ -7,14 +7,12 @@ import (
 
 	elastic "github.com/elastic/go-seccomp-bpf"
 	"github.com/elastic/go-seccomp-bpf/arch"
-	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
 
 // Notifier is a preset whose refusals go to a listener, which must answer each as Decide says.
 // With no listener the kernel answers ENOSYS, so a refused call never runs.
 type Notifier struct {
-	// Filter also notifies of the watched calls.
 	Filter []unix.SockFilter
 
 	machine machine
@@ -23,39 +21,25 @@ type Notifier struct {
 	fixes   map[*action]string
 }
 
-// NewNotifier compiles options for this architecture. A watched call that it lacks is skipped.
-func NewNotifier(options Options, watched []string) (*Notifier, error) {
+// NewNotifier compiles options for this architecture.
+func NewNotifier(options Options) (*Notifier, error) {
 	m, err := findMachine(runtime.GOARCH, options.Preset)
 	if err != nil {
 		return nil, err
 	}
-	return newNotifier(m, options, watched)
+	return newNotifier(m, options)
 }
 
-func newNotifier(m machine, options Options, watched []string) (*Notifier, error) {
-	// It has to be one program: of two, an errno from one would outrank a notification from the other.
+func newNotifier(m machine, options Options) (*Notifier, error) {
 	preset, err := compile(m, options, func(unix.Errno) elastic.Action { return unix.SECCOMP_RET_USER_NOTIF })
 	if err != nil {
 		return nil, fmt.Errorf("compile seccomp preset %s: %w", options.Preset, err)
-	}
-	var tests []bpf.Instruction
-	for _, name := range watched {
-		if number, exists := m.native.SyscallNames[name]; exists {
-			tests = append(tests,
-				bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(number), SkipFalse: 1},
-				bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF})
-		}
 	}
 	n := &Notifier{machine: m, options: options, fixes: map[*action]string{}, actions: map[*arch.Info][]action{m.native: actionsFor(m.native, options)}}
 	if options.Preset == None {
 		n.actions[m.compat] = actionsFor(m.compat, options)
 	}
-	n.Filter, err = encode(slices.Concat([]bpf.Instruction{
-		bpf.LoadAbsolute{Off: archOffset, Size: 4},
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(m.native.ID), SkipTrue: 1},
-		bpf.Jump{Skip: uint32(len(tests) + 1)},
-		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
-	}, tests, preset))
+	n.Filter, err = encode(preset)
 	return n, err
 }
 

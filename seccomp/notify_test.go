@@ -1,6 +1,7 @@
 package seccomp
 
 import (
+	"runtime"
 	"testing"
 
 	elastic "github.com/elastic/go-seccomp-bpf"
@@ -12,12 +13,16 @@ import (
 // TestNotifierRefusesWhatThePresetDoes plays the kernel and the listener together against the plain filter.
 func TestNotifierRefusesWhatThePresetDoes(t *testing.T) {
 	eachFilter(t, func(t *testing.T, plain filter) {
-		notifier, err := newNotifier(plain.machine, plain.Options, []string{"openat", "ioctl", "no-such-call"})
+		notifier, err := newNotifier(plain.machine, plain.Options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		stopping, err := StopAt(notifier.Filter, []string{"openat", "ioctl", "no-such-call"})
 		if err != nil {
 			t.Fatal(err)
 		}
 		var program []bpf.Instruction
-		for _, raw := range notifier.Filter {
+		for _, raw := range stopping {
 			program = append(program, bpf.RawInstruction{Op: raw.Code, Jt: raw.Jt, Jf: raw.Jf, K: raw.K}.Disassemble())
 		}
 		notifying := plain
@@ -26,7 +31,9 @@ func TestNotifierRefusesWhatThePresetDoes(t *testing.T) {
 		}
 		check := func(id arch.AuditArch, number uint32, args [6]uint64) {
 			got := notifying.run(id, number, args)
-			if got == unix.SECCOMP_RET_USER_NOTIF {
+			if got == unix.SECCOMP_RET_TRACE {
+				got = elastic.ActionAllow
+			} else if got == unix.SECCOMP_RET_USER_NOTIF {
 				got = elastic.ActionAllow
 				if decision := notifier.Decide(uint32(id), number, args); decision.UnlessDirectory {
 					got = unix.SECCOMP_RET_USER_NOTIF
@@ -49,7 +56,8 @@ func TestNotifierRefusesWhatThePresetDoes(t *testing.T) {
 				}
 			}
 		}
-		if got := notifying.run(plain.native.ID, uint32(plain.native.SyscallNames["openat"]), [6]uint64{}); got != unix.SECCOMP_RET_USER_NOTIF {
+		here, _ := findMachine(runtime.GOARCH, None)
+		if got := notifying.run(plain.native.ID, uint32(plain.native.SyscallNames["openat"]), [6]uint64{}); plain.native == here.native && got != unix.SECCOMP_RET_TRACE {
 			t.Errorf("a watched call gets %#x", got)
 		}
 	})

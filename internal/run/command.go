@@ -26,9 +26,9 @@ func (s *supervisor) command() (pid1.Command, error) {
 		command.Search = append(command.Search, filepath.Join(dir, command.Args[0]))
 	}
 	filter, listener, err := s.filter()
-	if err == nil && s.watchesConnect() {
+	if calls := s.watchedCalls(); err == nil && len(calls) > 0 {
 		var watch []unix.SockFilter
-		watch, filter, err = seccomp.WatchConnect(filter)
+		watch, filter, err = seccomp.Watch(filter, calls)
 		filter, listener, command.WatchLength = slices.Concat(watch, filter), pid1.OptionalListener, len(watch)
 	}
 	for _, instruction := range filter {

@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"paddock/internal/launch/rootuser"
 	"paddock/internal/ui"
@@ -34,8 +35,8 @@ func (s *supervisor) startListening(listener *os.File) error {
 
 func (s *supervisor) serveListener(listener, done *os.File) error {
 	if s.tracer != nil {
-		if err := s.tracer.Serve(listener, done, s.sandbox.Pid1().PID()); err != nil {
-			return ui.Hint(fmt.Errorf("cannot trace: %w", err), "--trace needs Linux 5.6 or later")
+		if err := seccomp.Serve(listener, done, s.tracer.Answer); err != nil {
+			return cannotTrace(err)
 		}
 	} else if err := seccomp.Serve(listener, done, s.answerCall); err != nil {
 		return ui.Hint(fmt.Errorf("cannot check the modes that root sets: %w", err), "run paddock as an ordinary user")
@@ -43,9 +44,24 @@ func (s *supervisor) serveListener(listener, done *os.File) error {
 	return nil
 }
 
+// watchedCalls are those that the supervisor hears of before the kernel carries them out.
+func (s *supervisor) watchedCalls() (calls []string) {
+	if s.watchesConnect() {
+		calls = append(calls, "connect")
+	}
+	if s.stage != nil && s.tracer == nil { // the tracer stops these calls itself
+		calls = append(calls, renameCalls()...)
+	}
+	return calls
+}
+
 func (s *supervisor) answerCall(call seccomp.Call) seccomp.Response {
 	if call.Name == "connect" {
 		return s.beforeConnect(call)
+	}
+	if slices.Contains(renameCalls(), call.Name) {
+		s.beforeRename(call)
+		return seccomp.Response{Continue: true}
 	}
 	return rootuser.ChmodDirectory(call)
 }

@@ -6,10 +6,14 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"paddock/internal/run/review"
 	"paddock/internal/ui"
+	"paddock/sandbox"
 	"paddock/scanner"
 	"paddock/scanner/secrets"
+	"paddock/seccomp"
 )
 
 // checkOverlays fails where --review cannot work.
@@ -27,6 +31,30 @@ func checkOverlays(bwrap scanner.Bwrap) error {
 
 func (r *Run) beginStaging() error {
 	return r.stage.Begin(secrets.MaskCommand(r.Plan.Policy.Command), r.Plan.StagedLater)
+}
+
+func renameCalls() []string { return []string{"rename", "renameat", "renameat2"} }
+
+// beforeRename lets a command under --review rename one of the project's directories.
+func (s *supervisor) beforeRename(call seccomp.Call) {
+	if s.stage == nil {
+		return
+	}
+	prepare := func(dir int32, address uint64) {
+		caller := seccomp.Thread(call.PID)
+		review.PrepareRename(s.sandbox.Pid1().PID(), caller.Absolute(caller.ReadString(address), dir), func(dir string) bool {
+			return s.Plan.At(dir).Kind == sandbox.Staged
+		})
+	}
+	switch args := call.Args; call.Name {
+	case "rename":
+		prepare(unix.AT_FDCWD, args[0])
+	case "renameat", "renameat2":
+		prepare(int32(args[0]), args[1])
+		if call.Name == "renameat2" && args[4]&unix.RENAME_EXCHANGE != 0 {
+			prepare(int32(args[2]), args[3])
+		}
+	}
 }
 
 // finishStaging records what the command wrote, and offers it to the user. It returns the run's error, or its own.

@@ -42,6 +42,7 @@ type supervisor struct {
 	work, privateHome *kept.Source
 
 	stopListening    func()
+	finishTracing    func()
 	stopServingAgent func()
 	outcome          Outcome
 	exposed          []string           // guarded paths that the command may have written while their guards were off
@@ -133,6 +134,9 @@ func (s *supervisor) startCommand() error {
 	if network.Wait(); networkErr != nil || err != nil {
 		return cmp.Or(networkErr, err)
 	}
+	if err := s.startTracing(); err != nil {
+		return err
+	}
 	command.Foreground = s.job != nil && s.job.StartInForeground()
 	return s.sandbox.Exec(command)
 }
@@ -146,6 +150,9 @@ func (s *supervisor) stop(ctx context.Context) {
 	}
 	if s.stopServingAgent != nil {
 		s.stopServingAgent()
+	}
+	if s.finishTracing != nil {
+		s.finishTracing()
 	}
 	if s.stopListening != nil {
 		s.stopListening()

@@ -25,3 +25,19 @@ func (r *Run) reportTrace(record *trace.Record) {
 		ui.Say("the trace is in %s; `paddock add --from-trace` proposes grants for paddock.toml", trace.Tilde(path, home))
 	}
 }
+
+// startTracing comes last before the command starts.
+func (s *supervisor) startTracing() (err error) {
+	if s.tracer == nil {
+		return nil
+	}
+	if s.finishTracing, err = s.tracer.Follow(s.sandbox.Pid1().PID(), s.beforeRename); err != nil {
+		return cannotTrace(err)
+	}
+	return nil
+}
+
+func cannotTrace(err error) error {
+	return ui.Hint(fmt.Errorf("cannot trace: %w", err),
+		"--trace needs Linux 5.6 or later and ptrace, which `strace -f` takes for itself, and kernel.yama.ptrace_scope=3 forbids")
+}

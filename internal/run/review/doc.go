@@ -3,7 +3,8 @@
 //
 // A [Stage] (stage.go) is the directory in which that work is held:
 //
-//  1. Before the run, [Stage.Begin] creates the overlay's directories (layers.go).
+//  1. Before the run, [Stage.Begin] creates the overlay's directories (layers.go), and lists the project (listing.go).
+//     During the run, [PrepareRename] helps the command to rename directories (rename.go).
 //  2. After the run, [Stage.Seal] compares the upper layer with the project, and stores the changes as a tree (scan.go).
 //  3. [Stage.Report] lists the changes (report.go) and marks the dangerous ones (warnings.go). print.go and diff.go
 //     show them.

@@ -36,6 +36,7 @@ type scanner struct {
 	*Stage
 	modes   map[uint64]uint32 // by inode, the modes that makeReadable replaced
 	journal *os.File
+	existed map[string]bool // the paths that the project had before the run
 }
 
 // position is what a path inherits from the directories above it.
@@ -47,7 +48,11 @@ type position struct {
 }
 
 func (s *Stage) scan() (*node, error) {
-	scan := scanner{Stage: s, modes: map[uint64]uint32{}}
+	existed, err := s.readListing()
+	if err != nil {
+		return nil, err
+	}
+	scan := scanner{Stage: s, modes: map[uint64]uint32{}, existed: existed}
 	if err := scan.openJournal(); err != nil {
 		return nil, err
 	}
@@ -74,7 +79,7 @@ func (s *scanner) compare(original, staged dirEntry, at position) (*node, error)
 		// Adding an entry changes a directory's ctime and mtime. Renaming it, or a chmod, changes only its ctime.
 		touched = touched && n.Old.Changed != n.Old.Modified
 	}
-	n.UserChanged = n.Old.exists() && (touched || at.moved)
+	n.UserChanged = n.Old.exists() && (touched || at.moved) || !n.Old.exists() && s.existed[at.path]
 	if n.New.isSymlink() {
 		target, err := staged.readlink()
 		if err != nil {

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,7 @@ const formatVersion = 1
 const (
 	runFile      = "run.json"     // a runInfo; written last and removed first, so a stage without it is incomplete
 	changesFile  = "changes.json" // the tree of nodes, written by Seal
+	listingFile  = "listing"      // the paths that the project had before the run
 	modesFile    = "modes"        // the modes that makeReadable replaced
 	applyingFile = "applying"     // exists once an apply has begun to write
 	upperDir     = "upper"        // overlayfs's upperdir; an inner layer has a number after the name
@@ -118,7 +120,7 @@ func (s *Stage) Begin(command []string, later project.Later) error {
 		return errBusy()
 	}
 	s.run = runInfo{formatVersion, s.root, command, time.Now(), later, s.run.Inner, map[int]stamp{}, ".paddock-" + rand.Text()}
-	err := s.makeLayers()
+	err := cmp.Or(s.makeLayers(), s.listProject())
 	if err == nil {
 		err = s.write(runFile, s.run)
 	}

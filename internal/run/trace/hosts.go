@@ -20,11 +20,11 @@ import (
 // noteConnect looks at a connect(2), whose struct sockaddr is at address in the caller's memory.
 func (t *Tracer) noteConnect(caller process, address, size uint64) {
 	raw := make([]byte, unix.SizeofSockaddrUnix)
-	caller.readMemory(address, raw[:max(1, min(size, unix.SizeofSockaddrUnix))])
+	caller.ReadMemory(address, raw[:max(1, min(size, unix.SizeofSockaddrUnix))])
 	var ip netip.Addr
 	switch binary.NativeEndian.Uint16(raw) {
 	case unix.AF_UNIX:
-		if path := caller.absolute(unix.ByteSliceToString(raw[2:]), unix.AT_FDCWD); path != "" {
+		if path := caller.Absolute(unix.ByteSliceToString(raw[2:]), unix.AT_FDCWD); path != "" {
 			t.paths.observe(attempt{path: path, use: reads, caller: caller})
 		}
 		return

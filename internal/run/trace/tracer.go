@@ -2,10 +2,8 @@ package trace
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -43,48 +41,54 @@ func New(plan *sandbox.Plan) *Tracer {
 	}
 }
 
-// Filter returns the run's seccomp filter, extended to notify the Tracer of path calls and of connect.
+// Filter returns the run's seccomp filter. It passes each call that it refuses to Answer, and stops each other path call
+// and connect for Follow.
 func (t *Tracer) Filter(options seccomp.Options) (filter []unix.SockFilter, err error) {
-	if t.notifier, err = seccomp.NewNotifier(options, append(slices.Sorted(maps.Keys(t.calls)), "connect")); err != nil {
+	if t.notifier, err = seccomp.NewNotifier(options); err != nil {
 		return nil, err
 	}
-	return t.notifier.Filter, nil
+	return seccomp.StopAt(t.notifier.Filter, append(slices.Sorted(maps.Keys(t.calls)), "connect"))
 }
 
-// Serve answers the listener until done is readable. initPID is the sandbox's pid 1.
-func (t *Tracer) Serve(listener, done *os.File, initPID int) error {
-	root, err := unix.Open(fmt.Sprintf("/proc/%d/root", initPID), unix.O_PATH|unix.O_CLOEXEC, 0)
+// Follow observes the command that the sandbox's pid 1 is about to start, and also shows each stopped call to next.
+// Once the sandbox has ended, the caller must call finish.
+func (t *Tracer) Follow(initPID int, next func(seccomp.Call)) (finish func(), err error) {
+	if t.paths.root, err = unix.Open(fmt.Sprintf("/proc/%d/root", initPID), unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+		return nil, err
+	}
+	t.initPID = initPID
+	done, err := seccomp.Follow(initPID, func(call seccomp.Call) {
+		t.observe(call)
+		next(call)
+	})
 	if err != nil {
-		return ignoreGone(err)
+		unix.Close(t.paths.root)
+		return nil, err
 	}
-	defer unix.Close(root)
-	t.paths.root, t.initPID = root, initPID
-	return seccomp.Serve(listener, done, t.answer)
+	return func() {
+		<-done
+		unix.Close(t.paths.root)
+	}, nil
 }
 
-func ignoreGone(err error) error {
-	if errors.Is(err, unix.ENOENT) {
-		return nil
-	}
-	return err
-}
-
-func (t *Tracer) answer(call seccomp.Call) seccomp.Response {
-	caller := process(call.PID)
+// Answer refuses a call as the preset would have, and records it.
+func (t *Tracer) Answer(call seccomp.Call) seccomp.Response {
 	outcome := t.notifier.Decide(call.Architecture, call.Number, call.Args)
 	if outcome.UnlessDirectory {
 		if response := rootuser.ChmodDirectory(call); response.Errno != outcome.Errno {
 			return response
 		}
 	}
-	if outcome.Errno != 0 {
-		t.noteCall(outcome, caller)
-		return seccomp.Response{Errno: outcome.Errno}
-	}
-	if outcome.Call == "connect" {
+	t.noteCall(outcome, process{seccomp.Thread(call.PID)})
+	return seccomp.Response{Errno: outcome.Errno}
+}
+
+func (t *Tracer) observe(call seccomp.Call) {
+	caller := process{seccomp.Thread(call.PID)}
+	if call.Name == "connect" {
 		t.noteConnect(caller, call.Args[1], call.Args[2])
 	}
-	for _, argument := range t.calls[outcome.Call] {
+	for _, argument := range t.calls[call.Name] {
 		dir, use := int32(unix.AT_FDCWD), argument.use
 		if argument.at {
 			dir = int32(call.Args[argument.index-1])
@@ -93,13 +97,12 @@ func (t *Tracer) answer(call seccomp.Call) seccomp.Response {
 		case opens:
 			use = useOfOpen(next)
 		case opensHow:
-			use = useOfOpen(caller.readUint64(next))
+			use = useOfOpen(caller.ReadUint64(next))
 		}
-		if path := caller.absolute(caller.readString(call.Args[argument.index]), dir); path != "" {
+		if path := caller.Absolute(caller.ReadString(call.Args[argument.index]), dir); path != "" {
 			t.paths.observe(attempt{path, use, argument.noFollow, caller})
 		}
 	}
-	return seccomp.Response{Continue: true}
 }
 
 func (t *Tracer) noteCall(outcome seccomp.Decision, caller process) {

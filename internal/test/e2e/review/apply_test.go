@@ -34,6 +34,8 @@ func TestWhatTheUserChangedMeanwhileIsNeverLost(t *testing.T) {
 	cases := []struct{ edit, conflict, holds string }{
 		{"echo own > edited", "edited", "grep own edited"},
 		{"echo own > new && mv new edited", "edited", "grep own edited"},
+		{"rm edited", "edited", "test ! -e edited"},
+		{"rm -r dir", "dir", "test ! -e dir"},
 		{"chmod 600 edited", "edited", "grep old edited"},
 		{"echo own > added", "added", "grep own added"},
 		{"echo own > removed", "removed", "grep own removed"},

@@ -43,7 +43,7 @@ func TestRandomOperationsGiveTheSameTreeAsWithNoSandbox(t *testing.T) {
 				stageElsewhere(t, bed)
 			}
 			random := rand.New(rand.NewPCG(seed, uint64(bed.UID)))
-			// Never both: mv copies a directory of the project, which breaks the hard links to its files.
+			// Never both: a file that is staged loses its hard links in the project.
 			extra := []string{"ln -T A B", "mv -T A B"}[seed%2]
 			script := randomScript(random, 40, append([]string{extra, extra, extra}, changing...)) + "echo done > done\n"
 			if seed%4 < 2 {
@@ -117,5 +117,26 @@ func TestInstallAndUpgradeFromTheRegistryGiveTheSameTreeAsWithNoSandbox(t *testi
 			wantTree(t, packages, snapshot(t, plain), bed.Project)
 		}
 		bed.Sh(`node -p 'require("express/package.json").version' && node_modules/.bin/semver 1.0.0`).Prints("5.1.0\n1.0.0\n")
+	})
+}
+
+func TestADirectoryOfTheProjectCanBeRenamed(t *testing.T) {
+	testbed.Need(t, "python3")
+	// mv would hide a failure by copying.
+	const rename = `rename() { /usr/bin/python3 -c 'import os, sys; os.rename(*sys.argv[1:])' "$@"; }; `
+	const prepare = `set -e; mkdir -p old/sealed/deep old/empty other/in vacant; echo a > old/a; echo b > old/sealed/deep/b; echo c > other/in/c
+		ln -s a old/link; ln -s other via; mkfifo old/pipe; chmod 555 old/sealed; chmod 750 old; touch -d @1000 old/empty`
+	const script = rename + `set -e; mkdir old/made; echo new > old/made/f; rename old/ new; rename new newer
+		test $(stat -c %Y newer/empty) = 1000; rename via/in vacant; rename other newer 2>/dev/null || cd other; rename ../newer/sealed ../newer/opened`
+	each(t, func(t *testing.T, bed *testbed.Bed) {
+		wantSameAsPlain(t, bed, "renamed", prepare, script)
+
+		bed.Dir = bed.Mkdir("~/guarded")
+		bed.Sh("mkdir -p plain app/a app/config; echo text > app/a/f; echo SECRET=1 > app/config/.env").OK()
+		before := snapshot(t, bed.Dir)
+		bed.Sandboxed(rename+"rename app moved; cat */config/.env */a/f; ls -A", "--review").Prints("text\napp\nplain\n").Says("cross-device", "changed nothing")
+		wantTree(t, "a refused rename", before, bed.Dir)
+		bed.Sandboxed(rename+"rename plain moved", "--review", "--trace").OK().Says("moved")
+		bed.Sh(rename + "rename app moved").OK()
 	})
 }

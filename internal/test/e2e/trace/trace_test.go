@@ -164,3 +164,42 @@ func TestRefusedNameIsProposed(t *testing.T) {
 	bed.Paddock("add", "--from-trace", "--yes").OK()
 	bed.Sandboxed("true", "--dry-run").OK().Shows("network: allow api.example.test\n")
 }
+
+func TestSignalsInterruptNoTracedCall(t *testing.T) {
+	testbed.Need(t, "python3")
+	// Python's handlers lack SA_RESTART, and ctypes does not try again. The loop ends by a count, and not by the time.
+	const storm = `
+import ctypes, signal
+libc, caught, failed = ctypes.CDLL(None), [], 0
+def rearm(*_):
+    caught.append(1)
+    signal.setitimer(signal.ITIMER_REAL, 0.0002)
+signal.signal(signal.SIGALRM, rearm)
+rearm()
+while len(caught) < 500:
+    failed += libc.access(b"/usr", 0) != 0
+signal.signal(signal.SIGALRM, signal.SIG_IGN)
+print(failed)`
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		bed.Paddock("run", "--trace", "--", "/usr/bin/python3", "-c", storm).OK().Prints("0\n")
+	})
+}
+
+func TestTracedProcessesStopContinueAndDieAsUsual(t *testing.T) {
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		bed.Write("~/notes", "text")
+		bed.Sh("echo 'kill -STOP 1; sleep 300 & cat ~/notes; kill -TERM $$' > plain; chmod +x plain").OK()
+		bed.Paddock("run", "--trace", "--", "./plain").Exits(143).Says("notes  read  by cat")
+		bed.Paddock("run", "--trace", "--", "./absent").Exits(127)
+
+		term := bed.Shell()
+		term.Type(`paddock run --trace -- sh -c 'echo re"ady"; read -r line; echo "got $line"'` + "\n")
+		term.Expect("ready")
+		term.Type("\x1a")
+		term.Expect("Stopped")
+		term.Type("fg; echo code=$?\n")
+		term.Type("two\n")
+		term.Expect("got two")
+		term.Expect("code=0")
+	})
+}
