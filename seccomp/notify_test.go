@@ -31,9 +31,10 @@ func TestNotifierRefusesWhatThePresetDoes(t *testing.T) {
 		}
 		check := func(id arch.AuditArch, number uint32, args [6]uint64) {
 			got := notifying.run(id, number, args)
-			if got == unix.SECCOMP_RET_TRACE {
+			switch got {
+			case unix.SECCOMP_RET_TRACE:
 				got = elastic.ActionAllow
-			} else if got == unix.SECCOMP_RET_USER_NOTIF {
+			case unix.SECCOMP_RET_USER_NOTIF:
 				got = elastic.ActionAllow
 				if decision := notifier.Decide(uint32(id), number, args); decision.UnlessDirectory {
 					got = unix.SECCOMP_RET_USER_NOTIF

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"paddock/internal/fspath"
@@ -86,11 +87,13 @@ func describeSystem(plan *sandbox.Plan, mounts []sandbox.Mount, progress Progres
 }
 
 // isRecorded reports whether a mount belongs in the lock. Ordinary work changes the others: the project's own files,
-// git's data, the symlinks that lead to the current directory, and the sockets of a desktop session.
+// git's data, the symlinks that lead to the current directory, the sockets of a desktop session, the state of
+// the processors, and the description of whichever terminal is in use.
 func isRecorded(plan *sandbox.Plan, m sandbox.Mount) bool {
 	isRepository := m.Origin == profiles.Core && filepath.Ext(m.Path) == ".git"
 	isModule := m.Origin.Kind == profiles.ModuleLayer
-	return m.Kind != sandbox.Symlink && !isRepository && !isModule && !fspath.Within(m.Path, plan.Policy.Project)
+	isState := m.Origin.Builtin() && (fspath.Within(m.Path, "/sys") || strings.Contains(m.Path, "terminfo"))
+	return m.Kind != sandbox.Symlink && !isState && !isRepository && !isModule && !fspath.Within(m.Path, plan.Policy.Project)
 }
 
 func mountLine(m sandbox.Mount) string { return fmt.Sprintf("%s %s", m.Kind, jsonSafe(m.Path)) }

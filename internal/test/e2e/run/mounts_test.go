@@ -121,7 +121,7 @@ func TestPostponedGuardsHoldLikeOthers(t *testing.T) {
 		bed.Sh("umask 077; paddock run --verbose -- cat packages/3/.npmrc").OK().Shows("fund=false").Lacks("0123456789abcdef").Says("more to the finished sandbox")
 		refused(bed, nil, "grep -q text packages/7/.env", "mv packages/7 packages/moved", "rm packages/8/.env")
 		bed.Dir = bed.Path("packages/9/src")
-		bed.Write("paddock.toml", "")
+		bed.Write(".git/HEAD", "ref: refs/heads/main\n")
 		refused(bed, nil, "touch index.js")
 	})
 }
