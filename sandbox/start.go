@@ -33,7 +33,6 @@ type Sandbox struct {
 	options     StartOptions
 	executor    mount.Executor
 	files       *stdio.Files
-	devices     []string // where the machine's device nodes are mounted
 	ops         []mount.Op
 	postponed   []mount.Op // those of ops that Ready carries out
 	retries     int
@@ -86,7 +85,6 @@ func (s *Sandbox) start() error {
 	if err := s.chooseExecutor(); err != nil {
 		return err
 	}
-	s.devices = mount.Devices(s.ops)
 	return s.startBwrap()
 }
 
@@ -182,11 +180,15 @@ func (s *Sandbox) HasTerminal() bool { return s.files.Terminal() != nil }
 
 // Exec has pid 1 start the command. The sandbox must be ready.
 func (s *Sandbox) Exec(command pid1.Command) error {
+	if os.Getuid() == 0 {
+		if err := mount.ProtectDevices(s.Pid1().PID(), mount.Devices(s.ops)); err != nil {
+			return ui.Hint(fmt.Errorf("cannot protect this machine's devices from root in the sandbox: %w", err), "run paddock as an ordinary user")
+		}
+	}
 	descriptors, err := s.files.Open(s.Pid1().PID())
 	if err != nil {
 		return err
 	}
-	command.Devices = s.devices
 	s.plan.git.enter(s.Pid1().PID())
 	s.checkouts = s.plan.git.noteCheckouts()
 	if err := s.Pid1().Start(command, descriptors); err != nil {

@@ -2,7 +2,6 @@
 package bwrap
 
 import (
-	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -60,11 +59,6 @@ func (s Sandbox) Command(mounts []Option) Command {
 			command.Argv = append(command.Argv, command.AddInput(*option.Input))
 		}
 		command.Argv = append(command.Argv, option.Args...)
-	}
-	if os.Getuid() == 0 {
-		for _, capability := range pid1.RootCapabilities() {
-			command.Argv = append(command.Argv, "--cap-add", capability)
-		}
 	}
 	command.Argv = append(command.Argv, "--", s.Pid1, pid1.Argument)
 	return command

@@ -33,11 +33,10 @@ type Instruction = syscall.SockFilter
 // Command is what pid 1 starts.
 type Command struct {
 	Mode
-	Args    []string
-	Env     []string
-	Search  []string      // the paths to try, if Args[0] is a bare name
-	Devices []string      // the mounts of device nodes that must be read-only if the command runs as root
-	Filter  []Instruction // the seccomp filter, if there is one
+	Args   []string
+	Env    []string
+	Search []string      // the paths to try, if Args[0] is a bare name
+	Filter []Instruction // the seccomp filter, if there is one
 
 	numbers []int32 // for each file descriptor that is sent along, its number in the command
 }
@@ -45,14 +44,14 @@ type Command struct {
 // commandHeader holds the lengths of a Command's slices. The environment is all that follows the others.
 type commandHeader struct {
 	Mode
-	args, search, devices, filter, numbers int
+	args, search, filter, numbers int
 }
 
 // encode keeps arguments byte for byte, which JSON would not.
 func (c Command) encode() ([]byte, error) {
-	header := commandHeader{c.Mode, len(c.Args), len(c.Search), len(c.Devices), len(c.Filter), len(c.numbers)}
+	header := commandHeader{c.Mode, len(c.Args), len(c.Search), len(c.Filter), len(c.numbers)}
 	data := slices.Concat(bytesOf([]commandHeader{header}), bytesOf(c.Filter), bytesOf(c.numbers))
-	for _, text := range slices.Concat(c.Args, c.Search, c.Devices, c.Env) {
+	for _, text := range slices.Concat(c.Args, c.Search, c.Env) {
 		if slices.Contains([]byte(text), 0) {
 			return nil, errors.New("an argument or a variable holds a NUL byte")
 		}
@@ -70,8 +69,7 @@ func decodeCommand(data []byte) Command {
 		texts, data = append(texts, string(data[:end])), data[end+1:]
 	}
 	command.Args, texts = texts[:header.args], texts[header.args:]
-	command.Search, texts = texts[:header.search], texts[header.search:]
-	command.Devices, command.Env = texts[:header.devices], texts[header.devices:]
+	command.Search, command.Env = texts[:header.search], texts[header.search:]
 	return command
 }
 

@@ -12,10 +12,6 @@ const (
 	seccompNewListener  = 1 << 3
 	seccompWaitKillable = 1 << 5
 
-	capSetPCap         = 8
-	capSysAdmin        = 21
-	capabilityVersion3 = 0x20080522
-
 	memfdCloseOnExec = 1
 	mayExecute       = 1
 	sigBlock         = 0

@@ -36,7 +36,7 @@ func init() {
 
 // run is pid 1's main function. When it exits, the kernel kills every process that is left in the sandbox.
 func run() {
-	if ownMountNamespace() != nil || send(ConnFD, message{kind: tellReady}) != nil || protectSelf() != nil {
+	if send(ConnFD, message{kind: tellReady}) != nil || protectSelf() != nil {
 		syscall.Exit(1)
 	}
 	request := serve(nil)

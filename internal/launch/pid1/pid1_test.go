@@ -36,9 +36,6 @@ func TestKernelConstants(t *testing.T) {
 		{seccompSpecAllow, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW},
 		{seccompNewListener, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER},
 		{seccompWaitKillable, unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV},
-		{capSetPCap, unix.CAP_SETPCAP},
-		{capSysAdmin, unix.CAP_SYS_ADMIN},
-		{capabilityVersion3, unix.LINUX_CAPABILITY_VERSION_3},
 		{memfdCloseOnExec, unix.MFD_CLOEXEC},
 		{mayExecute, unix.X_OK},
 		{sigBlock, unix.SIG_BLOCK},
@@ -55,9 +52,9 @@ func TestCommandArrivesByteForByte(t *testing.T) {
 		Mode:    Mode{Foreground: true, Listener: RequiredListener},
 		Args:    []string{"echo", "", "\xff\n"},
 		Search:  []string{"/bin/echo"},
-		numbers: []int32{0, 63}, Devices: []string{"/dev/null"},
-		Env:    []string{"A=", "B=" + string(slices.Repeat([]byte("b"), 3*readSize))},
-		Filter: []Instruction{{Code: 1, Jt: 2, Jf: 3, K: 4}, {K: 5}},
+		numbers: []int32{0, 63},
+		Env:     []string{"A=", "B=" + string(slices.Repeat([]byte("b"), 3*readSize))},
+		Filter:  []Instruction{{Code: 1, Jt: 2, Jf: 3, K: 4}, {K: 5}},
 	}
 	encoded, err := sent.encode()
 	if err != nil {

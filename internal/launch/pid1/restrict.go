@@ -6,14 +6,9 @@ import (
 	"unsafe"
 )
 
-// restrict drops capabilities and applies Landlock and seccomp on the calling thread, and so for every process
+// restrict applies Landlock and seccomp on the calling thread, and so for every process
 // that it forks. bwrap has already set no_new_privs.
 func restrict(command Command) error {
-	if syscall.Getuid() == 0 {
-		if err := protectDevices(command.Devices); err != nil {
-			return err
-		}
-	}
 	if command.BlockAbstractSockets && CanBlockAbstractSockets() {
 		if err := blockAbstractSockets(); err != nil {
 			return err

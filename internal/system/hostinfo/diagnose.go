@@ -95,7 +95,7 @@ func (m Machine) forbiddenNamespaces(bwrap string, exhausted bool) error {
 	case m.InContainer():
 		return m.forbiddenByContainer()
 	case m.AppArmorRestricts() && m.UID != 0:
-		return allowInAppArmor(bwrap)
+		return m.allowInAppArmor(bwrap)
 	case !m.Has("/proc/self/ns/user"):
 		return ui.Hint(errors.New("this kernel has no user namespaces"), "boot one that was built with CONFIG_USER_NS")
 	}
@@ -128,9 +128,17 @@ func (m Machine) setSysctl(cause error, name, value string) error {
 	return ui.Hint(cause, "%s: echo %s=%s | sudo tee -a /etc/sysctl.d/99-namespaces.conf && sudo sysctl --system", where, name, value)
 }
 
-// allowInAppArmor returns ErrAppArmor, with one command that writes and loads an AppArmor profile for this bwrap alone.
-func allowInAppArmor(bwrap string) error {
-	const file = "/etc/apparmor.d/paddock-bwrap"
-	profile := ui.Quote("abi <abi/4.0>,", fmt.Sprintf("profile paddock-bwrap %q flags=(unconfined) {", bwrap), "userns,", "}")
-	return ui.Hint(ErrAppArmor, `run: printf '%%s\n' %s | sudo tee %s && sudo apparmor_parser -r %[2]s`, profile, file)
+// allowInAppArmor returns ErrAppArmor, with one command that loads the profile which AppArmor's maintainers wrote for
+// bwrap. An unconfined profile would give every local program a way to capabilities in a user namespace.
+func (m Machine) allowInAppArmor(bwrap string) error {
+	const profile, usual = "/etc/apparmor.d/bwrap-userns-restrict", "/usr/bin/bwrap"
+	command := "sudo apparmor_parser -r " + profile
+	if !m.Has(profile) { // Ubuntu 24.04 has it among the extras
+		command = "sudo apt install apparmor-profiles && sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && " + command
+	}
+	err := ui.Hint(ErrAppArmor, "run: %s", command)
+	if bwrap != usual {
+		err = ui.Hint(err, "that profile covers only %s: put that first on PATH, or write %s in its place in the profile and load it again", usual, ui.Quote(bwrap))
+	}
+	return err
 }

@@ -2,13 +2,11 @@ package hostinfo_test
 
 import (
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"paddock/internal/system/hostinfo"
 	"paddock/internal/test/hosttest"
-	"paddock/internal/ui"
 )
 
 type files = hosttest.Files
@@ -41,7 +39,7 @@ func TestDiagnoses(t *testing.T) {
 		want    string
 	}{
 		"AppArmor, uid map":     {1000, []files{linux, ubuntu}, uidMap, "apparmor_parser -r"},
-		"AppArmor, loopback":    {1000, []files{linux, ubuntu}, loopback, `"/usr/bin/bwrap" flags=(unconfined)`},
+		"AppArmor, loopback":    {1000, []files{linux, ubuntu}, loopback, "bwrap-userns-restrict"},
 		"AppArmor spares root":  {0, []files{linux, ubuntu}, noPermission, "outside any chroot"},
 		"a sysctl comes first":  {1000, []files{linux, ubuntu, maxZero}, noSpace, "echo user.max_user_namespaces=15000 | sudo tee"},
 		"no network namespaces": {1000, []files{linux, {"/proc/sys/user/max_net_namespaces": "0"}}, noSpace, "user.max_net_namespaces=15000"},
@@ -69,20 +67,12 @@ func TestDiagnoses(t *testing.T) {
 	}
 }
 
-func TestAppArmorFixIsOneShellCommand(t *testing.T) {
-	err := hosttest.New(t, 1000, linux, ubuntu).Diagnose("/opt/it's here/bwrap", uidMap)
-	const sudo = `sudo() { echo "$*"; [ "$1" != tee ] || cat; }; `
-	out, err := exec.Command("sh", "-c", sudo+strings.TrimPrefix(ui.Hints(err)[0], "run: ")).CombinedOutput()
-	const want = `tee /etc/apparmor.d/paddock-bwrap
-abi <abi/4.0>,
-profile paddock-bwrap "/opt/it's here/bwrap" flags=(unconfined) {
-userns,
-}
-apparmor_parser -r /etc/apparmor.d/paddock-bwrap
-`
-	if err != nil || string(out) != want {
-		t.Errorf("%v:\n%s", err, out)
-	}
+func TestAppArmorFixLoadsTheMaintainersProfile(t *testing.T) {
+	const load = "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+	lacking, shipped := hosttest.New(t, 1000, linux, ubuntu), hosttest.New(t, 1000, linux, ubuntu, files{"/etc/apparmor.d/bwrap-userns-restrict": ""})
+	hosttest.Says(t, lacking.Diagnose("/usr/bin/bwrap", uidMap), "run: sudo apt install apparmor-profiles && sudo cp ", load)
+	hosttest.Says(t, shipped.Diagnose("/usr/bin/bwrap", uidMap), "run: "+load)
+	hosttest.Says(t, shipped.Diagnose("/opt/bwrap", uidMap), "covers only /usr/bin/bwrap", "/opt/bwrap")
 }
 
 func TestSetuidBwrapIsRefusedButForRoot(t *testing.T) {

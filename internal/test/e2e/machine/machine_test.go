@@ -133,7 +133,7 @@ func TestAppArmorRestriction(t *testing.T) {
 	}
 	ubuntu := bareRoot() + " --ro-bind " + bed.Root + "/kernel /proc/sys/kernel"
 	path := fakeBwrap(bed, `[ $# = 1 ] || { echo "bwrap: setting up uid map: Permission denied" >&2; exit 1; }`)
-	diagnosed(bed, ubuntu, "AppArmor forbids", `profile paddock-bwrap "`+path+`"`, "sudo apparmor_parser -r")
+	diagnosed(bed, ubuntu, "AppArmor forbids", "bwrap-userns-restrict", path, "sudo apparmor_parser -r")
 }
 
 func TestUnusableBwrap(t *testing.T) {
