@@ -162,21 +162,31 @@ _paddock_place() {
 		--help 'paddock man' '' 'show help'
 	) ;;
 	'paddock mcp') argument='<text>' after_argument='paddock mcp' known=(
-		approve 'paddock mcp approve' '' 'let a waiting call run, once'
+		approvals 'paddock mcp approvals' '' 'list the tools that you have approved for an hour or always'
+		approve 'paddock mcp approve' '' 'let a waiting call run, and perhaps later calls to its tool'
 		demo 'paddock mcp demo' '' 'show one allowed, one denied and one waiting call, with the approval page up'
 		init 'paddock mcp init' '' 'write a starter policy, or draft one from a server'\''s tools'
 		install 'paddock mcp install' '' 'make MCP clients start their servers through paddock'
+		login 'paddock mcp login' '' 'sign in to a remote server, in your browser'
+		logout 'paddock mcp logout' '' 'delete the tokens of a remote server'
 		pending 'paddock mcp pending' '' 'list the calls that wait for approval, or show one in full'
 		pin 'paddock mcp pin' '' 'review the tools whose definitions have changed, and accept them'
 		reject 'paddock mcp reject' '' 'refuse a waiting call'
 		report 'paddock mcp report' '' 'sum up the audit by server, tool and decision'
-		run 'paddock mcp run' '' 'run an MCP server in a sandbox, behind a tool policy'
+		revoke 'paddock mcp revoke' '' 'end a standing approval, so that its tool waits for you again'
+		run 'paddock mcp run' '' 'run an MCP server in a sandbox, or connect to a remote one, behind a tool policy'
 		serve 'paddock mcp serve' '' 'serve the files of one directory over MCP, in a sandbox, behind a tool policy'
 		ui 'paddock mcp ui' '' 'open the approval page, and print its sign-in URL'
 		uninstall 'paddock mcp uninstall' '' 'undo `paddock mcp install`'
 		--help 'paddock mcp' '' 'show help'
 	) ;;
+	'paddock mcp approvals') argument='<text>' after_argument='paddock mcp approvals' known=(
+		--json 'paddock mcp approvals' '' 'print the report as JSON'
+		--help 'paddock mcp approvals' '' 'show help'
+	) ;;
 	'paddock mcp approve') argument='<text>' after_argument='paddock mcp approve' known=(
+		--hour 'paddock mcp approve' '' 'also approve this tool of this server for an hour'
+		--always 'paddock mcp approve' '' 'also approve it always, with a rule in the server'\''s policy'
 		--json 'paddock mcp approve' '' 'print the report as JSON'
 		--help 'paddock mcp approve' '' 'show help'
 	) ;;
@@ -245,6 +255,15 @@ _paddock_place() {
 		--timeout 'paddock mcp install' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124'
 		--help 'paddock mcp install' '' 'show help'
 	) ;;
+	'paddock mcp login') argument='<text>' after_argument='paddock mcp login' known=(
+		--url 'paddock mcp login' '<text>' 'the server is at URL'
+		--client-id 'paddock mcp login' '<text>' 'sign in as the OAuth app with this ID, whose secret is in $PADDOCK_CLIENT_SECRET'
+		--callback-port 'paddock mcp login' '<text>' 'that app redirects to http://127.0.0.1:PORT/callback'
+		--help 'paddock mcp login' '' 'show help'
+	) ;;
+	'paddock mcp logout') argument='<text>' after_argument='paddock mcp logout' known=(
+		--help 'paddock mcp logout' '' 'show help'
+	) ;;
 	'paddock mcp pending') argument='<text>' after_argument='paddock mcp pending' known=(
 		--json 'paddock mcp pending' '' 'print the report as JSON'
 		--help 'paddock mcp pending' '' 'show help'
@@ -267,6 +286,9 @@ _paddock_place() {
 		--json 'paddock mcp report' '' 'print the report as JSON'
 		--help 'paddock mcp report' '' 'show help'
 	) ;;
+	'paddock mcp revoke') argument='<text>' after_argument='paddock mcp revoke' known=(
+		--help 'paddock mcp revoke' '' 'show help'
+	) ;;
 	'paddock mcp run') argument='<programs>' after_argument='its arguments' known=(
 		--policy 'paddock mcp run' '<files>' 'judge calls by FILE, in TOML or YAML'
 		--name 'paddock mcp run' '<text>' 'call the server NAME in rules and in the audit'
@@ -276,6 +298,9 @@ _paddock_place() {
 		--gateway-tools 'paddock mcp run' '' 'add the tools gateway_status, list_pending, get_pending and list_audit'
 		--trace 'paddock mcp run' '' 'report each path, host and system call that the command was refused'
 		--dry-run 'paddock mcp run' '' 'check the policy, print both bwrap commands, and start nothing'
+		--url 'paddock mcp run' '<text>' 'connect to the remote server at URL'
+		--header 'paddock mcp run' '<text>' 'send it '\''NAME: VALUE'\'', with each ${VAR} taken from the environment'
+		--server-wait 'paddock mcp run' '<text>' 'fail a call about which it says nothing for TIME'
 		--profile 'paddock mcp run' '<profiles>' 'apply the profile NAME'
 		--dev 'paddock mcp run' '' 'let it read .env files, change src and commit; --dev=false says no'
 		--ask 'paddock mcp run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never'

@@ -117,15 +117,14 @@ func (i *inspector) connectAdmitted(t target, plainHTTP bool) (serverConn, error
 		return s.connect(t, plainHTTP)
 	}
 	conn, err := s.connectByRules(s.policy.only(t, Builtin), t, plainHTTP)
-	if origin, _ := i.admitted.originOf(t); isRefusal(err) && i.isPrivate(origin) {
+	if origin, _ := i.admitted.originOf(t); isRefusal(err) && s.isPrivate(origin) {
 		return s.connectByRules(s.policy.only(t, Tool), t, plainHTTP)
 	}
 	return conn, err
 }
 
 // isPrivate reports whether the rules let t be private, and it has no public address.
-func (i *inspector) isPrivate(t target) bool {
-	s := i.server
+func (s *Server) isPrivate(t target) bool {
 	if class, _ := s.policy.maxClass(t); class == public {
 		return false
 	}

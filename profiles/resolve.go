@@ -47,6 +47,8 @@ type Request struct {
 	Bare bool
 	// NoGrants leaves out the user's personal grants, as NoProject and BuiltinOnly do too.
 	NoGrants bool
+	// Inspect allows hosts whose requests the caller wants to see, as if flags had named them.
+	Inspect []netproxy.Inspection
 	// AsInstall treats the command as an install, whatever it is.
 	AsInstall bool
 	// GlobalGrants applies the grants that the user made for every project in spite of NoProject.
@@ -112,6 +114,10 @@ func Resolve(request Request) (*Policy, error) {
 	}
 	if err := m.apply(flags); err != nil {
 		return nil, err
+	}
+	for _, inspection := range request.Inspect {
+		m.Network.Mode = Entry[NetMode]{NetAllow, Core}
+		m.Network.allowAndInspect(inspection, Core)
 	}
 	if request.AsInstall {
 		m.Dev = Entry[bool]{}

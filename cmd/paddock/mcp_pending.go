@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/approval"
 	"paddock/internal/audit"
+	"paddock/internal/mcp/standing"
 	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )
@@ -48,15 +50,55 @@ func mcpPendingCommand() *cli.Command {
 func mcpApproveCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "approve",
-		Usage:       "let a waiting call run, once",
+		Usage:       "let a waiting call run, and perhaps later calls to its tool",
 		ArgsUsage:   "ID",
-		Description: "Example:\n  paddock mcp approve 3f9a61c07e",
-		Flags:       []cli.Flag{jsonFlag()},
-		Action: withQueue(1, func(c *cli.Context, queue *approval.Queue) error {
-			request, err := queue.Approve(c.Args().First(), inTerminal)
-			return reportDecision(c, request, err)
-		}),
+		Description: "Example:\n  paddock mcp approve 3f9a61c07e\n  paddock mcp approve 3f9a61c07e --hour",
+		Flags: []cli.Flag{
+			switchFlag("hour", "also approve this tool of this server for an hour"),
+			switchFlag("always", "also approve it always, with a rule in the server's policy"), jsonFlag(),
+		},
+		Action: withQueue(1, mcpApprove),
 	}
+}
+
+func mcpApprove(c *cli.Context, queue *approval.Queue) error {
+	store, err := standing.Open()
+	if err != nil {
+		return err
+	}
+	id, term := c.Args().First(), standing.Once
+	switch {
+	case c.Bool("hour") && c.Bool("always"):
+		return errors.New("give --hour or --always, not both")
+	case c.Bool("hour"):
+		term = standing.Hour
+	case c.Bool("always"):
+		if term, err = standing.Always, showRule(store, queue, id); err != nil {
+			return err
+		}
+	}
+	request, err := store.Approve(queue, id, term, inTerminal)
+	if err = reportDecision(c, request, err); err == nil && term != standing.Once {
+		ui.Say("later calls to %s run unasked; `paddock mcp approvals` shows how to end that", request.Tool)
+	}
+	return err
+}
+
+// showRule prints what --always is about to add to a policy.
+func showRule(store standing.Store, queue *approval.Queue, id string) error {
+	request, err := queue.Get(id)
+	if err != nil || request.State != approval.Pending {
+		return err
+	}
+	rule, err := store.Rule(request)
+	if err != nil {
+		return err
+	}
+	ui.Say("this goes into %s:", request.Context.Policy)
+	for line := range strings.SplitSeq(rule, "\n") {
+		ui.Line(os.Stderr, "  %s", line)
+	}
+	return nil
 }
 
 func mcpRejectCommand() *cli.Command {

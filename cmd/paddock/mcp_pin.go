@@ -54,7 +54,7 @@ func mcpPin(c *cli.Context) error {
 			return err
 		}
 	}
-	ui.Say("pinned; a client sees the tools again when it next lists them")
+	ui.Say("pinned; clients that are running are told that the tools are back")
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,17 +23,18 @@ import (
 	"paddock/internal/xdg"
 )
 
-func init() { register("mcp", mcpRunCommand, mcpRelayCommand) }
+func init() { register("mcp", mcpRunCommand, mcpRelayCommand, mcpBridgeCommand) }
 
 func mcpRunCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "run",
-		Usage:     "run an MCP server in a sandbox, behind a tool policy",
-		ArgsUsage: "-- SERVER [ARGUMENT...]",
+		Usage:     "run an MCP server in a sandbox, or connect to a remote one, behind a tool policy",
+		ArgsUsage: "-- SERVER [ARGUMENT...] | --url URL",
 		Description: "The server gets a private home and what the flags grant, and no project without --project.\n\n" +
 			"Example:\n  paddock mcp run --policy github.yaml --env GITHUB_PERSONAL_ACCESS_TOKEN --domain api.github.com" +
-			" -- npx -y @modelcontextprotocol/server-github",
-		Flags: append([]cli.Flag{
+			" -- npx -y @modelcontextprotocol/server-github\n" +
+			"  paddock mcp run --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${EXAMPLE_TOKEN}'",
+		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "policy", Usage: "judge calls by `FILE`, in TOML or YAML", TakesFile: true,
 				DefaultText: "$PADDOCK_POLICY, or policy.toml in the config directory"},
 			&cli.StringFlag{Name: "name", Usage: "call the server `NAME` in rules and in the audit", DefaultText: "from its command line"},
@@ -40,7 +42,8 @@ func mcpRunCommand() *cli.Command {
 			switchFlag("gateway-tools", "add the tools gateway_status, list_pending, get_pending and list_audit"),
 			traceFlag(),
 			switchFlag("dry-run", "check the policy, print both bwrap commands, and start nothing"),
-		}, policyFlags()...),
+			&cli.StringFlag{Name: "replaces", Hidden: true}, // what `mcp uninstall` puts back
+		}, remoteFlags(), policyFlags()),
 		Action: func(c *cli.Context) error {
 			if outside.Available() {
 				return runServerOutside()
@@ -73,7 +76,10 @@ func mcpRunConfig(c *cli.Context) (config gateway.Config, err error) {
 		Command: clientconfig.SplitCommand(c.Args().Slice(), "."), Name: c.String("name"), Settings: settingsFrom(c), GatewayTools: c.Bool("gateway-tools"),
 		Trace: c.Bool("trace"), Data: c.StringSlice("data"), Project: c.Bool("project"),
 	}
-	if !c.Args().Present() {
+	if err := readRemoteFlags(c, &config); err != nil {
+		return config, err
+	}
+	if !c.Args().Present() && config.Remote == nil {
 		return config, ui.Hint(errors.New("no server to run"), "name it after --, as in: paddock mcp run -- npx -y @modelcontextprotocol/server-memory")
 	}
 	if config.ConfirmWait, err = confirmWaitFrom(c); err != nil {
@@ -104,12 +110,17 @@ func confirmWaitFlag() cli.Flag {
 		Usage: "hold a call that needs approval for `TIME`, then tell the agent that it is pending"}
 }
 
-func confirmWaitFrom(c *cli.Context) (time.Duration, error) {
-	text := strings.ToLower(strings.ReplaceAll(c.String("confirm-wait"), " ", ""))
+// parseWait takes a bare number for seconds.
+func parseWait(text string) (time.Duration, error) {
+	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	wait, err := time.ParseDuration(text)
+	return time.ParseDuration(text)
+}
+
+func confirmWaitFrom(c *cli.Context) (time.Duration, error) {
+	wait, err := parseWait(c.String("confirm-wait"))
 	if err != nil || wait < 0 {
 		return 0, ui.Hint(fmt.Errorf("--confirm-wait cannot be %q", c.String("confirm-wait")), "give a time such as 45s or 2m, or 0 to answer at once")
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/urfave/cli/v2"
 
 	"paddock/internal/mcp/gateway"
@@ -15,13 +17,17 @@ func mcpTrialCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "trial",
 		Hidden: true,
-		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "name"}, dataFlag(), projectFlag()}, policyFlags()...),
+		Flags:  slices.Concat([]cli.Flag{&cli.StringFlag{Name: "name"}, dataFlag(), projectFlag()}, remoteFlags(), policyFlags()),
 		Action: func(c *cli.Context) error {
-			return superviseServer(c, gateway.Config{
+			config := gateway.Config{
 				Command: c.Args().Slice(), Name: c.String("name"), Settings: settingsFrom(c), NoPins: true,
 				Data: c.StringSlice("data"), Project: c.Bool("project"),
 				Policy: &policy.Policy{File: "trial", Default: policy.Allow},
-			})
+			}
+			if err := readRemoteFlags(c, &config); err != nil {
+				return err
+			}
+			return superviseServer(c, config)
 		},
 	}
 }

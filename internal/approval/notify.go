@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"html"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/godbus/dbus/v5"
 
 	"paddock/internal/ui"
+	"paddock/internal/xdg"
 )
 
 const notifications = "org.freedesktop.Notifications"
@@ -18,7 +17,7 @@ const notifications = "org.freedesktop.Notifications"
 // notify shows a desktop notification until dismiss is called. It does nothing if there is no D-Bus session bus or no
 // notification service.
 func notify(request Request) (dismiss func()) {
-	address := sessionBus()
+	address := xdg.SessionBus()
 	decided := make(chan struct{})
 	go func() {
 		ctx, cancel := context.WithTimeout(context.Background(), lifetime+time.Minute)
@@ -55,17 +54,4 @@ func notificationBody(request Request) string {
 	}
 	call := fmt.Sprintf("%.140s", request.Title())
 	return html.EscapeString(ui.Escape(call)) + "\nTo decide, run: paddock mcp ui"
-}
-
-// sessionBus returns the address of the D-Bus session bus. The library's own lookup would start a bus where there is
-// none.
-func sessionBus() string {
-	if address := os.Getenv("DBUS_SESSION_BUS_ADDRESS"); address != "" {
-		return address
-	}
-	dir := os.Getenv("XDG_RUNTIME_DIR")
-	if !filepath.IsAbs(dir) {
-		dir = fmt.Sprintf("/run/user/%d", os.Getuid()) // the official SDKs start a server with neither variable
-	}
-	return "unix:path=" + dbus.EscapeBusAddressValue(filepath.Join(dir, "bus"))
 }

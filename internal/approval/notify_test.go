@@ -11,6 +11,7 @@ import (
 	"github.com/godbus/dbus/v5"
 
 	"paddock/internal/test/testbed"
+	"paddock/internal/xdg"
 )
 
 // desktop is a notification server that reports what it is asked.
@@ -56,7 +57,7 @@ func TestANotificationComesAndGoes(t *testing.T) {
 
 func TestTheBusIsFoundInAnEnvironmentThatAClientEmptied(t *testing.T) {
 	t.Setenv("XDG_RUNTIME_DIR", "")
-	if got, want := sessionBus(), fmt.Sprintf("unix:path=/run/user/%d/bus", os.Getuid()); got != want {
+	if got, want := xdg.SessionBus(), fmt.Sprintf("unix:path=/run/user/%d/bus", os.Getuid()); got != want {
 		t.Fatalf("%s, want %s", got, want)
 	}
 }

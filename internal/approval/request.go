@@ -48,6 +48,18 @@ type Call struct {
 	Rule    string          `json:"rule,omitempty"`
 	Note    string          `json:"note,omitempty"`
 	Args    json.RawMessage `json:"args,omitempty"` // whole while the request is pending, and then as in the audit
+	Context Context         `json:"-"`
+}
+
+// Context is what a server's supervisor knows about a call, and the process in which a person decides needs to know.
+type Context struct {
+	// These let the person give a standing approval. Pin is "" if the call can have none.
+	Pin     string `json:"pin,omitempty"`
+	PinsKey string `json:"pins_key,omitempty"` // "" if the server's tools are not pinned
+	Policy  string `json:"policy,omitempty"`   // "" if the policy is built in
+	Root    string `json:"root,omitempty"`     // the policy's
+
+	File string `json:"file,omitempty"` // the file on this machine that the call writes
 }
 
 // Request is a call in the queue.

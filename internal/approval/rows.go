@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -29,15 +30,21 @@ func (t *unixMilli) Scan(column any) error {
 	return nil
 }
 
+// Scan reads the column context.
+func (c *Context) Scan(column any) error {
+	text, _ := column.(string)
+	return json.Unmarshal([]byte(text), c)
+}
+
 func (q *Queue) load(db auditdb.Querier, detail detail, where string, args ...any) ([]Request, error) {
 	columns := func(r *Request) []any {
 		return []any{
 			&r.slot, &r.ID, &r.State, (*unixMilli)(&r.Created), (*unixMilli)(&r.Expires),
-			&r.Server, &r.Command, &r.Method, &r.Tool, &r.Rule, &r.Note, &r.Reason, (*[]byte)(&r.Args), &r.Result,
+			&r.Server, &r.Command, &r.Method, &r.Tool, &r.Rule, &r.Note, &r.Reason, &r.Context, (*[]byte)(&r.Args), &r.Result,
 		}
 	}
 	requests, err := auditdb.Select(context.Background(), db, columns, `SELECT seat, id, state, created, expires,
-		server, scope, method, tool, rule, note, reason, `+string(detail)+` FROM requests WHERE `+where+` ORDER BY seat`, args...)
+		server, scope, method, tool, rule, note, reason, context, `+string(detail)+` FROM requests WHERE `+where+` ORDER BY seat`, args...)
 	for i := range requests {
 		err = cmp.Or(err, q.arguments.fill(&requests[i]))
 		q.results.fill(&requests[i])

@@ -5,11 +5,13 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"paddock/internal/audit"
+	"paddock/internal/audit/auditdb"
 	"paddock/scanner/secrets"
 )
 
@@ -41,8 +43,7 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	}
 	var refusal error
 	err = q.update(func(tx *sql.Tx) error {
-		same, err := q.load(tx, withPayload, `fingerprint = ? AND (ended IS NULL OR state IN ('done', 'rejected', 'interrupted') AND ended > ?)`,
-			fingerprint, time.Now().Add(-q.lifetime).UnixMilli())
+		same, err := q.loadSame(tx, withPayload, fingerprint)
 		if len(same) > 0 {
 			request = same[0]
 			return nil
@@ -70,6 +71,21 @@ func (q *Queue) Hold(call Call) (request Request, ticket *Ticket, err error) {
 	return request, ticket, nil
 }
 
+// Has reports whether Hold would find the same call in the queue.
+func (q *Queue) Has(call Call) (bool, error) {
+	fingerprint, err := call.fingerprint()
+	if err != nil {
+		return false, err
+	}
+	same, err := q.loadSame(q.db, withoutPayload, fingerprint)
+	return len(same) > 0, err
+}
+
+func (q *Queue) loadSame(db auditdb.Querier, detail detail, fingerprint []byte) ([]Request, error) {
+	return q.load(db, detail, `fingerprint = ? AND (ended IS NULL OR state IN ('done', 'rejected', 'interrupted') AND ended > ?)`,
+		fingerprint, time.Now().Add(-q.lifetime).UnixMilli())
+}
+
 func checkPendingLimit(tx *sql.Tx, server string) error {
 	var pending int
 	err := tx.QueryRow(`SELECT count(*) FROM requests WHERE state = 'pending' AND server = ?`, server).Scan(&pending)
@@ -85,9 +101,10 @@ func (q *Queue) insert(tx *sql.Tx, call Call, fingerprint []byte) (Request, erro
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	call.Command = secrets.Mask(call.Command)
 	r := Request{ID: hex.EncodeToString(random[:]), Call: call, State: Pending, Created: now, Expires: now.Add(q.lifetime)}
-	err := tx.QueryRow(`INSERT INTO requests (id, fingerprint, state, created, expires, server, scope, method, tool, rule, note, args)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seat`, r.ID, fingerprint, r.State, r.Created.UnixMilli(), r.Expires.UnixMilli(),
-		r.Server, r.Command, r.Method, r.Tool, r.Rule, r.Note, []byte(inFile)).Scan(&r.slot)
+	known, _ := json.Marshal(r.Context) // it holds only strings
+	err := tx.QueryRow(`INSERT INTO requests (id, fingerprint, state, created, expires, server, scope, method, tool, rule, note, context, args)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seat`, r.ID, fingerprint, r.State, r.Created.UnixMilli(), r.Expires.UnixMilli(),
+		r.Server, r.Command, r.Method, r.Tool, r.Rule, r.Note, string(known), []byte(inFile)).Scan(&r.slot)
 	if err == nil {
 		err = q.arguments.write(r)
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
-	"github.com/tailscale/hujson"
 
 	"paddock/internal/safefile"
 )
@@ -54,22 +53,15 @@ func isTOML(name string) bool { return filepath.Ext(name) == ".toml" }
 // Parse reads TOML if the name ends in .toml, and otherwise JSON, which may have comments.
 func Parse(name string, data []byte) (table Table, err error) {
 	table, data = Table{}, bytes.TrimPrefix(data, []byte("\ufeff"))
-	if isTOML(name) || len(bytes.TrimSpace(data)) == 0 {
+	if isTOML(name) {
 		return table, toml.Unmarshal(data, &table)
 	}
-	if !json.Valid(data) { // hujson has no limit on nesting
-		if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > 100_000 {
-			return nil, errors.New("it is not JSON")
-		}
-		if data, err = hujson.Standardize(bytes.Clone(data)); err != nil {
-			return nil, err
-		}
-	}
+	// Plain JSON, which can be large, is read several times faster without the tree.
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err = decoder.Decode(&table); table == nil {
-		err = errors.New("it is not a JSON object")
+	if decoder.UseNumber(); json.Valid(data) && decoder.Decode(&table) == nil && table != nil {
+		return table, nil
 	}
+	table, _, err = ParseJSON(string(data))
 	return table, err
 }
 

@@ -183,7 +183,7 @@ func (s *supervisor) proxyConfig() netproxy.Config {
 
 // supervise returns when the command has ended, or has to be killed.
 func (s *supervisor) supervise(ctx context.Context) {
-	const timeoutGrace, cancelGrace = 2 * time.Second, time.Second
+	const grace = 2 * time.Second // between SIGTERM and SIGKILL
 	var timeout, kill <-chan time.Time
 	var signals <-chan os.Signal
 	limit, cancelled, conn := s.Plan.Policy.Limits.Timeout.Value, ctx.Done(), s.sandbox.Pid1()
@@ -196,7 +196,7 @@ func (s *supervisor) supervise(ctx context.Context) {
 	if s.job != nil {
 		signals = s.job.Signals
 	}
-	terminate := func(grace time.Duration) {
+	terminate := func() {
 		conn.Signal(unix.SIGTERM, pid1.Everyone)
 		conn.Signal(unix.SIGCONT, pid1.Everyone)
 		timeout, cancelled, kill = nil, nil, time.After(grace)
@@ -216,9 +216,9 @@ func (s *supervisor) supervise(ctx context.Context) {
 			turn(ctx)
 		case <-timeout:
 			s.end(exitTimeout, ui.Hint(fmt.Errorf("timed out after %v", limit), "allow more time with --timeout"))
-			terminate(timeoutGrace)
+			terminate()
 		case <-cancelled:
-			terminate(cancelGrace)
+			terminate()
 		case <-kill:
 			s.end(exitSignalBase+int(unix.SIGKILL), nil)
 			return

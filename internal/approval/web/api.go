@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 
 	"paddock/internal/approval"
 	"paddock/internal/audit"
+	"paddock/internal/mcp/standing"
 	"paddock/internal/ui"
 )
 
@@ -106,7 +108,8 @@ func endpoint[T any](a *api, answer func(*http.Request) (T, error)) http.Handler
 
 func statusOf(err error) int {
 	switch {
-	case errors.Is(err, errBadRequest), errors.Is(err, approval.ErrLongReason), errors.Is(err, approval.ErrNotOffered):
+	case errors.Is(err, errBadRequest), errors.Is(err, approval.ErrLongReason), errors.Is(err, approval.ErrNotOffered),
+		errors.Is(err, standing.ErrNotOffered):
 		return http.StatusBadRequest
 	case errors.Is(err, approval.ErrUnknown), errors.Is(err, errNoGrant):
 		return http.StatusNotFound
@@ -149,6 +152,20 @@ type shownCall struct {
 	approval.Request
 	Fields     []approval.Field     `json:"fields"`
 	Connection *approval.Connection `json:"connection,omitempty"`
+	Change     *approval.FileChange `json:"change,omitempty"`
+	Standing   *standingOffer       `json:"standing,omitempty"`
+}
+
+// standingOffer says that a call's tool can be approved for an hour, and what approving it always would do.
+type standingOffer struct {
+	Policy  string `json:"policy"`
+	Rule    string `json:"rule"`
+	Problem string `json:"problem,omitempty"` // why it cannot be approved always
+}
+
+func (a *api) standing() standing.Store {
+	home, _ := os.UserHomeDir()
+	return standing.Store{DataDir: a.dir, Home: home}
 }
 
 func show(request approval.Request, err error) (shownCall, error) {
@@ -160,10 +177,24 @@ func show(request approval.Request, err error) (shownCall, error) {
 	return shown, err
 }
 
-func (a *api) call(r *http.Request) (shownCall, error) { return show(a.queue.Get(r.PathValue("id"))) }
+func (a *api) call(r *http.Request) (shownCall, error) {
+	request, err := a.queue.Get(r.PathValue("id"))
+	shown, err := show(request, err)
+	if shown.Change = request.FileChange(); request.State == approval.Pending && request.Context.Pin != "" {
+		rule, problem := a.standing().Rule(request)
+		if shown.Standing = (&standingOffer{Policy: request.Context.Policy, Rule: rule}); problem != nil {
+			shown.Standing.Problem = problem.Error()
+		}
+	}
+	return shown, err
+}
 
 func (a *api) approve(r *http.Request) (shownCall, error) {
-	return show(a.queue.Approve(r.PathValue("id"), decidedHere))
+	var body struct{ Term standing.Term }
+	if err := json.NewDecoder(io.LimitReader(r.Body, maxBody)).Decode(&body); err != nil && !errors.Is(err, io.EOF) {
+		return shownCall{}, fmt.Errorf(`%w: the body must be empty, {"term": "hour"} or {"term": "always"}`, errBadRequest)
+	}
+	return show(a.standing().Approve(a.queue, r.PathValue("id"), body.Term, decidedHere))
 }
 
 func (a *api) reject(r *http.Request) (shownCall, error) {

@@ -8,14 +8,17 @@ import (
 
 	"paddock/internal/config"
 	"paddock/internal/config/grants"
+	"paddock/internal/mcp/standing"
 	"paddock/profiles"
 )
 
 var errNoGrant = errors.New("there is no such grant; it may have been revoked already")
 
+// shownGrant is a personal grant or a standing approval.
 type shownGrant struct {
 	ID      string `json:"id"`
-	Project string `json:"project"` // "" for every project
+	Server  string `json:"server,omitempty"` // the command line of a standing approval's server
+	Project string `json:"project"`          // "" for every project
 	Text    string `json:"text"`
 }
 
@@ -37,8 +40,15 @@ func (a *api) grants(*http.Request) (grantList, error) {
 	}
 	for _, store := range stores {
 		for _, grant := range store.Settings {
-			list.Grants = append(list.Grants, shownGrant{grantID(store.Place, grant), store.Base, profiles.SpellGrant(grant)})
+			list.Grants = append(list.Grants, shownGrant{ID: grantID(store.Place, grant), Project: store.Base, Text: profiles.SpellGrant(grant)})
 		}
+	}
+	approvals, err := a.standing().List()
+	if err != nil {
+		list.Problem = err.Error()
+	}
+	for _, approval := range approvals {
+		list.Grants = append(list.Grants, shownGrant{ID: approval.ID, Server: approval.Command, Text: approval.Describe()})
 	}
 	return list, nil
 }
@@ -55,5 +65,10 @@ func (a *api) revoke(r *http.Request) (grantList, error) {
 		}
 		return a.grants(r)
 	}
-	return grantList{}, errNoGrant
+	if _, err := a.standing().Revoke(r.PathValue("id")); errors.Is(err, standing.ErrUnknown) {
+		return grantList{}, errNoGrant
+	} else if err != nil {
+		return grantList{}, err
+	}
+	return a.grants(r)
 }

@@ -14,7 +14,7 @@ import (
 // migrations lists the steps that build the schema, oldest first. A file's user_version is the number of steps that
 // it has had. To change the schema, append a step. Never edit one that has been released, since users' files have it.
 func migrations() []string {
-	return []string{createTables, indexFailuresAndWordParts}
+	return []string{createTables, indexFailuresAndWordParts, addRequestContext}
 }
 
 // createTables is the schema of release 0.1.0.
@@ -49,6 +49,9 @@ CREATE TABLE audit_failures (
 CREATE INDEX audit_failures_by_time ON audit_failures (time);
 ALTER TABLE audit_files RENAME COLUMN mark TO first_line_hash;
 UPDATE audit_files SET first_line_hash = 'outdated ' || id;`
+
+// addRequestContext makes format 3. The column holds an approval.Context, as JSON.
+const addRequestContext = `ALTER TABLE requests ADD COLUMN context TEXT NOT NULL DEFAULT '{}';`
 
 // migrate applies the steps that db has not had, all in one transaction, so that a failure leaves the file as it was.
 // If db is up to date, migrate takes no write lock.

@@ -27,7 +27,7 @@ func rewrite(t *testing.T, name, text string, change func([]string) []string) st
 	if err != nil || len(file.Servers) != 1 {
 		t.Fatalf("%v in %s", err, text)
 	}
-	text, err = file.Rewrite([]Change{{file.Servers[0], change(file.Servers[0].Command)}})
+	text, err = file.Rewrite([]Change{{Server: file.Servers[0], Command: change(file.Servers[0].Command)}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,8 @@ func TestRewriteTouchesOnlyTheCommandLine(t *testing.T) {
 
 func TestEntriesThatAreNotProgramsSayWhy(t *testing.T) {
 	for entry, want := range map[string]string{
-		`{"url": "u"}`: "remote", `{"serverUrl": "u"}`: "remote", `{"httpUrl": "u"}`: "remote", `{"type": "ws"}`: "remote",
+		`{"url": "u", "command": "x"}`: "neither", `{"type": "ws"}`: "neither", `{"url": "u", "headers": {"a": 1}}`: "not a string",
+		`{"url": "u", "oauth": {"clientId": "x"}}`: "sign in", `{"url": "u", "headersHelper": "x"}`: "sign in",
 		`{"settings": {}}`: "extension", `{"Command": "x"}`: `no "command"`, `null`: `no "command"`,
 		`{"command": "x", "args": [1]}`: "list of strings", `{"command": "x", "args": "a b"}`: "list of strings",
 	} {

@@ -26,20 +26,25 @@ type File struct {
 	Location
 	Text    string
 	Servers []Server
+	root    object
 	target  string // Path with its symlinks resolved
 }
 
-// Change gives a server another command line.
+// Change gives a server another command line. A remote entry thereby becomes one that starts a program.
 type Change struct {
 	Server  Server
 	Command []string
+	// Restore, in place of Command, is the Remote.Replaces with which an entry becomes a remote one again.
+	Restore string
 }
 
-// An editor changes the two values that make up a command line, and keeps the rest of the text.
+// An editor changes some values of an entry, and keeps the rest of the text.
 type editor interface {
 	setString(key []string, value string)
 	// replaceFront swaps the first count elements of an array for others. A missing array is made.
 	replaceFront(key []string, count int, others []string)
+	// setMembers gives members of an object new values, and removes those whose value is nil.
+	setMembers(key []string, members []member)
 	result() (string, error)
 }
 
@@ -66,7 +71,7 @@ func Open(location Location) (*File, error) {
 		return nil, ui.Hint(fmt.Errorf("%s is not UTF-8 text", f.Path), "save it as UTF-8, which is what its client reads")
 	}
 	f.Text = string(data)
-	if f.Servers, _, err = f.parse(f.Text); err != nil {
+	if f.Servers, f.root, _, err = f.parse(f.Text); err != nil {
 		return nil, ui.Hint(fmt.Errorf("%s: %w", f.Path, err), "correct the file; paddock has not changed it")
 	}
 	return f, nil
@@ -74,29 +79,33 @@ func Open(location Location) (*File, error) {
 
 func (f *File) isTOML() bool { return strings.EqualFold(filepath.Ext(f.Path), ".toml") }
 
-func (f *File) parse(text string) ([]Server, editor, error) {
+func (f *File) parse(text string) ([]Server, object, editor, error) {
 	parse := parseJSON
 	if f.isTOML() {
 		parse = parseTOML
 	}
 	root, editor, err := parse(text)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	servers := serversIn(root)
 	if len(servers) > maxServers {
-		return nil, nil, fmt.Errorf("it lists more servers than the limit of %d", maxServers)
+		return nil, nil, nil, fmt.Errorf("it lists more servers than the limit of %d", maxServers)
 	}
-	return servers, editor, nil
+	return servers, root, editor, nil
 }
 
 // Rewrite returns the text with changes made. The arguments that end both the old and the new line are not touched.
 func (f *File) Rewrite(changes []Change) (string, error) {
-	_, editor, err := f.parse(f.Text)
+	_, _, editor, err := f.parse(f.Text)
 	if err != nil {
 		return "", err
 	}
 	for _, change := range changes {
+		if members := change.members(f.root); members != nil {
+			editor.setMembers(change.Server.key, members)
+			continue
+		}
 		old, args, server := change.Server.Command, change.Command, change.Server
 		if server.commandKey != nil {
 			editor.setString(server.commandKey, change.Command[0])
@@ -114,12 +123,15 @@ func (f *File) Rewrite(changes []Change) (string, error) {
 	return text, f.verify(text, changes)
 }
 
+// After returns the entry as it will be once the change is made.
+func (f *File) After(change Change) Server { return change.outcome(f.root) }
+
 // verify parses the edited text again, and fails unless the changes are all that differs among its servers.
 func (f *File) verify(text string, changes []Change) error {
-	servers, _, err := f.parse(text)
+	servers, _, _, err := f.parse(text)
 	agree := slices.EqualFunc(f.Servers, servers, func(want, got Server) bool {
 		if i := slices.IndexFunc(changes, func(c Change) bool { return c.Server.Equal(want) }); i >= 0 {
-			want.Command = changes[i].Command
+			want = f.After(changes[i])
 		}
 		return want.Equal(got)
 	})
@@ -131,8 +143,8 @@ func (f *File) verify(text string, changes []Change) error {
 
 // SameServers reports whether two versions of the file's text list the same servers.
 func (f *File) SameServers(a, b string) bool {
-	first, _, errFirst := f.parse(a)
-	second, _, errSecond := f.parse(b)
+	first, _, _, errFirst := f.parse(a)
+	second, _, _, errSecond := f.parse(b)
 	return errFirst == nil && errSecond == nil && slices.EqualFunc(first, second, Server.Equal)
 }
 

@@ -1,19 +1,16 @@
 package clientconfig
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
 
+	"paddock/internal/document"
 	"paddock/internal/textedit"
 )
-
-const maxJSONDepth = 1000
 
 // jsonEditor gathers edits to JSON that may have comments and trailing commas. Their offsets refer to the original
 // text.
@@ -21,71 +18,12 @@ type jsonEditor struct {
 	text  string
 	root  hujson.Value
 	edits []textedit.Edit
+	err   error
 }
 
 func parseJSON(text string) (object, editor, error) {
-	if tooDeep(text) {
-		return nil, nil, fmt.Errorf("it is nested deeper than the limit of %d levels", maxJSONDepth)
-	}
-	// The parser needs a newline after a final comment, and rejects a byte order mark. Spaces in its place keep the offsets.
-	data := []byte(text)
-	if !strings.HasSuffix(text, "\n") && strings.Contains(text[strings.LastIndexByte(text, '\n')+1:], "//") {
-		data = append(data, '\n')
-	}
-	if strings.HasPrefix(text, "\ufeff") {
-		copy(data, "   ")
-	}
-	if len(bytes.TrimSpace(data)) == 0 {
-		return nil, &jsonEditor{text: text}, nil
-	}
-	tree, err := hujson.Parse(data)
-	if err != nil {
-		// The parser quotes a bad literal, which may be a secret.
-		message, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), "invalid literal: ")
-		if strings.HasSuffix(message, ": ") {
-			message += "invalid value"
-		}
-		return nil, nil, errors.New(message)
-	}
-	if tree.Value.Kind() != '{' {
-		return nil, nil, errors.New("it is not a JSON object")
-	}
-	standard := tree.Clone()
-	standard.Standardize()
-	decoder := json.NewDecoder(bytes.NewReader(standard.Pack()))
-	decoder.UseNumber()
-	var root object
-	err = decoder.Decode(&root)
+	root, tree, err := document.ParseJSON(text)
 	return root, &jsonEditor{text: text, root: tree}, err
-}
-
-// tooDeep reports whether text is nested past maxJSONDepth. The parser recurses with no bound, so a hostile file could
-// overflow the stack.
-func tooDeep(text string) bool {
-	skipTo := func(from int, end string) int {
-		_, rest, _ := strings.Cut(text[from:], end)
-		return len(text) - len(rest) - 1
-	}
-	depth := 0
-	for i := 0; i < len(text) && depth <= maxJSONDepth; i++ {
-		switch c := text[i]; {
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
-		case c == '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case strings.HasPrefix(text[i:], "//"):
-			i = skipTo(i+2, "\n")
-		case strings.HasPrefix(text[i:], "/*"):
-			i = skipTo(i+2, "*/")
-		}
-	}
-	return depth > maxJSONDepth
 }
 
 // find returns the value at a path of keys, or nil. Of two members with one name it takes the last, as clients do.
@@ -158,4 +96,38 @@ func (e *jsonEditor) list(parent *hujson.Value) textedit.List {
 	return list
 }
 
-func (e *jsonEditor) result() (string, error) { return textedit.Apply(e.text, e.edits...), nil }
+// setMembers edits the object's own text once for each member, since the edits of one list would overlap.
+func (e *jsonEditor) setMembers(key []string, members []member) {
+	entry := e.find(key)
+	text := e.text[entry.StartOffset:entry.EndOffset]
+	for _, m := range members {
+		_, tree, err := document.ParseJSON(text)
+		if e.err = errors.Join(e.err, err); err != nil {
+			return
+		}
+		own := &jsonEditor{text: text, root: tree}
+		list, names := own.list(&tree), tree.Value.(*hujson.Object).Members
+		switch old := own.find([]string{m.name}); {
+		case m.value == nil:
+			own.edits = list.Remove(text, func(i int) bool { return names[i].Name.Value.(hujson.Literal).String() == m.name })
+		case old != nil:
+			own.replace(old, onOneLine(m.value))
+		default:
+			own.edits = list.Insert(text, len(list.Elements), onOneLine(m.name)+": "+onOneLine(m.value))
+		}
+		text = textedit.Apply(text, own.edits...)
+	}
+	e.replace(entry, text)
+}
+
+// onOneLine encodes a decoded value again, with a space after each comma and colon.
+func onOneLine(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "\t")
+	_ = encoder.Encode(value) // what was decoded can be encoded
+	return strings.NewReplacer(",\n", ", ", "\n", "", "\t", "").Replace(text.String())
+}
+
+func (e *jsonEditor) result() (string, error) { return textedit.Apply(e.text, e.edits...), e.err }

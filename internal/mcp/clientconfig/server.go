@@ -10,16 +10,18 @@ import (
 // Server is one entry of a client's file. Its text may hold references, such as ${HOME}, that the client expands.
 type Server struct {
 	Name         string
-	Command      []string          // the program and its arguments; nil if it is Unsupported
+	Command      []string // the program and its arguments; nil if it is Remote or Unsupported
+	Remote       *Remote
 	Env          map[string]string // set for the server by the client
 	InheritedEnv []string          // names of variables that are passed on from the client's own environment
 	EnvFile      string
 	Dir          string // where the client starts it, if the entry says
 	ProjectDir   string // set if the user's own file lists it for one project only
-	// Unsupported says why the entry is not a program that the client starts.
+	// Unsupported says why paddock cannot stand in front of the entry.
 	Unsupported string
 	Disabled    bool
 
+	key                 []string // of the entry
 	commandKey, argsKey []string // commandKey is nil if the program is the first element at argsKey
 }
 
@@ -60,7 +62,7 @@ func serversIn(root object) []Server {
 }
 
 func readServer(entry object, key []string) Server {
-	s := Server{Disabled: entry["disabled"] == true || entry["enabled"] == false, Env: map[string]string{}}
+	s := Server{key: slices.Clone(key), Disabled: entry["disabled"] == true || entry["enabled"] == false, Env: map[string]string{}}
 	s.Dir, _ = entry["cwd"].(string)
 	s.EnvFile, _ = entry["envFile"].(string)
 	commandName := "command"
@@ -89,8 +91,8 @@ func readServer(entry object, key []string) Server {
 	}
 	transport, _ := entry["type"].(string)
 	switch {
-	case entry["url"] != nil || entry["serverUrl"] != nil || entry["httpUrl"] != nil || program == "" && !slices.Contains([]string{"", "stdio", "local"}, transport):
-		s.Unsupported = "it is remote, so there is no process to sandbox"
+	case urlKeyOf(entry) != "" || program == "" && !slices.Contains([]string{"", "stdio", "local"}, transport):
+		s.Remote, s.Unsupported = readRemote(entry)
 	case program == "" && (entry["settings"] != nil || entry["source"] == "extension"):
 		s.Unsupported = "an extension of the client starts it"
 	case program == "":

@@ -1,6 +1,9 @@
 package clientconfig
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/BurntSushi/toml"
 
 	"paddock/internal/textedit/tomledit"
@@ -10,6 +13,7 @@ import (
 type tomlEditor struct {
 	document *tomledit.Document
 	changes  []func(*tomledit.Document) error
+	err      error
 }
 
 func parseTOML(text string) (object, editor, error) {
@@ -32,6 +36,25 @@ func (e *tomlEditor) replaceFront(key []string, count int, others []string) {
 		func(d *tomledit.Document) error { return d.Insert(key, 0, tomledit.Each(others)...) })
 }
 
+// setMembers applies each change at once, since one may depend on the one before.
+func (e *tomlEditor) setMembers(key []string, members []member) {
+	for _, m := range members {
+		at := append(slices.Clip(key), m.name)
+		e.err = errors.Join(e.err, e.document.Delete(at))
+		switch value := m.value.(type) {
+		case string:
+			e.err = errors.Join(e.err, e.document.Set(at, tomledit.Of(value)))
+		case bool:
+			e.err = errors.Join(e.err, e.document.Set(at, tomledit.Of(value)))
+		case []any:
+			words, _ := stringList(value)
+			e.err = errors.Join(e.err, e.document.Set(at, tomledit.Of(words)))
+		case object:
+			e.setMembers(at, membersOf(value))
+		}
+	}
+}
+
 func (e *tomlEditor) result() (string, error) {
 	err := e.document.Together([]string{"mcp_servers"}, func(d *tomledit.Document) error {
 		for _, change := range e.changes {
@@ -41,5 +64,5 @@ func (e *tomlEditor) result() (string, error) {
 		}
 		return nil
 	})
-	return e.document.String(), err
+	return e.document.String(), errors.Join(e.err, err)
 }

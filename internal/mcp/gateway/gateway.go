@@ -3,16 +3,16 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
-	"paddock/internal/approval"
-	"paddock/internal/approval/web"
 	"paddock/internal/audit"
-	"paddock/internal/mcp/pins"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
+	"paddock/internal/mcp/remote"
 	"paddock/internal/mcp/servername"
 	"paddock/internal/progress"
 	"paddock/internal/ui"
@@ -27,6 +27,8 @@ const DefaultConfirmWait = 45 * time.Second
 // Config describes one server behind one relay.
 type Config struct {
 	Command      []string
+	Remote       *remote.Server       // in place of Command
+	RemoteWait   time.Duration        // how long a remote server may say nothing about a request
 	Name         string               // "" for the default
 	Settings     []profiles.FlagValue // the flags for the server's sandbox
 	Data         []string             // files, and directories with a final slash, in which the server keeps its data
@@ -38,14 +40,27 @@ type Config struct {
 	Trace        bool
 }
 
-func (c Config) name() string { return cmp.Or(c.Name, servername.Default(c.Command)) }
+func (c Config) name() string {
+	if c.Remote != nil {
+		return cmp.Or(c.Name, c.Remote.DefaultName())
+	}
+	return cmp.Or(c.Name, servername.Default(c.Command))
+}
 
 // key names the server's private home and its pins.
-func (c Config) key() string { return servername.Key(c.Name, c.Command) }
+func (c Config) key() string {
+	if c.Remote != nil && c.Name == "" {
+		return fmt.Sprintf("%s.%.8x", c.name(), sha256.Sum256([]byte(c.Remote.Endpoint().String())))
+	}
+	return servername.Key(c.Name, c.Command)
+}
 
 // commandLine is the server's command with its secrets masked, and the policy's root. A person sees it beside a waiting
 // call. It is also part of what an approval covers, so that one does not carry over to the same server on other files.
 func (c Config) commandLine() string {
+	if c.Remote != nil {
+		return c.Remote.String()
+	}
 	words := secrets.MaskCommand(c.Command)
 	if c.Command[0] == sandbox.SelfPath { // show what the user typed, not the internal `mcp file-server`
 		words = []string{"paddock", "mcp", "serve", "--root", c.Policy.RealRoot}
@@ -73,22 +88,19 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 
 	settings := serviceConfig{
 		DataDir: dataDir, Name: config.name(), Command: config.commandLine(),
-		Policy: config.Policy, ConfirmWait: config.ConfirmWait, Log: log,
+		Policy: config.Policy, ConfirmWait: config.ConfirmWait, Log: log, ServesPage: true,
+	}
+	if config.Remote == nil {
+		settings.RealFile = realFileIn(planned.server.Plan)
 	}
 	if !config.NoPins {
-		settings.Pins = new(pins.Of(dataDir, config.key()))
-	}
-	if config.Policy.Confirms() {
-		_ = approval.EraseLeftovers(dataDir, log) // a damaged queue is reported by the first call that needs it
-		page, err := web.Start(dataDir, log)
-		if err != nil {
-			return 0, err
-		}
-		defer page.Close()
-		settings.PageURL = page.URL()
+		settings.PinsKey = config.key()
 	}
 	service := newService(settings)
 	defer service.Close()
+	if err := service.servePageFor(config.Policy); err != nil {
+		return 0, err
+	}
 	stopSharing, err := share(planned.dataFiles)
 	if err != nil {
 		return 0, err

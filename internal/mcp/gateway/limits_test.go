@@ -18,6 +18,7 @@ import (
 	"paddock/internal/approval"
 	"paddock/internal/audit"
 	"paddock/internal/mcp/jsonrpc"
+	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
 	"paddock/internal/test/testbed"
 )
@@ -115,7 +116,7 @@ func TestResultsThatTheRelayDoesNotReadAreBounded(t *testing.T) {
 func connect(t *testing.T) (conns relay.Connections, socket *os.File, auditLog func() string) {
 	dir := t.TempDir()
 	log := must(audit.Open(dir))
-	service := newService(serviceConfig{DataDir: dir, Name: "test", Log: log})
+	service := newService(serviceConfig{Policy: &policy.Policy{}, DataDir: dir, Name: "test", Log: log})
 	channel := must(openChannel())
 	served := make(chan struct{})
 	go func() { channel.serve(relay.Config{}, service, service.Write); close(served) }()
@@ -183,7 +184,7 @@ func TestARelayCannotHoardTickets(t *testing.T) {
 	dir := t.TempDir()
 	log := must(audit.Open(dir))
 	defer log.Close()
-	service := newService(serviceConfig{DataDir: dir, Name: "test", Log: log})
+	service := newService(serviceConfig{Policy: &policy.Policy{}, DataDir: dir, Name: "test", Log: log})
 	defer service.Close()
 	for i := range maxOpenRequests - 1 {
 		service.tickets[fmt.Sprint(i)] = new(approval.Ticket)

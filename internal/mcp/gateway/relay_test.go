@@ -56,7 +56,7 @@ func TestABadMessageIsRefusedAndTheConnectionGoesOn(t *testing.T) {
 		`{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"a","name":"b"}}`: `"id":"a"`,
 		`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"a"}}`:                     "no id",
 		"Content-Length: 2\r": "Content-Length framing",
-		"not json":            `"id":null`,
+		"not json":            `"2.0","error"`,
 		`{"method":"x","params":{"a":"` + strings.Repeat("x", jsonrpc.MaxSize) + `"},"jsonrpc":"2.0","id":"big"}`: `"id":"big"`,
 	} {
 		r.client.Send(line)
@@ -77,7 +77,7 @@ func TestAnAnswerMustMatchAnOpenRequest(t *testing.T) {
 	r := start(t, setup{policy: echoOnly})
 	request := r.passes(r.server, r.client.Request("tools/list", "{}"))
 	r.client.Send(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
-	r.client.Expect(`"id":null`, "still open")
+	r.client.Expect(`"2.0","error"`, "still open")
 	r.server.Send(`{"jsonrpc":"2.0","id":"1","result":{"tools":[{"name":"hidden"}]}}`)
 	r.passes(r.client, r.server.Answer(request, `{"tools":[]}`))
 	r.server.Answer(request, `{"tools":[{"name":"hidden"}]}`)

@@ -13,6 +13,7 @@ import (
 
 	"paddock/internal/approval"
 	"paddock/internal/mcp/jsonrpc"
+	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
 )
 
@@ -38,6 +39,7 @@ type method string
 
 const (
 	methodCheckPins      method = "CheckPins"
+	methodAwaitChange    method = "AwaitChange"
 	methodHold           method = "Hold"
 	methodClaim          method = "Claim"
 	methodAwait          method = "Await"
@@ -64,6 +66,7 @@ type response struct {
 	Withheld []string
 	Held     relay.Held
 	Result   []byte
+	Policy   *policy.Policy `json:",omitzero"`
 }
 
 // serveRequests answers the relay's requests until the socket closes. Each gets a goroutine, since some wait for a
@@ -105,6 +108,8 @@ func dispatch(supervisor relay.Supervisor, req request) response {
 	switch req.Method {
 	case methodCheckPins:
 		res.Withheld, err = supervisor.CheckPins(req.Tools)
+	case methodAwaitChange:
+		res.Policy, err = supervisor.AwaitChange()
 	case methodHold:
 		res.Held, err = supervisor.Hold(req.Call)
 	case methodClaim:

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"paddock/internal/approval"
+	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
 )
 
@@ -91,6 +92,11 @@ func (c *supervisorClient) send(req request) error {
 func (c *supervisorClient) CheckPins(tools []json.RawMessage) ([]string, error) {
 	res, err := c.roundTrip(request{Method: methodCheckPins, Tools: tools})
 	return res.Withheld, err
+}
+
+func (c *supervisorClient) AwaitChange() (*policy.Policy, error) {
+	res, err := c.roundTrip(request{Method: methodAwaitChange})
+	return res.Policy, err
 }
 
 func (c *supervisorClient) Hold(call approval.Call) (relay.Held, error) {

@@ -14,7 +14,6 @@ import (
 
 	"paddock/internal/approval"
 	"paddock/internal/audit"
-	"paddock/internal/mcp/pins"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/relay"
 	"paddock/internal/test/mcptest"
@@ -34,11 +33,12 @@ type rig struct {
 }
 
 type setup struct {
-	policy    string
-	dir, root string
-	command   string
-	wait      time.Duration
-	gateway   bool
+	policy     string
+	policyFile string // in place of policy
+	dir, root  string
+	command    string
+	wait       time.Duration
+	gateway    bool
 }
 
 // patient is a wait that never runs out.
@@ -66,10 +66,13 @@ func start(t *testing.T, s setup) *rig {
 	}
 	r := &rig{t: t, dir: s.dir}
 	rules := must(policy.Parse("policy.yaml", s.policy, policy.Options{Root: s.root}))
+	if s.policyFile != "" {
+		rules = must(policy.Load(s.policyFile, policy.Options{}))
+	}
 	config := relay.Config{Name: "test", Policy: rules, ConfirmWait: s.wait, Grace: patient, StallLimit: patient}
 	log := must(audit.Open(s.dir))
 	service := newService(serviceConfig{
-		DataDir: s.dir, Name: "test", Command: s.command, Pins: new(pins.Of(s.dir, "test")), Policy: config.Policy, ConfirmWait: s.wait, Log: log,
+		DataDir: s.dir, Name: "test", Command: s.command, PinsKey: "test", Policy: config.Policy, ConfirmWait: s.wait, Log: log,
 	})
 	if config.Withheld = must(service.CheckPins(nil)); s.gateway {
 		config.GatewayTools = toolDefinitions()

@@ -58,6 +58,9 @@ func prepareRuns(config Config, dryRun bool) (planned runs, err error) {
 // prepareServer gives the server a private home and what the flags grant. The policy file is hidden from it, or a
 // server that was granted the file's directory could rewrite its own rules.
 func prepareServer(config Config, dryRun bool) (*run.Run, error) {
+	if config.Remote != nil {
+		return prepareBridge(config, dryRun)
+	}
 	if err := checkCurrentDirectory(config); err != nil {
 		return nil, err
 	}
@@ -68,7 +71,7 @@ func prepareServer(config Config, dryRun bool) (*run.Run, error) {
 	flags := slices.Concat([]profiles.FlagValue{{Name: "home", Value: "mcp." + config.key()}}, directories, config.Settings, ownSettingsFlags(config))
 	var resolver fspath.Resolver
 	file, err := resolver.Resolve(config.Policy.File)
-	if err == nil && filepath.IsAbs(config.Policy.File) {
+	if err == nil && !config.Policy.IsBuiltin() {
 		flags = append(flags, profiles.FlagValue{Name: "hide", Value: file.Path})
 	} else {
 		file = fspath.Resolved{} // the policy is built in

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"paddock/internal/approval"
+	"paddock/internal/approval/web"
 	"paddock/internal/audit"
 	"paddock/internal/mcp/pins"
 	"paddock/internal/mcp/policy"
@@ -20,12 +22,14 @@ import (
 type serviceConfig struct {
 	DataDir     string
 	Name        string
-	Command     string     // see Config.commandLine
-	Pins        *pins.Pins // nil for none
-	Policy      *policy.Policy
+	Command     string         // see Config.commandLine
+	PinsKey     string         // "" for no pins
+	Policy      *policy.Policy // the first one
 	ConfirmWait time.Duration
-	PageURL     string // without the token; "" when the policy confirms nothing
-	Log         *audit.Log
+	ServesPage  bool // serve the approval page, once the policy confirms anything
+	// RealFile returns the file on this machine that the server means by a path, or "". It may be nil.
+	RealFile func(path string) string
+	Log      *audit.Log
 }
 
 // service is what the supervisor does for one relay: it writes audit records, keeps the pins, queues calls for approval
@@ -36,6 +40,10 @@ type service struct {
 	instance string
 	ctx      context.Context // ends with Close
 	stop     context.CancelFunc
+
+	policy  atomic.Pointer[policy.Policy]
+	page    atomic.Pointer[web.Server]
+	watched watchedFiles
 
 	listing sync.Mutex // held by list_audit, so that many calls at once do not each open the database
 
@@ -49,7 +57,28 @@ type service struct {
 // make.
 func newService(config serviceConfig) *service {
 	ctx, stop := context.WithCancel(context.Background())
-	return &service{config: config, instance: audit.InstanceOf(secrets.Mask(config.Command)), ctx: ctx, stop: stop, tickets: map[string]*approval.Ticket{}}
+	s := &service{config: config, instance: audit.InstanceOf(secrets.Mask(config.Command)), ctx: ctx, stop: stop, tickets: map[string]*approval.Ticket{}}
+	s.policy.Store(config.Policy)
+	return s
+}
+
+// servePageFor starts the approval page, if a policy needs it and it is not running yet.
+func (s *service) servePageFor(rules *policy.Policy) error {
+	if !s.config.ServesPage || !rules.Confirms() || s.page.Load() != nil {
+		return nil
+	}
+	_ = approval.EraseLeftovers(s.config.DataDir, s.config.Log) // a damaged queue is reported by the first call that needs it
+	page, err := web.Start(s.config.DataDir, s.config.Log)
+	s.page.Store(page)
+	return err
+}
+
+// pageURL has no token in it. It is "" if there is no page.
+func (s *service) pageURL() string {
+	if page := s.page.Load(); page != nil {
+		return page.URL()
+	}
+	return ""
 }
 
 // Close ends the calls that still wait, as orphaned.
@@ -58,6 +87,11 @@ func (s *service) Close() error {
 	s.stop()
 	s.mu.Unlock()
 	s.busy.Wait()
+	s.watched.mu.Lock() // waits for AwaitChange, which may be starting the page
+	defer s.watched.mu.Unlock()
+	if page := s.page.Load(); page != nil {
+		defer page.Close()
+	}
 	if s.queue == nil {
 		return nil
 	}
@@ -113,10 +147,10 @@ func statusOf(request approval.Request) relay.Status {
 }
 
 func (s *service) CheckPins(tools []json.RawMessage) ([]string, error) {
-	if s.config.Pins == nil {
+	if s.config.PinsKey == "" {
 		return nil, nil
 	}
-	return s.config.Pins.Check(tools)
+	return pins.Of(s.config.DataDir, s.config.PinsKey).Check(tools)
 }
 
 func (s *service) Hold(call approval.Call) (held relay.Held, err error) {
@@ -128,7 +162,13 @@ func (s *service) Hold(call approval.Call) (held relay.Held, err error) {
 		return held, fmt.Errorf("the relay holds %d calls, which is the limit", count)
 	}
 	call.Server, call.Command = s.config.Name, s.config.Command
+	if call.Context, err = s.contextOf(call); err != nil {
+		return held, err
+	}
 	err = s.withQueue(func(queue *approval.Queue) error {
+		if held.Standing, err = s.standingApproval(queue, call); held.Standing != "" || err != nil {
+			return err
+		}
 		request, ticket, err := queue.Hold(call)
 		held = relay.Held{Status: s.withPageURL(statusOf(request)), Owned: ticket != nil}
 		if ticket != nil {
@@ -142,8 +182,8 @@ func (s *service) Hold(call approval.Call) (held relay.Held, err error) {
 }
 
 func (s *service) withPageURL(status relay.Status) relay.Status {
-	if status.State == approval.Pending && s.config.PageURL != "" {
-		status.Text += fmt.Sprintf(" The user can decide at %s.", s.config.PageURL)
+	if status.State == approval.Pending && s.pageURL() != "" {
+		status.Text += fmt.Sprintf(" The user can decide at %s.", s.pageURL())
 	}
 	return status
 }

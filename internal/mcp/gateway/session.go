@@ -22,9 +22,9 @@ const (
 	exitKilled     = 128 + int(unix.SIGKILL)
 	exitTerminated = 128 + int(unix.SIGTERM)
 	exitBrokenPipe = 128 + int(unix.SIGPIPE)
-	// grace is how long the server may go on after the client has closed stdin. Stopping a sandbox can take one second
-	// more, and clients expect a server to be gone in two.
-	grace = 750 * time.Millisecond
+	// grace is how long the server may go on after the client has closed stdin. It then gets SIGTERM, and as long again
+	// before SIGKILL. The official TypeScript SDK gives a server the same times.
+	grace = 2 * time.Second
 )
 
 // session runs the two sandboxes. When either ends, it stops the other.

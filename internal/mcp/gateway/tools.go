@@ -87,7 +87,7 @@ func (s *service) status() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, rules := s.config.Policy, []ruleSummary{}
+	p, rules := s.policy.Load(), []ruleSummary{}
 	for _, rule := range p.Rules {
 		if !rule.MeantFor(s.config.Name) {
 			continue
@@ -106,7 +106,7 @@ func (s *service) status() ([]byte, error) {
 		Pending     int           `json:"pending"`
 		ConfirmWait float64       `json:"confirm_wait_seconds"`
 		Page        string        `json:"approval_page,omitempty"`
-	}{s.config.Name, p.Root, rules, p.Default, len(pending), s.config.ConfirmWait.Seconds(), s.config.PageURL})
+	}{s.config.Name, p.Root, rules, p.Default, len(pending), s.config.ConfirmWait.Seconds(), s.pageURL()})
 }
 
 // isOwn reports whether a queued call is this server's. The agent must not see another server's calls or results, even

@@ -34,13 +34,18 @@ func StartForAgent(ctx context.Context, agent *profiles.Policy, words []string, 
 	if err != nil {
 		return 0, err
 	}
-	if code := e.codeIn(agent.Project); code != "" {
+	if code := e.codeIn(agent.Project); code != "" && !isRemote(e.command) {
 		return 0, ui.Hint(fmt.Errorf("%s runs %s, which the agent can change, and would run it with the server's grants", e.Name, code),
 			"move the server out of the project, or let it run in the agent's own sandbox: paddock mcp uninstall --server %s", ui.Quote(e.Name))
 	}
 	args, env := e.command[1:], agent.Environ.Pairs()
 	for _, name := range e.envNames() {
-		if e.location.Project != "" && !secrets.IsSecretName(name) {
+		if isRemote(e.command) {
+			// Only its headers read these. A project must not choose what runs outside the sandbox, or its proxy.
+			if e.location.Project == "" || !affectsPrograms(name) && !relocatesPaddock(name) {
+				env = append(env, name+"="+e.env[name])
+			}
+		} else if e.location.Project != "" && !secrets.IsSecretName(name) {
 			// As a flag, because in paddock's own environment the variable could affect what runs outside the sandbox.
 			args = slices.Insert(args, slices.Index(args, "--"), "--env="+name+"="+e.env[name])
 		} else {
@@ -113,7 +118,7 @@ func (in *Installer) wrappedEntries() (entries []*entry) {
 		}
 		for _, server := range file.Servers {
 			elsewhere := server.ProjectDir != "" && !fspath.Within(agent.Workdir, fspath.Real(server.ProjectDir))
-			if startsGateway := slices.Index(server.Command, "--") > 2 && strings.Join(server.Command[1:3], " ") == "mcp run"; startsGateway &&
+			if startsGateway := (slices.Index(server.Command, "--") > 2 || isRemote(server.Command)) && strings.Join(server.Command[1:3], " ") == "mcp run"; startsGateway &&
 				in.runsThroughPaddock(server.Command) && !server.Disabled && !elsewhere {
 				entries = append(entries, &entry{Server: server, location: location, home: agent.Dirs.Home, base: agent, workspace: agent.Workdir})
 			}
@@ -133,14 +138,15 @@ func (in *Installer) consentFile(location clientconfig.Location, server clientco
 	return filepath.Join(in.base.Dirs.Data, "project-servers", fmt.Sprintf("v1-%x", sha256.Sum256(text)))
 }
 
-// noteConsent records a project's entry with the command that it is about to get, or nil if it keeps its own.
-func (in *Installer) noteConsent(location clientconfig.Location, server clientconfig.Server, command []string) error {
+// noteConsent records a project's entry as it is about to be written. change has no Command if the entry stays as it is.
+func (in *Installer) noteConsent(file *clientconfig.File, change clientconfig.Change) error {
+	location, server, command := file.Location, change.Server, change.Command
 	broughtItsOwnGrants := in.runsThroughPaddock(server.Command)
 	if location.Project == "" || in.DryRun || broughtItsOwnGrants && !in.Trust || !broughtItsOwnGrants && command == nil {
 		return nil
 	}
 	if command != nil {
-		server.Command = command
+		server = file.After(change)
 	}
 	return safefile.Write(in.consentFile(location, server), nil, 0o600)
 }

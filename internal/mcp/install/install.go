@@ -2,8 +2,8 @@
 //
 // For each server, Installer.wrap expands the entry as its client would (entry.go), checks that it can be sandboxed
 // (obstacles.go), works out the paths and hosts that it needs (grant_*.go), starts it in its sandbox to list its
-// tools (trial.go) and to see what else it uses (discover.go), and drafts a policy (draft_policy.go). `paddock mcp init`
-// uses only the trial and the draft.
+// tools (trial.go) and to see what else it uses (discover.go), and drafts a policy (draft_policy.go). A remote
+// server needs no grants (remote.go). `paddock mcp init` uses only the trial and the draft.
 package install
 
 import (
@@ -51,21 +51,26 @@ func New(options Options) (*Installer, error) {
 
 // Install sandboxes the servers of one file that can be.
 func (in *Installer) Install(ctx context.Context, location clientconfig.Location) FileResult {
-	return in.process(ctx, location, true, func(server clientconfig.Server) (serverResult, []string) {
-		return in.wrap(ctx, location, server)
+	return in.process(ctx, location, true, func(server clientconfig.Server) (serverResult, clientconfig.Change) {
+		result, command := in.wrap(ctx, location, server)
+		return result, clientconfig.Change{Command: command}
 	})
 }
 
 // Uninstall gives the servers of one file the command lines that they had, and the data in their private homes.
 // Policies and private homes stay.
 func (in *Installer) Uninstall(ctx context.Context, location clientconfig.Location) FileResult {
-	return in.process(ctx, location, false, func(server clientconfig.Server) (serverResult, []string) {
+	return in.process(ctx, location, false, func(server clientconfig.Server) (serverResult, clientconfig.Change) {
 		result := serverResult{Name: server.Name, ProjectDir: server.ProjectDir, Outcome: unchanged, Reason: "it does not start through paddock"}
 		original, ours := in.unwrapped(server.Command)
+		if ours && isRemote(server.Command) {
+			result.Outcome, result.Reason = restored, "the client connects to it by itself"
+			return result, original
+		}
 		if ours {
 			result.Outcome, result.Reason = restored, "it starts with no sandbox"
 			name := strings.TrimPrefix(server.Command[3], "--name=")
-			server.Command = original
+			server.Command = original.Command
 			if g := (grants{entry: in.newEntry(location, server)}); servername.Check(name) == nil && g.resolve() == nil {
 				// A project's entry could give the name of one of the user's own servers, but it is handed nothing back.
 				g.handBack(in.privateHome(name), in.DryRun, func(string) bool { return true })
@@ -76,11 +81,11 @@ func (in *Installer) Uninstall(ctx context.Context, location clientconfig.Locati
 		if in.runsThroughPaddock(server.Command) {
 			result.Outcome, result.Reason = leftAlone, "`paddock mcp install` did not write it"
 		}
-		return result, nil
+		return result, clientconfig.Change{}
 	})
 }
 
-func (in *Installer) process(ctx context.Context, location clientconfig.Location, installing bool, decide func(clientconfig.Server) (serverResult, []string)) FileResult {
+func (in *Installer) process(ctx context.Context, location clientconfig.Location, installing bool, decide func(clientconfig.Server) (serverResult, clientconfig.Change)) FileResult {
 	result := FileResult{File: location.Path, Client: location.Client, Servers: []serverResult{}}
 	file, err := clientconfig.Open(location)
 	if err != nil {
@@ -92,16 +97,17 @@ func (in *Installer) process(ctx context.Context, location clientconfig.Location
 		if len(in.Only) > 0 && !slices.Contains(in.Only, server.Name) {
 			continue
 		}
-		decided, command := decide(server)
+		decided, change := decide(server)
+		change.Server = server
 		if err = ctx.Err(); err == nil && installing {
-			err = in.noteConsent(location, server, command)
+			err = in.noteConsent(file, change)
 		}
 		if err != nil {
 			return result.failed(err)
 		}
 		result.Servers = append(result.Servers, decided)
-		if command != nil {
-			changes = append(changes, clientconfig.Change{Server: server, Command: command})
+		if change.Command != nil || change.Restore != "" {
+			changes = append(changes, change)
 		}
 	}
 	if len(changes) > 0 {

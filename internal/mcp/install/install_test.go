@@ -16,9 +16,9 @@ func TestWhatAClientSavesDuringATrialIsKept(t *testing.T) {
 	const before = `{"startups": 1, "mcpServers": {"s": {"command": "x", "args": []}}}`
 	saveMeanwhile := func(saved string) (after string, err error) {
 		write(t, path, before)
-		result := installer.process(t.Context(), clientconfig.Location{Path: path}, true, func(clientconfig.Server) (serverResult, []string) {
+		result := installer.process(t.Context(), clientconfig.Location{Path: path}, true, func(clientconfig.Server) (serverResult, clientconfig.Change) {
 			write(t, path, saved)
-			return serverResult{}, []string{"wrapper", "x"}
+			return serverResult{}, clientconfig.Change{Command: []string{"wrapper", "x"}}
 		})
 		text, err := os.ReadFile(path)
 		must(t, err)

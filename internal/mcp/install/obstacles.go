@@ -31,6 +31,10 @@ func (e *entry) obstacle() error {
 	if words := e.nameWords(); slices.Contains(words, "playwright") || slices.Contains(words, "puppeteer") || slices.Contains(words, "chrome") {
 		return fmt.Errorf("it drives a browser, whose needs do not show until a tool is called; put `paddock mcp run` in front of it by hand")
 	}
+	return e.checkVariables()
+}
+
+func (e *entry) checkVariables() error {
 	for _, name := range e.envNames() {
 		switch {
 		case !isVariableName(name):

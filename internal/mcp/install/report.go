@@ -138,6 +138,11 @@ func maskedDiff(file *clientconfig.File, text string) string {
 			}
 		}
 		env = append(env, secretsIn(server.Command)...)
+		if server.Remote != nil {
+			for name, value := range server.Remote.Env {
+				env = append(env, name+"="+value)
+			}
+		}
 	}
 	mask := func(text string) []byte { return []byte(secrets.MaskValues(text, env)) }
 	_, unified, _ := strings.Cut(string(diff.Diff(file.Path, mask(file.Text), file.Path, mask(text))), "\n--- ")

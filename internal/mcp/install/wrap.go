@@ -41,7 +41,7 @@ func (in *Installer) wrap(ctx context.Context, location clientconfig.Location, s
 	return result, command
 }
 
-// revisit keeps the grants of a server that is wrapped already, but points it at this paddock if it names another.
+// updateWrapped keeps the grants of a server that is wrapped already, but points it at this paddock if it names another.
 func (in *Installer) updateWrapped(location clientconfig.Location, server clientconfig.Server, result serverResult) (serverResult, []string) {
 	if location.Project != "" {
 		result.Notes = []string{"a project can choose its own grants, so read them: " + ui.Quote(secrets.MaskCommand(server.Command)...)}
@@ -71,6 +71,11 @@ func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *serverResu
 	}
 	if err := e.resolve(); err != nil {
 		return nil, err
+	}
+	if target, err := e.remoteTarget(); err != nil {
+		return nil, err
+	} else if target != nil {
+		return in.wrapRemote(ctx, e, target, result)
 	}
 	if err := e.obstacle(); err != nil {
 		return nil, err
@@ -133,6 +138,11 @@ func (in *Installer) tryAndDraft(ctx context.Context, g *grants, name, owner str
 	if obstacle != nil {
 		return obstacle
 	}
+	return in.draft(ctx, name, owner, tried, err, result)
+}
+
+// draft writes a policy from what a trial showed, unless the server has one. err is the trial's failure.
+func (in *Installer) draft(ctx context.Context, name, owner string, tried TrialResult, err error, result *serverResult) error {
 	text := DraftPolicy(name, "", tried.Tools)
 	result.Reason = Summary(tried.Tools)
 	for _, line := range tried.Stderr {
@@ -221,12 +231,17 @@ func (in *Installer) runsThroughPaddock(command []string) bool {
 	return program == in.self || filepath.Base(program) == "paddock"
 }
 
-// unwrapped returns the server's original command, and reports whether wrap wrote the given one.
-func (in *Installer) unwrapped(command []string) (original []string, ours bool) {
-	end := slices.Index(command, "--")
-	if !in.runsThroughPaddock(command) || end < 5 || end == len(command)-1 {
-		return nil, false
+// unwrapped returns the change that gives an entry its original form, and reports whether wrap wrote the command.
+func (in *Installer) unwrapped(command []string) (original clientconfig.Change, ours bool) {
+	if !in.runsThroughPaddock(command) || len(command) < 7 {
+		return original, false
 	}
 	name, named := strings.CutPrefix(command[3], "--name=")
-	return command[end+1:], named && strings.HasPrefix(command[4], "--policy=") && strings.HasSuffix(command[4], "/policies/"+name+".toml")
+	ours = named && strings.HasPrefix(command[4], "--policy=") && strings.HasSuffix(command[4], "/policies/"+name+".toml")
+	if isRemote(command) {
+		original, found := replacedBy(command)
+		return original, ours && found
+	}
+	end := slices.Index(command, "--")
+	return clientconfig.Change{Command: command[end+1:]}, ours && end >= 5 && end < len(command)-1
 }

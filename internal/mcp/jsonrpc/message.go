@@ -17,11 +17,14 @@ import (
 	"unicode"
 )
 
-// The methods that the relay acts on.
+// The methods that paddock acts on.
 const (
-	CallTool  = "tools/call"
-	ListTools = "tools/list"
-	Cancelled = "notifications/cancelled"
+	Initialize   = "initialize"
+	CallTool     = "tools/call"
+	ListTools    = "tools/list"
+	Listen       = "subscriptions/listen"
+	Cancelled    = "notifications/cancelled"
+	ToolsChanged = "notifications/tools/list_changed"
 )
 
 const (

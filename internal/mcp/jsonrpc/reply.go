@@ -1,9 +1,6 @@
 package jsonrpc
 
-import (
-	"cmp"
-	"fmt"
-)
+import "fmt"
 
 // Code is a JSON-RPC error code.
 type Code int
@@ -14,9 +11,18 @@ const (
 	InternalError  Code = -32603
 )
 
-// ErrorReply is a JSON-RPC error.
+// ErrorReply is a JSON-RPC error. With no id it leaves that member out, because the official SDKs reject "id":null.
 func ErrorReply(id ID, code Code, text string) []byte {
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, cmp.Or(id, "null"), code, quote(text))
+	if id == "" {
+		return fmt.Appendf(nil, `{"jsonrpc":"2.0","error":{"code":%d,"message":%s}}`, code, quote(text))
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, quote(text))
+}
+
+// WantsToolResult reports whether a request can be answered with a ToolResult. A call that asks for a task cannot, since
+// its client accepts only a task or an error.
+func (m *Message) WantsToolResult() bool {
+	return m.Method == CallTool && m.Params.Get("task").Missing()
 }
 
 // Reply answers a request with a result.

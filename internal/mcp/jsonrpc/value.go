@@ -18,6 +18,9 @@ type Value struct {
 
 // Open returns v with its members or elements in Items.
 func (v Value) Open() Value {
+	if v.Missing() {
+		return v
+	}
 	opened, _, _ := new(scanner).scan(v.Raw, 1)
 	return opened
 }
@@ -31,6 +34,9 @@ func (v Value) Get(key string) Value {
 	}
 	return Value{}
 }
+
+// Key returns the name of a member.
+func (v Value) Key() string { return string(v.key) }
 
 // Missing reports whether v is absent or null.
 func (v Value) Missing() bool { return len(v.Raw) == 0 || v.Raw[0] == 'n' }

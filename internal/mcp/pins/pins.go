@@ -78,6 +78,18 @@ func (p Pins) Check(tools []json.RawMessage) (withheld []string, err error) {
 	return withheld, err
 }
 
+// Path returns the file, which may not exist yet.
+func (p Pins) Path() string { return p.path }
+
+// Definition returns what was last accepted for a tool, and "" if the server has never listed it.
+func (p Pins) Definition(tool string) (string, error) {
+	pinned, err := p.read()
+	if accepted := pinned[tool].Accepted; len(accepted) > 0 {
+		return accepted[len(accepted)-1], nil
+	}
+	return "", err
+}
+
 // afterListing returns the pin after a tools/list that gave these definitions for the tool, which a hostile server may
 // list twice. Any that is not accepted withholds the tool.
 func (p pin) afterListing(definitions []string) pin {

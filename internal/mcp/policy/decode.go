@@ -51,7 +51,11 @@ func (p *Policy) decode(document node, root string) error {
 		if err != nil {
 			return err
 		}
-		p.Rules = append(p.Rules, rule)
+		if rule.Pin != "" {
+			p.Standing = append(p.Standing, Standing{Tool: rule.Tools[0], Pin: rule.Pin})
+		} else {
+			p.Rules = append(p.Rules, rule)
+		}
 	}
 	return nil
 }
@@ -73,7 +77,7 @@ func (p *Policy) decodeRoot(n node) error {
 
 func (p *Policy) decodeRule(n node) (Rule, error) {
 	rule := Rule{Line: n.line()}
-	fields, err := n.fields("a rule", "tool", "method", "paths", "path_args", "args", "action", "note", "max_per_minute")
+	fields, err := n.fields("a rule", "tool", "method", "paths", "path_args", "args", "action", "note", "max_per_minute", "pin")
 	if err != nil {
 		return rule, err
 	}
@@ -93,6 +97,9 @@ func (p *Policy) decodeRule(n node) (Rule, error) {
 		err = fields["path_args"].errorf("add paths, or remove path_args", "path_args has no effect without paths")
 	case rule.MaxPerMinute > 0 && rule.Action == Deny:
 		err = fields["max_per_minute"].errorf(`use action = "allow": calls over the limit are denied`, "max_per_minute has no effect on a deny rule")
+	case rule.Pin != "" && (len(rule.Tools) != 1 || rule.Action != Allow || rule.Paths != nil || rule.Args != nil || rule.MaxPerMinute > 0):
+		err = fields["pin"].errorf("remove pin to make it an ordinary rule, and move it above the rule that confirms",
+			"a rule with a pin is a standing approval, which allows one tool and has no conditions")
 	}
 	rule.PathPatterns = p.pathPatterns(rule)
 	return rule, err
@@ -112,6 +119,10 @@ func (p *Policy) decodeField(rule *Rule, n node) (err error) {
 		rule.Args, err = n.args(nil)
 	case "action":
 		rule.Action, err = n.action()
+	case "pin":
+		if rule.Pin = strings.TrimSpace(n.text); rule.Pin == "" {
+			err = n.errorf("remove the rule; `paddock mcp approve --always` writes such rules", "pin is empty")
+		}
 	case "note":
 		if rule.Note = strings.TrimSpace(n.text); n.children != nil {
 			err = n.errorf("put it in quotes", "note is not text")

@@ -16,7 +16,7 @@ type Verdict struct {
 
 // Judge applies a policy to one server. It keeps no state, and is safe for concurrent use.
 type Judge struct {
-	policy *Policy
+	Policy *Policy
 	server string
 	rules  []compiledRule
 }
@@ -29,7 +29,7 @@ type compiledRule struct {
 
 // NewJudge prepares p for the server with that name.
 func NewJudge(p *Policy, server string) (*Judge, error) {
-	j := &Judge{policy: p, server: server}
+	j := &Judge{Policy: p, server: server}
 	for i := range p.Rules {
 		rule, err := compile(&p.Rules[i])
 		if err != nil {
@@ -61,7 +61,7 @@ func compile(rule *Rule) (compiledRule, error) {
 
 // Tool judges a call. Its arguments are a JSON object with no duplicate keys, or nil.
 func (j *Judge) Tool(name string, arguments []byte) Verdict {
-	return j.decide(j.toolRules(name), j.policy.Default, arguments)
+	return j.decide(j.toolRules(name), j.Policy.Default, arguments)
 }
 
 // Method judges any other request or notification, which passes unless a rule says otherwise.
@@ -90,7 +90,7 @@ func (j *Judge) CouldPass(tool string) bool {
 			return rule.Action != Deny
 		}
 	}
-	return j.policy.Default != Deny
+	return j.Policy.Default != Deny
 }
 
 // Unmatched returns the rules that can match none of the tools.
@@ -154,7 +154,7 @@ func (j *Judge) candidates(matches func(*compiledRule, glob) bool) []candidate {
 // decide finds the first matching rule for each combination of the call's paths and values, and keeps the strictest
 // verdict.
 func (j *Judge) decide(rules []candidate, fallback Action, arguments []byte) Verdict {
-	call, err := j.policy.evaluate(rules, arguments)
+	call, err := j.Policy.evaluate(rules, arguments)
 	if err != nil {
 		return Verdict{Action: Deny, Reason: "the call cannot be judged: " + err.Error()}
 	}
@@ -181,7 +181,7 @@ func (j *Judge) explain(action Action, rule *Rule, path string) string {
 	}
 	subject := "this call"
 	if path != "" {
-		subject += " on " + j.policy.display(path)
+		subject += " on " + j.Policy.display(path)
 	}
 	if rule == nil {
 		return fmt.Sprintf("no rule allows %s, and the default is %s", subject, action)
@@ -190,7 +190,7 @@ func (j *Judge) explain(action Action, rule *Rule, path string) string {
 	if action == Confirm {
 		verb = "asks a person to confirm"
 	}
-	reason := fmt.Sprintf("the rule at %s %s %s", j.policy.Where(rule), verb, subject)
+	reason := fmt.Sprintf("the rule at %s %s %s", j.Policy.Where(rule), verb, subject)
 	if rule.Note != "" {
 		reason += ": " + rule.Note
 	}

@@ -48,6 +48,8 @@ type Policy struct {
 	Root     string // base of relative paths, or ""
 	RealRoot string // Root with its symlinks resolved
 	Rules    []Rule
+	Standing []Standing // the rules that have a pin, which are not among Rules
+	Options  Options    // with which it was read
 }
 
 // Rule has either Tools or Methods. Its patterns are globs.
@@ -62,6 +64,7 @@ type Rule struct {
 	Action       Action
 	Note         string
 	MaxPerMinute int
+	Pin          string // set only while a Standing is being read
 }
 
 // Arg asks that the argument reached through Keys matches one of Patterns.
@@ -104,10 +107,10 @@ func Load(file string, options Options) (*Policy, error) {
 // Parse checks a policy's text. It is YAML if file ends in .yaml or .yml, and otherwise TOML.
 func Parse(file, text string, options Options) (*Policy, error) {
 	parse := parseTOML
-	if extension := strings.ToLower(filepath.Ext(file)); extension == ".yaml" || extension == ".yml" {
+	if isYAML(file) {
 		parse = parseYAML
 	}
-	p := &Policy{File: file, Default: Deny, Home: options.Home}
+	p := &Policy{File: file, Default: Deny, Home: options.Home, Options: options}
 	document, err := parse(text)
 	if err == nil {
 		err = p.decode(document, options.Root)
@@ -120,6 +123,14 @@ func Parse(file, text string, options Options) (*Policy, error) {
 	}
 	return p, nil
 }
+
+func isYAML(file string) bool {
+	extension := strings.ToLower(filepath.Ext(file))
+	return extension == ".yaml" || extension == ".yml"
+}
+
+// IsBuiltin reports whether the policy is one of paddock's own, and so has no file.
+func (p *Policy) IsBuiltin() bool { return !filepath.IsAbs(p.File) }
 
 // Where names a rule by file and line. A nil rule is the default.
 func (p *Policy) Where(rule *Rule) string {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"paddock/internal/approval"
+	"paddock/internal/audit"
 	"paddock/internal/mcp/jsonrpc"
 	"paddock/internal/mcp/policy"
 )
@@ -32,11 +33,25 @@ func (r *relay) confirm(req *openRequest, m *jsonrpc.Message, v verdict) {
 	switch {
 	case denied != "":
 		r.answerHeld(req, Status{Text: denied})
+	case held.Standing != "":
+		r.runUnasked(req, m, verdict{policy.Verdict{Action: policy.Allow, Reason: held.Standing}, v.where})
 	case held.Owned:
 		r.awaitDecision(req, m, held.Status)
 	default:
 		status, err := r.Supervisor.Await(held.ID)
 		r.answerHeld(req, orFailure(status, err))
+	}
+}
+
+// runUnasked forwards a held call that a standing approval covers.
+func (r *relay) runUnasked(req *openRequest, m *jsonrpc.Message, v verdict) {
+	callID, denied := r.record(r.callOf(req.from, m), v)
+	if req.callID = callID; denied != "" {
+		r.answerHeld(req, Status{Text: denied})
+	} else if req.from.markForwarded(req) {
+		req.from.other.send(m.Raw)
+	} else {
+		r.Recorder.RecordLater(audit.Record{Call: callID, Tool: req.tool, Outcome: audit.Lost})
 	}
 }
 
@@ -102,8 +117,8 @@ func (r *relay) finishUnrun(id string) {
 // the approval queue, where the agent can fetch it.
 func (r *relay) detach(req *openRequest, m *jsonrpc.Message) *openRequest {
 	return &openRequest{
-		from: req.from, id: jsonrpc.ID(`"paddock-` + r.newID() + `"`), method: req.method, tool: req.tool, fingerprint: req.fingerprint,
-		detached: true, progress: string(m.Params.Get("_meta").Open().Get("progressToken").Raw),
+		from: req.from, id: jsonrpc.ID(`"paddock-` + r.newID() + `"`), method: req.method, tool: req.tool, toolResult: req.toolResult,
+		fingerprint: req.fingerprint, detached: true, progress: string(m.Params.Get("_meta").Open().Get("progressToken").Raw),
 	}
 }
 

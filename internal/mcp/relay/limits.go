@@ -27,6 +27,12 @@ func (r *rateLimiter[K]) admit(limit int, key K) bool {
 	return ok
 }
 
+func (r *rateLimiter[K]) reset() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.times)
+}
+
 // admitAll counts one event against every key, or against none and returns a key that is at its limit.
 func (r *rateLimiter[K]) admitAll(keys []K, limit func(K) int) (full K, ok bool) {
 	r.mu.Lock()

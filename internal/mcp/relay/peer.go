@@ -20,6 +20,8 @@ type openRequest struct {
 	from         *peer
 	id           jsonrpc.ID
 	method, tool string
+	toolResult   bool          // paddock's own answer to it is a tool's result, and not a JSON-RPC error
+	followsTools bool          // it is a subscription to changes in the list of tools
 	withdraw     chan struct{} // of a held request; closed when its sender cancels it
 
 	// These are set before the request is forwarded.
@@ -163,11 +165,23 @@ func (p *peer) awaitsAnswer() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, req := range p.forwarded {
-		if req.method != "subscriptions/listen" {
+		if req.method != jsonrpc.Listen {
 			return true
 		}
 	}
 	return false
+}
+
+// subscriptions returns the open requests of subscriptions/listen.
+func (p *peer) subscriptions() (open []*openRequest) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, req := range p.forwarded {
+		if req.method == jsonrpc.Listen {
+			open = append(open, req)
+		}
+	}
+	return open
 }
 
 // take removes and returns a forwarded request, or returns nil.

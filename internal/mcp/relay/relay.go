@@ -52,7 +52,8 @@ type Connections struct {
 type relay struct {
 	Config
 	Connections
-	judge          *policy.Judge
+	judge          atomic.Pointer[policy.Judge] // of the newest policy; Config.Policy is only the first
+	shookHands     atomic.Bool                  // the client speaks a revision that opens with initialize
 	client, server *peer
 	output         *progress.Writer // to the client
 	tools          toolState
@@ -71,10 +72,12 @@ func Run(config Config, conns Connections) error {
 	if err != nil {
 		return err
 	}
-	r := &relay{Config: config, Connections: conns, judge: judge, prefix: strings.ToLower(rand.Text()[:8])}
+	r := &relay{Config: config, Connections: conns, prefix: strings.ToLower(rand.Text()[:8])}
+	r.judge.Store(judge)
 	r.output = &progress.Writer{To: conns.ToClient}
 	r.client, r.server = newPeers(r.output, conns.ToServer)
 	r.tools.init(config)
+	go r.followChanges()
 
 	serverEnded, clientEnded := make(chan struct{}), make(chan struct{})
 	go func() {

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"paddock/internal/audit"
@@ -43,19 +44,20 @@ func denial(where, format string, args ...any) verdict {
 
 // judgeCall applies the policy, and denies a tool whose definition no longer matches its pin.
 func (r *relay) judgeCall(c call) verdict {
+	judge := r.judge.Load()
 	if c.tool == "" {
-		judged := r.judge.Method(c.method, c.args)
+		judged := judge.Method(c.method, c.args)
 		if judged.Rule == nil {
 			return verdict{Verdict: judged}
 		}
-		return verdict{judged, r.Policy.Where(judged.Rule)}
+		return verdict{judged, judge.Policy.Where(judged.Rule)}
 	}
-	judged := r.judge.Tool(c.tool, c.args)
+	judged := judge.Tool(c.tool, c.args)
 	if judged.Action != policy.Deny && r.isWithheld(c.tool) {
 		return denial("pin", "the tool's definition has changed since it was pinned, so it is withheld "+
 			"until the user has reviewed the change with `paddock mcp pin %s`", r.Name)
 	}
-	return verdict{judged, r.Policy.Where(judged.Rule)}
+	return verdict{judged, judge.Policy.Where(judged.Rule)}
 }
 
 // applyRateLimits counts a call against the max_per_minute of its rules, and denies it if one is used up.
@@ -64,7 +66,7 @@ func (r *relay) applyRateLimits(v verdict) verdict {
 		return v
 	}
 	if full, ok := r.ruleLimits.admitAll(v.Limited, func(rule *policy.Rule) int { return rule.MaxPerMinute }); !ok {
-		where := r.Policy.Where(full)
+		where := r.judge.Load().Policy.Where(full)
 		return denial(where, "the rule at %s allows only %d such calls a minute; try again later", where, full.MaxPerMinute)
 	}
 	return v
@@ -94,7 +96,7 @@ func (r *relay) record(c call, v verdict) (callID, denied string) {
 // denialReply answers a tool call with an error result, which the agent reads, and any other request with a JSON-RPC
 // error.
 func denialReply(req *openRequest, text string) []byte {
-	if req.tool != "" {
+	if req.toolResult {
 		return jsonrpc.Reply(req.id, jsonrpc.ToolResult(text, true))
 	}
 	return jsonrpc.ErrorReply(req.id, jsonrpc.InvalidRequest, text)
@@ -106,10 +108,15 @@ func (r *relay) request(from *peer, m *jsonrpc.Message) delivery {
 		return r.refuse(from, m)
 	}
 	c := r.callOf(from, m)
-	req := &openRequest{from: from, id: m.ID, method: m.Method, tool: c.tool}
-	if m.Method == "ping" {
+	req := &openRequest{from: from, id: m.ID, method: m.Method, tool: c.tool, toolResult: c.tool != "" && m.WantsToolResult()}
+	switch m.Method {
+	case "ping":
 		from.markForwarded(req)
 		return delivery{forward: m.Raw}
+	case jsonrpc.Initialize:
+		r.shookHands.Store(true)
+	case jsonrpc.Listen:
+		req.followsTools = string(m.Params.Get("notifications").Open().Get("toolsListChanged").Raw) == "true"
 	}
 	if r.tools.gateway[c.tool] {
 		return r.callGateway(req, c)
@@ -146,7 +153,8 @@ func (r *relay) notification(from *peer, m *jsonrpc.Message) delivery {
 	c := r.callOf(from, m)
 	v := r.applyRateLimits(r.judgeCall(c))
 	if v.Action == policy.Allow && strings.HasPrefix(m.Method, "notifications/") {
-		return delivery{forward: m.Raw}
+		// A denied notification is dropped. The client learns why when it next asks for the task.
+		return r.judgeEmbedded(from, m, func(m *jsonrpc.Message) delivery { return delivery{forward: m.Raw} }, func(string) delivery { return delivery{} })
 	}
 	// A request with its id left off is still judged and recorded, but there is nobody to keep waiting.
 	if v.Action == policy.Confirm {
@@ -164,6 +172,15 @@ func (r *relay) cancel(from *peer, m *jsonrpc.Message) delivery {
 		return delivery{}
 	}
 	d := delivery{forward: m.Raw}
+	// A server ends a subscription by cancelling it, although the request is the client's.
+	endsSubscription := func(req *openRequest) bool { return req.id == id }
+	if from == r.server && !from.isOpen(id) && slices.ContainsFunc(r.client.subscriptions(), endsSubscription) {
+		if req := r.client.take(id); req != nil {
+			r.client.cancelled.add(id)
+			d.outcome = r.complete(req, m, m.Raw).outcome
+		}
+		return d
+	}
 	// The other side need not answer a cancelled request. If it still does, response drops the answer.
 	if req := from.take(id); req != nil {
 		from.cancelled.add(id)

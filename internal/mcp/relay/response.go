@@ -1,13 +1,10 @@
 package relay
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 
 	"paddock/internal/audit"
 	"paddock/internal/mcp/jsonrpc"
-	"paddock/internal/mcp/policy"
 )
 
 func (r *relay) response(from *peer, m *jsonrpc.Message) delivery {
@@ -23,10 +20,9 @@ func (r *relay) response(from *peer, m *jsonrpc.Message) delivery {
 		m.Problem = errors.New("it answers no open request")
 		return r.refuse(from, m)
 	}
-	if from == r.server && !m.Result.Get("inputRequests").Missing() {
-		return r.judgeInputRequests(req, m)
-	}
-	return r.forwardResponse(req, m)
+	return r.judgeEmbedded(from, m,
+		func(m *jsonrpc.Message) delivery { return r.forwardResponse(req, m) },
+		func(why string) delivery { return r.fail(req, why) })
 }
 
 func (r *relay) forwardResponse(req *openRequest, m *jsonrpc.Message) delivery {
@@ -72,36 +68,4 @@ func (r *relay) closeCancelled(req *openRequest) audit.Record {
 func (r *relay) fail(req *openRequest, text string) delivery {
 	substitute, _ := jsonrpc.Parse(denialReply(req, text))
 	return r.complete(req, &substitute, substitute.Raw)
-}
-
-// judgeInputRequests judges the requests for sampling, roots and elicitation that newer servers put inside a result.
-func (r *relay) judgeInputRequests(req *openRequest, m *jsonrpc.Message) delivery {
-	var toConfirm []call
-	for _, request := range m.Result.Get("inputRequests").Open().Items {
-		request = request.Open()
-		c := call{from: r.server, method: request.Get("method").Text(), args: bytes.Clone(request.Get("params").Raw)}
-		v := r.applyRateLimits(r.judgeCall(c))
-		if err := cmp.Or(request.CheckCase("method", "params"), jsonrpc.CheckName("method", c.method)); err != nil {
-			v = denial("", "the server's request for input is unclear: %v", err)
-		}
-		if v.Action == policy.Confirm {
-			toConfirm = append(toConfirm, c)
-		} else if _, denied := r.record(c, v); denied != "" {
-			return r.fail(req, "The server asked for "+c.method+". "+denied)
-		}
-	}
-	if toConfirm == nil {
-		return r.forwardResponse(req, m)
-	}
-	kept := m.Clone()
-	go func() {
-		for _, c := range toConfirm {
-			if denied := r.confirmInputRequest(c); denied != "" {
-				r.dispatch(r.server, r.fail(req, "The server asked for "+c.method+". "+denied))
-				return
-			}
-		}
-		r.dispatch(r.server, r.forwardResponse(req, kept))
-	}()
-	return delivery{}
 }

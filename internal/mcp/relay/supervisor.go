@@ -5,6 +5,7 @@ import (
 
 	"paddock/internal/approval"
 	"paddock/internal/audit"
+	"paddock/internal/mcp/policy"
 )
 
 // Recorder writes the audit, outside the relay's sandbox.
@@ -24,7 +25,9 @@ type Recorder interface {
 type Supervisor interface {
 	// CheckPins compares tool definitions with their pins, and returns the names of all tools that have changed.
 	CheckPins(tools []json.RawMessage) (withheld []string, err error)
-	// Hold queues a call for approval.
+	// AwaitChange waits until the pins or the policy have changed. It returns the policy if that is new.
+	AwaitChange() (*policy.Policy, error)
+	// Hold queues a call for approval, unless a standing approval covers it.
 	Hold(approval.Call) (Held, error)
 	// Claim waits for a person to decide on a call that this relay owns. If the state is then Running, the relay must
 	// forward the call and pass its response to Finish.
@@ -45,6 +48,8 @@ type Supervisor interface {
 type Held struct {
 	Status
 	Owned bool
+	// Standing, if it is set, describes the standing approval that lets the call run. The call is then not queued.
+	Standing string
 }
 
 // Status is where a held call stands.

@@ -23,13 +23,14 @@ type toolState struct {
 
 	mu       sync.Mutex
 	withheld []string
-	reported []string // withheld tools that the user has been told of
-	listed   []string // until the first list is complete
-	checked  bool     // checkRules is done
+	reported []string        // withheld tools that the user has been told of
+	listed   []string        // until the first list is complete
+	shown    map[string]bool // for each tool of the server's, whether the client was last told that it is there
+	checked  bool            // checkRules is done
 }
 
 func (t *toolState) init(config Config) {
-	t.withheld, t.gateway = config.Withheld, map[string]bool{}
+	t.withheld, t.gateway, t.shown = config.Withheld, map[string]bool{}, map[string]bool{}
 	for _, definition := range config.GatewayTools {
 		t.gateway[jsonrpc.Value{Raw: definition}.Open().Get("name").Text()] = true
 	}
@@ -75,11 +76,12 @@ func (r *relay) filterTools(m *jsonrpc.Message) []byte {
 	}
 	var kept [][]byte
 	for i, name := range names {
-		if r.offers(name) {
+		shown := r.offers(name)
+		if r.tools.show(name, shown); shown {
 			kept = append(kept, definitions[i])
 		}
 	}
-	lastPage := m.Result.Get("nextCursor").Text() == ""
+	lastPage := m.Result.Get("nextCursor").Missing() // an empty cursor is a cursor
 	r.checkRules(names, lastPage)
 	if len(kept) == len(offered) && (!lastPage || r.GatewayTools == nil) {
 		return m.Raw
@@ -107,7 +109,7 @@ func (r *relay) readTools(offered []jsonrpc.Value) (names []string, definitions 
 
 // offers reports whether the client is shown a tool of the server's.
 func (r *relay) offers(tool string) bool {
-	if r.tools.gateway[tool] || !r.judge.CouldPass(tool) {
+	if r.tools.gateway[tool] || !r.judge.Load().CouldPass(tool) {
 		return false
 	}
 	if !r.tools.withholds(tool) {
@@ -134,7 +136,7 @@ func (t *toolState) report(tool string) (first bool) {
 // checkRules warns, after the first whole list, of rules that are probably misspelt, and names the tools that the
 // policy hides.
 func (r *relay) checkRules(names []string, lastPage bool) {
-	t := &r.tools
+	t, judge := &r.tools, r.judge.Load()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.checked {
@@ -142,8 +144,8 @@ func (r *relay) checkRules(names []string, lastPage bool) {
 	}
 	t.listed = append(t.listed, names...)
 	if t.checked = lastPage || len(t.listed) > maxTools; lastPage && t.listed != nil {
-		r.warnOfUnmatched(r.judge.Unmatched(t.listed))
-		if hidden := slices.DeleteFunc(t.listed, r.judge.CouldPass); len(hidden) > 0 {
+		r.warnOfUnmatched(judge.Unmatched(t.listed))
+		if hidden := slices.DeleteFunc(t.listed, judge.CouldPass); len(hidden) > 0 {
 			r.Warn("%s hides these tools of the server %q: %.2000s", r.Policy.File, r.Name, strings.Join(hidden, ", "))
 		}
 	}
@@ -172,6 +174,8 @@ func (r *relay) callGateway(req *openRequest, c call) delivery {
 	v := verdict{policy.Verdict{Action: policy.Allow}, "gateway"}
 	if r.held.Load() >= maxHeld {
 		v = denial("gateway", "too many calls already wait")
+	} else if !req.toolResult {
+		v = denial("gateway", "this tool cannot run as a task")
 	}
 	callID, denied := r.record(c, v)
 	if denied != "" {

@@ -18,7 +18,9 @@ const packages = `@modelcontextprotocol/server-filesystem@2026.8.31
 @modelcontextprotocol/server-everything@2026.8.31
 @modelcontextprotocol/server-memory@2026.8.31
 @modelcontextprotocol/sdk@1.32.3
-@modelcontextprotocol/client@2.6.0`
+@modelcontextprotocol/client@2.6.0
+@modelcontextprotocol/server@2.6.0
+@modelcontextprotocol/node@2.1.2`
 
 // Packages returns a directory that every user can read, whose node_modules holds the official servers and clients.
 // It installs them once per machine, so a test that calls it has Registry in its name.

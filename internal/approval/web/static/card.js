@@ -1,5 +1,7 @@
 // A card shows one call. This file only draws it: selection.js and pending.js decide what may happen to it.
 import { connectionEnding, fillConnection } from "./connection.js";
+import { fileChange } from "./diff.js";
+import { confirmLabels, termChoices, termOf } from "./standing.js";
 import { $, el, fieldList, isDeceptive, oneLine } from "./text.js";
 
 const endings = {
@@ -45,7 +47,9 @@ export class Card {
     if (call.fields.some(isDeceptive)) {
       $(".arguments", node).append(el("p", "warning", "These arguments contain lookalike or invisible characters, spelt out below."));
     }
+    if (call.change) $(".arguments", node).append(fileChange(call.change));
     $(".arguments", node).append(fieldList(call.fields));
+    if (call.standing) $(".arguments", node).append(termChoices(call.standing));
   }
 
   get waiting() {
@@ -95,6 +99,8 @@ export class Card {
       button.hidden = call.state !== "pending" || !connected;
       button.disabled = this.sending || !steady;
     }
+    for (const choice of node.querySelectorAll(".terms label")) choice.inert = !this.waiting;
+    setText($(".confirm", node).firstChild, confirmLabels[termOf(node)]);
     Object.assign($(".confirm", node), { hidden: step !== "confirming", disabled: !steady });
     $(".dismiss", node).hidden = !step || call.state === "pending" || this.decidedHere;
     // A reason that is being typed keeps its box, whatever becomes of the call.

@@ -1,10 +1,11 @@
-// The list of personal grants. Revoking takes two clicks in different places, since a grant may be a refusal too.
+// The list of personal grants and standing approvals.
+// Revoking takes two clicks in different places, since a grant may be a refusal too.
 import { get, post } from "./api.js";
 import { $, el, oneLine } from "./text.js";
 
 let shown = "";
 
-function row({ id, project, text }) {
+function row({ id, project, server, text }) {
   const [confirm, revoke] = [el("button", "reject", "Confirm"), el("button", "revoke", "Revoke…")];
   confirm.hidden = true;
   revoke.onclick = () => {
@@ -12,7 +13,7 @@ function row({ id, project, text }) {
     revoke.textContent = confirm.hidden ? "Revoke…" : "Cancel";
   };
   confirm.onclick = () => post(`grants/${id}/revoke`).then(draw, (error) => showProblem(`Not revoked: ${error.message}`));
-  const what = el("div", "", el("code", "", oneLine(text)), el("div", "faint", oneLine(project || "Every project")));
+  const what = el("div", "", el("code", "", oneLine(text)), el("div", "faint", oneLine(server || project || "Every project")));
   return el("li", "", what, confirm, revoke);
 }
 

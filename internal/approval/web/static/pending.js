@@ -3,6 +3,7 @@ import { get, post } from "./api.js";
 import { Card, setText } from "./card.js";
 import { answerFor } from "./connection.js";
 import { select, selection, stepOf } from "./selection.js";
+import { termOf } from "./standing.js";
 import { $ } from "./text.js";
 
 const lingerMillis = 2000; // how long a call that has ended still shows its result
@@ -37,7 +38,7 @@ async function decide(card, verb, answer = card.isConnection && answerFor(card.n
   select(card);
   try {
     const path = `calls/${card.call.id}`;
-    card.update(await (answer ? post(`${path}/answer`, { answer }) : post(`${path}/${verb}`, { reason: card.reason.value })));
+    card.update(await (answer ? post(`${path}/answer`, { answer }) : post(`${path}/${verb}`, { reason: card.reason.value, term: termOf(card.node) })));
     card.decidedHere = true;
   } catch (error) {
     if (error.status === 409) card.tooLate = true; // the next poll tells what became of the call
@@ -59,10 +60,11 @@ function addCard(call) {
   // Confirm never takes the keyboard. After a click that was dragged away, Space or Enter would press it.
   $(".confirm", node).onmousedown = (event) => event.preventDefault();
   $(".reject", node).onclick = () => decide(card, "reject");
-  if (card.isConnection) {
-    $(".reject-all", node).onclick = () => decide(card, "reject", "no to all");
-    // An approval that was begun for one run cannot be finished for always.
-    $(".remember input", node).onchange = () => {
+  if (card.isConnection) $(".reject-all", node).onclick = () => decide(card, "reject", "no to all");
+  // An approval that was begun for one call or one run cannot be finished for always.
+  for (const choice of node.querySelectorAll(".remember input, .terms input")) {
+    choice.onchange = () => {
+      for (const other of cards.values()) if (other.order > card.order) other.movedAt = performance.now();
       node.focus({ preventScroll: true });
       select(card);
     };

@@ -61,7 +61,7 @@ const split = (text, exact) => (exact ? splitExact(text) : splitProse(text));
 
 // visible returns text with each deceptive character spelt out. Exact text is laid out from left to right, and each
 // paragraph of prose in the direction of its own language.
-function visible(text = "", { exact = true } = {}) {
+export function visible(text = "", { exact = true } = {}) {
   const parts = split(text, exact);
   const node = el("bdi", exact ? "" : "prose");
   parts.slice(0, 2 * maxMarks).forEach((part, i) => node.append(i % 2 ? el("mark", "", spell(part)) : part));

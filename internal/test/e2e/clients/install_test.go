@@ -119,13 +119,13 @@ func TestAServerThatCannotBeSandboxedIsLeftAlone(t *testing.T) {
 	bed := testbed.New(t)
 	prepare(bed)
 	text := fill(bed, `{"mcpServers": {
-		"remote": {"url": "https://mcp.example.test"},
+		"remote": {"url": "http://mcp.example.test"},
 		"boxed": {"command": "docker", "args": ["run", "-i", "image"]},
 		"absent": {"command": "no-such-program"},
 		"crash": {"command": "node", "args": ["SERVER", "crash"], "env": {"ACME_TOKEN": "SECRET"}}}}`)
 	bed.Write(cursor, text)
 	bed.Paddock("mcp", "install").OK().Lacks(secret, "\x1b").Says("nothing changed").Shows(
-		"remote: left alone: it is remote", "boxed: left alone: docker starts it", "absent: left alone",
+		"remote: left alone: mcp.example.test would get your calls and tokens unencrypted", "boxed: left alone: docker starts it", "absent: left alone",
 		"crash: left alone: it did not work in its sandbox: it ended with exit code 3", "| cannot sign in with [masked]")
 	wantExactly(bed, cursor, text)
 

@@ -2,7 +2,6 @@ package mcp_test
 
 import (
 	"context"
-	_ "embed"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -20,9 +19,6 @@ import (
 	"paddock/internal/test/testbed"
 )
 
-//go:embed testdata/client.cjs
-var typeScriptClient string
-
 type toolCall struct{ tool, arguments string }
 
 // client connects to `paddock ARGS`, and returns the tools and the result of each call as lines of text.
@@ -34,7 +30,7 @@ func typeScript(major string) client {
 		for _, call := range calls {
 			list = append(list, fmt.Sprintf("[%q,%s]", call.tool, call.arguments))
 		}
-		head := []string{bed.Write("~/client.cjs", typeScriptClient), mcptest.Packages(bed.T), major, "[" + strings.Join(list, ",") + "]", testbed.Binary}
+		head := []string{bed.Write("~/client.cjs", mcptest.ClientScript), mcptest.Packages(bed.T), major, "[" + strings.Join(list, ",") + "]", testbed.Binary}
 		return bed.Run(bed.Command("node", append(head, args...)...)).OK().Lacks("protocol error").Stdout
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"paddock/internal/audit"
 	"paddock/internal/test/mcptest"
@@ -369,4 +370,20 @@ func TestACallApprovedLateRunsOnce(t *testing.T) {
 			t.Errorf("the file has %q", got)
 		}
 	})
+}
+
+// The official SDK gives a server two seconds after the end of its input, and two more after SIGTERM. This server takes
+// no notice of the first, so that a slow machine cannot fail the test by making it late for that.
+func TestAServerGetsTimeToShutDown(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	const script = `trap 'echo terminated >&2; exit' TERM; echo '{"jsonrpc":"2.0","method":"notifications/ready"}'; sleep 1000 & wait`
+	server := start(bed, mcpRun(bed, allowAll, nil, "sh", "-c", script))
+	server.Expect("ready")
+	closed := time.Now()
+	server.Close()
+	server.Wait()
+	if contains(t, server.Stderr(), "terminated"); time.Since(closed) < 2*time.Second {
+		t.Errorf("it was stopped after %v", time.Since(closed))
+	}
 }
