@@ -82,7 +82,7 @@ func affectsPrograms(name string) bool {
 		return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return match(name, part) })
 	}
 	return slices.Contains(strings.Fields("PATH ENV SHELL SHELLOPTS PS4 IFS TMPDIR BROWSER PREFIX LOCPATH CLASSPATH"), name) ||
-		has(strings.HasPrefix, "LD_ NIX_ GCONV GLIBC BASH NODE NPM NVM YARN PNPM BUN COREPACK VOLTA FNM ASDF MISE PYTHON PIP_ PYENV UV_ CONDA "+
+		has(strings.HasPrefix, "LD_ NIX_ TERMINFO GCONV GLIBC BASH NODE NPM NVM YARN PNPM BUN COREPACK VOLTA FNM ASDF MISE PYTHON PIP_ PYENV UV_ CONDA "+
 			"VIRTUAL_ENV GO CARGO RUST JAVA _JAVA JDK MAVEN GRADLE SDKMAN RUBY RBENV GEM_ PERL GIT_ SSH_ SSL_ OPENSSL XDG_ DBUS") ||
 		has(strings.HasSuffix, "_PROXY _CA_BUNDLE _HOME")
 }
