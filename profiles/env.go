@@ -9,11 +9,12 @@ import (
 )
 
 // passVariable passes NAME, or each variable that PREFIX* matches. One that is not set stays unset.
+// A built-in profile may also write PREFIX*SUFFIX.
 func (m *merger) passVariable(name string) error {
-	if err := checkVariableName(name); err != nil {
+	prefix, suffix, isPattern := strings.Cut(name, "*")
+	if err := checkVariableName(name); err != nil && !m.origin.Builtin() {
 		return err
 	}
-	prefix, isPattern := strings.CutSuffix(name, "*")
 	if !isPattern {
 		if value, isSet := m.Environ[name]; isSet {
 			m.pass(name, value)
@@ -22,7 +23,7 @@ func (m *merger) passVariable(name string) error {
 	}
 	for name, value := range m.Environ {
 		// The user did not choose what a built-in pattern matches, so that must not pass a secret.
-		if strings.HasPrefix(name, prefix) && (!m.origin.Builtin() || !looksSecret(name, value)) {
+		if strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix) && (!m.origin.Builtin() || !looksSecret(name, value)) {
 			m.pass(name, value)
 		}
 	}

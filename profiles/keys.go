@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"paddock/internal/config"
+	"paddock/internal/project"
 	"paddock/netproxy"
 	"paddock/seccomp"
 )
@@ -97,7 +99,7 @@ func builtinKeys() []key {
 		builtinList("tools", func(m *merger, v string) { m.Tools = append(m.Tools, entry(m, v)) }),
 		builtinList("registries", (*merger).useRegistry),
 		builtinList("caches", func(m *merger, v string) { m.Caches = append(m.Caches, entry(m, m.abs(v))) }),
-		builtinList("secrets", func(m *merger, v string) { m.Secrets = append(m.Secrets, m.abs(v)) }),
+		builtinList("secrets", func(m *merger, v string) { m.addSecretPath(m.abs(v)) }),
 		builtinList("shared", (*merger).addShared),
 		builtinList("env.paths", (*merger).passPaths),
 		builtinList("project.source", func(m *merger, v string) { m.Defaults.Source = append(m.Defaults.Source, v) }),
@@ -112,10 +114,11 @@ func builtinKeys() []key {
 		builtinList("env.public", func(m *merger, v string) { m.inherit.public = append(m.inherit.public, v) }),
 		builtinList("env.leave_out", func(m *merger, v string) { m.inherit.leaveOut = append(m.inherit.leaveOut, v) }),
 		builtinList("project.visible", func(m *merger, v string) { m.Defaults.Visible = append(m.Defaults.Visible, v) }),
-		builtinList("project.run_later", func(m *merger, v string) {
-			m.Defaults.ReadOnly, m.Defaults.RunLater = append(m.Defaults.ReadOnly, v), append(m.Defaults.RunLater, v)
-		}),
-		builtinList("project.quarantine", func(m *merger, v string) { m.Defaults.Quarantine = append(m.Defaults.Quarantine, v) }),
+		wordTable("project.run_later", (*project.Defaults).AddRunLater),
+		wordTable("project.quarantine", (*project.Defaults).AddQuarantined),
+		wordTable("project.reported", (*project.Defaults).AddReported),
+		wordTable("project.runs_only_with", (*project.Defaults).AddTriggers),
+		builtinList("project.writes", func(m *merger, v string) { m.Defaults.LetWrite(v) }),
 		builtinList("project.manifests", func(m *merger, v string) { m.Defaults.Manifests = append(m.Defaults.Manifests, v) }),
 		builtinList("project.dependencies", func(m *merger, v string) { m.Defaults.Dependencies = append(m.Defaults.Dependencies, v) }),
 		builtinList("project.outputs", func(m *merger, v string) { m.Defaults.Outputs = append(m.Defaults.Outputs, v) }),
@@ -168,6 +171,15 @@ func limit[T ~int64 | ~float64](name string, shape config.Shape, usage string, p
 
 func builtinList(name string, apply func(*merger, string)) key {
 	return key{name: name, shape: config.TextList, apply: func(m *merger, v string) error { apply(m, v); return nil }}
+}
+
+// wordTable is a table in which each value is a list of words.
+func wordTable(name string, add func(d *project.Defaults, key string, words []string)) key {
+	return key{name: name, shape: config.TextTable, apply: func(m *merger, pair string) error {
+		key, words, _ := strings.Cut(pair, "=")
+		add(&m.Defaults, key, strings.Fields(words))
+		return nil
+	}}
 }
 
 func builtinToggle(name string, field func(*merger) *bool) key {

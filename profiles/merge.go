@@ -28,6 +28,7 @@ type merger struct {
 	inherit      inheritance
 	parents      []string // the roots of the projects that contain this one, nearest first
 	private      []string // real paths of secrets and of paddock's own files
+	secretGlobs  []string // the secrets that have wildcards
 
 	registries   []string // tools whose settings and registry hosts the run gets
 	publishing   publishing

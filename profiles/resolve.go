@@ -198,14 +198,11 @@ func newMerger(request Request) (*merger, error) {
 	if err := m.apply(core); err != nil {
 		return nil, err
 	}
-	for _, secret := range m.Secrets {
-		if target := m.real(secret); target != secret {
-			m.Secrets = append(m.Secrets, target)
-		}
-	}
+	m.followSecrets()
 	if !request.NoProject {
 		m.findProject()
 	}
+	m.addToolSecrets()
 	return m, nil
 }
 
@@ -261,6 +258,7 @@ func (m *merger) finish() error {
 	if m.Network.Mode.Value == NetFull && len(m.Network.Deny) > 0 {
 		m.Notices = append(m.Notices, fmt.Sprintf("network.deny (%s) has no effect on the full network; --net allow --domain '*' keeps it", m.Network.Deny[0].Origin))
 	}
+	m.completeSecrets()
 	m.System = scanner.Load(m.Dirs, m.Environ, m.Search())
 	for _, tool := range m.registries {
 		if err := m.addRegistry(tool); err != nil {
@@ -303,12 +301,12 @@ func (m *merger) addRegistry(tool string) error {
 	}
 	system := Origin{Kind: SystemLayer}
 	for _, host := range registry.Hosts {
-		rule, err := netproxy.ParseRule(host, netproxy.Tool)
-		if err != nil {
-			return fmt.Errorf("%s's registry: %w", tool, err)
+		// Settings have entries that no tool could connect to, such as 0.0.0.0. The run is only tighter without them.
+		if rule, err := netproxy.ParseRule(host, netproxy.Tool); err == nil {
+			m.Network.Allow = append(m.Network.Allow, Entry[netproxy.Rule]{rule, system})
 		}
-		m.Network.Allow = append(m.Network.Allow, Entry[netproxy.Rule]{rule, system})
 	}
+	m.Notices = append(m.Notices, registry.Notices...)
 	for name, value := range registry.Env {
 		if known, isSet := m.Env[name]; !isSet || known.Origin.Builtin() {
 			m.Env[name] = Entry[string]{value, system}
@@ -320,7 +318,7 @@ func (m *merger) addRegistry(tool string) error {
 	for _, path := range registry.Caches {
 		m.Caches = append(m.Caches, Entry[string]{path, system})
 	}
-	for _, path := range registry.Reads {
+	for _, path := range slices.Concat(registry.Reads, registry.Shows) {
 		m.showFound(path, system)
 	}
 	m.Network.CAFiles = append(m.Network.CAFiles, registry.Reads...)

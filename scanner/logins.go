@@ -168,11 +168,7 @@ func (r loginReader) readNpmrc(settings []npmSetting) {
 }
 
 // readNetrc reads the logins that go, pip and uv take from ~/.netrc. Only those for the tool's registries are kept.
-func (r loginReader) readNetrc(home, scheme string) {
-	path := r.env["NETRC"]
-	if !filepath.IsAbs(path) { // a relative path would lead into the project
-		path = home + "/.netrc"
-	}
+func (r loginReader) readNetrc(path, scheme string) {
 	text, _ := safefile.ReadText(path)
 	machines := parseNetrc(text)
 	for _, host := range r.Hosts {
@@ -236,12 +232,12 @@ func asVariable(name string) string {
 }
 
 // readCargo reads the tokens of the registries that have a name.
-func (r loginReader) readCargo(dir string) {
+func (r loginReader) readCargo(files []string) {
 	type file struct {
 		Registries map[string]struct{ Index, Token string }
 	}
 	settings := environ.Map{}
-	for _, file := range decodeTOML[file](dir+"/config.toml", dir+"/config", dir+"/credentials.toml", dir+"/credentials") {
+	for _, file := range decodeTOML[file](files...) {
 		for name, known := range file.Registries {
 			prefix := "CARGO_REGISTRIES_" + asVariable(name)
 			settings[prefix+"_INDEX"] = cmp.Or(known.Index, settings[prefix+"_INDEX"])
@@ -285,31 +281,35 @@ func (r loginReader) readUv(settingsFiles []string, credentialsFile string) {
 }
 
 // readLogins reads the logins of a tool whose settings have been read.
-func (s *System) readLogins(tool string, found *Registry) {
-	rules, _ := s.settingsRulesFor(tool)
-	r, home := s.newLoginReader(found), s.dirs.Home
-	sources := rules.files[0].sources
+func (s *System) readLogins(tool string, f *filter) {
+	r := s.newLoginReader(&f.Registry)
+	var sources []string
+	for _, file := range f.files {
+		sources = append(sources, file.sources...)
+	}
 	switch tool {
 	case "go":
-		r.readNetrc(home, "https:") // go sends no login over plain HTTP
+		r.readNetrc(f.logins[0], "https:") // go sends no login over plain HTTP
 	case "pip":
-		r.readNetrc(home, "")
+		r.readNetrc(f.logins[0], "")
 	case "uv":
-		r.readNetrc(home, "")
-		stored := cmp.Or(s.absolutePathIn("UV_CREDENTIALS_DIR"), cmp.Or(s.absolutePathIn("XDG_DATA_HOME"), home+"/.local/share")+"/uv/credentials")
+		r.readNetrc(f.logins[0], "")
 		if s.env["SSL_CLIENT_CERT"] != "" {
-			found.ClientCertificates = slices.Clone(found.Hosts)
+			f.ClientCertificates = slices.Clone(f.Hosts)
 		}
-		r.readUv(sources, stored+"/credentials.toml")
+		r.readUv(sources, f.logins[1])
 	case "cargo":
-		r.readCargo(filepath.Dir(sources[0]))
+		r.readCargo(append(sources, f.logins...))
 	case "pnpm":
 		rc, _ := safefile.ReadText(sources[0])
-		logins, _ := safefile.ReadText(filepath.Dir(sources[0]) + "/auth.ini") // from version 11
-		r.readNpmrc(parseNpmrc(rc + "\n" + logins))
+		logins, _ := safefile.ReadText(sources[1])
+		r.readNpmrc(append(parseNpmrc(rc+"\n"+logins), f.readPnpmVariables()...))
+	case "corepack":
+		r.addNpmLogin(s.env["COREPACK_NPM_REGISTRY"], "",
+			account{token: s.env["COREPACK_NPM_TOKEN"], name: s.env["COREPACK_NPM_USERNAME"], password: s.env["COREPACK_NPM_PASSWORD"]})
 	case "yarn":
 		classic, _ := safefile.ReadText(sources[0])
-		modern, _ := safefile.ReadText(rules.files[1].sources[0])
+		modern, _ := safefile.ReadText(sources[1])
 		r.readNpmrc(parseYarnrc(classic))
 		r.readYarnrcYml(modern, s.env)
 	case "bun":

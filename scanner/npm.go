@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/environ"
 	"paddock/internal/fspath"
 	"paddock/internal/safefile"
 	"paddock/scanner/secrets"
@@ -38,7 +39,7 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 		if strings.HasSuffix(key, "registry") || strings.HasSuffix(key, "config") || key == "prefix" {
 			cacheKeys = append(cacheKeys, variable)
 		}
-		if safe, keep := setting.forSandbox(passed); keep {
+		if safe, keep := setting.forSandbox(s.env, passed); keep {
 			registry.Env[name] = safe
 		}
 	}
@@ -64,14 +65,14 @@ func (s *System) npmRegistry(passed func(string) bool) (Registry, error) {
 			registry.InlineCAFiles, registry.CAOverrides = append(registry.InlineCAFiles, file), []string{npmCAFile}
 		}
 		if i == len(files)-1 {
-			registry.Files[userFile] = npmrcForSandbox(inFile, passed)
+			registry.Files[userFile] = npmrcForSandbox(inFile, s.env, passed)
 		} else {
-			registry.Files[file] = npmrcForSandbox(inFile, passed)
+			registry.Files[file] = npmrcForSandbox(inFile, s.env, passed)
 		}
 	}
 	registry.Hosts = slices.Clone(known.Hosts)
 	settings = append(settings, fromEnv...)
-	registry.addNpmSettings(settings, s.dirs.Home)
+	registry.addNpmSettings(settings, s.dirs.Home, s.env)
 	s.newLoginReader(&registry).readNpmrc(settings)
 	return registry, nil
 }
@@ -119,24 +120,6 @@ func (s *System) npmDefault() string {
 	return strings.Join(known.Hosts, "")
 }
 
-// completePnpm sets pnpm's store directory. By default pnpm would put the store in the project, because a hard link
-// cannot cross from one mount to another. If npm is not installed, completePnpm also asks pnpm for the registry.
-func (s *System) completePnpm(registry *Registry) error {
-	dir := s.pnpmStore()
-	registry.Caches = []string{dir}
-	registry.Files[filepath.Join(s.dirs.Home, ".config/pnpm/rc")] += "store-dir=" + dir + "\n"
-	registry.Env["pnpm_config_store_dir"] = dir // from version 11
-	if _, found := s.search.Find("npm"); found {
-		return nil
-	}
-	known, err := s.cachedFacts("pnpm", []string{s.env["npm_config_registry"]}, func(program string) (registryFacts, error) {
-		out, err := s.askTool(program, []string{"config", "get", "registry"})
-		return registryFacts{Hosts: hostsOf(strings.TrimSpace(string(out))), Files: []string{filepath.Join(s.dirs.Home, ".npmrc")}}, err
-	})
-	registry.Hosts = append(registry.Hosts, known.Hosts...)
-	return err
-}
-
 // yarnDefault asks yarn for its registry. It is separate from reading yarn's settings, because running yarn can make
 // corepack download it.
 func (s *System) yarnDefault() (Registry, error) {
@@ -159,10 +142,10 @@ func isNpmRegistryKey(key string) bool {
 }
 
 // addNpmSettings records the registries, the CA file and the proxies that npm's settings name. Later settings win.
-func (r *Registry) addNpmSettings(settings []npmSetting, home string) {
+func (r *Registry) addNpmSettings(settings []npmSetting, home string, env environ.Map) {
 	final := map[string]string{}
 	for _, setting := range settings {
-		final[setting.key] = strings.Trim(setting.value, `"'`)
+		final[setting.key], _ = loginReader{env: env}.expand(setting.value)
 	}
 	for key, value := range final {
 		switch {
@@ -190,7 +173,11 @@ func parseNpmrc(text string) []npmSetting {
 	var settings []npmSetting
 	for _, line := range strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		key, value, hasValue := strings.Cut(line, "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if key, value = strings.TrimSpace(key), strings.TrimSpace(value); !hasValue {
+			// A key alone means true. Any other line with no value may be a token that was pasted there.
+			key = strings.TrimSpace(key[:strings.IndexAny(key+"#", "#;")])
+			value, hasValue = "true", strings.Trim(key, `"'-abcdefghijklmnopqrstuvwxyz`) == ""
+		}
 		if !hasValue || key == "" || key[0] == '#' || key[0] == ';' {
 			continue
 		}
@@ -202,10 +189,18 @@ func parseNpmrc(text string) []npmSetting {
 	return settings
 }
 
-func npmrcForSandbox(settings []npmSetting, passed func(string) bool) string {
+// npmrcFormat reads the files in npm's syntax that other tools have for themselves.
+func npmrcFormat(f *filter, texts []string) (string, error) {
+	settings := parseNpmrc(strings.Join(texts, "\n"))
+	f.addNpmSettings(settings, f.home, f.env)
+	settings = slices.DeleteFunc(settings, func(s npmSetting) bool { return hasSuffixIn(s.key, f.dropped) })
+	return npmrcForSandbox(settings, f.env, f.passed), nil
+}
+
+func npmrcForSandbox(settings []npmSetting, env environ.Map, passed func(string) bool) string {
 	var text strings.Builder
 	for _, setting := range settings {
-		if safe, keep := setting.forSandbox(passed); keep {
+		if safe, keep := setting.forSandbox(env, passed); keep {
 			text.WriteString(setting.key + "=" + safe + "\n")
 		}
 	}
@@ -219,8 +214,9 @@ var npmDropped = []string{
 }
 
 // forSandbox returns the value without credentials. A reference to a variable is kept if the variable is passed.
-func (s npmSetting) forSandbox(passed func(string) bool) (value string, keep bool) {
+func (s npmSetting) forSandbox(env environ.Map, passed func(string) bool) (value string, keep bool) {
 	key := strings.ToLower(strings.Trim(s.key, `"'`))
+	s.value = expandHarmless(s.value, "${", env, passed)
 	if variable, isReference := variableReference(s.value); isReference {
 		return s.value, passed(variable)
 	}

@@ -3,13 +3,12 @@ package scanner
 import (
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"paddock/internal/fspath"
 	"paddock/internal/registry"
 	"paddock/internal/safefile"
-	"paddock/internal/ui"
 )
 
 // Registry is where one of the user's package managers downloads from, and its settings without the credentials.
@@ -18,6 +17,8 @@ type Registry struct {
 	Files    map[string]string // settings files by path, as the sandbox is to see them
 	Env      map[string]string // settings that are environment variables
 	Reads    []string          // files that the settings name, such as a CA bundle
+	Shows    []string          // other paths that they name, which hold no CA certificates in PEM
+	Notices  []string          // what the user should hear
 	Caches   []string          // directories that the tool must find at the same path as outside
 	Upstream []string          // the proxy in the tool's settings, as HTTPS_PROXY=URL and the like
 
@@ -42,54 +43,59 @@ func (s *System) Registry(tool string, passed func(variable string) bool) (Regis
 		return s.npmRegistry(passed)
 	case "yarn-default":
 		return s.yarnDefault()
+	case "pnpm-default":
+		return s.askPnpm()
 	}
-	found, err := s.readSettings(tool, passed)
-	if err != nil {
-		return Registry{}, err
-	}
-	switch tool {
-	case "go":
-		found.Hosts, err = s.goHosts()
-	case "pnpm":
-		err = s.completePnpm(&found)
-	}
-	s.readLogins(tool, &found)
-	slices.Sort(found.Hosts)
-	found.Hosts = slices.Compact(found.Hosts)
-	return found, err
-}
-
-// readSettings reads a tool's files and variables, and runs nothing.
-func (s *System) readSettings(tool string, passed func(variable string) bool) (Registry, error) {
-	rules, known := s.settingsRulesFor(tool)
+	rules, known := s.settingsRules()[tool]
 	if !known {
 		return Registry{}, fmt.Errorf("no way to ask %q for its registry", tool)
 	}
 	f := filter{settingsRules: rules, home: s.dirs.Home, env: s.env, passed: passed}
 	f.Files, f.Env = map[string]string{}, map[string]string{}
 	for _, file := range rules.files {
-		var texts, found []string
-		for _, source := range file.sources {
-			if text, err := safefile.ReadText(source); err == nil {
-				texts, found = append(texts, text), append(found, source)
-			}
-		}
-		if len(texts) == 0 {
-			continue
-		}
-		safe, err := file.format(&f, texts)
-		if err != nil {
-			// The parser's error is left out, because it may quote a token.
-			return Registry{}, ui.Hint(fmt.Errorf("cannot read %s's settings: a syntax error in %s", tool, strings.Join(found, " or ")),
-				"run %s outside paddock to see where", tool)
-		}
-		f.Files[filepath.Join(s.dirs.Home, file.inside)] = safe
+		f.readFile(tool, file)
 	}
 	f.filterVariables()
+	var err error
+	switch tool {
+	case "go":
+		f.Hosts, err = s.goHosts()
+	case "pnpm":
+		err = s.completePnpm(&f.Registry)
+	case "maven":
+		s.completeMaven(&f)
+	case "gradle":
+		s.completeGradle(&f)
+	}
 	if f.hasClientCertificate {
 		f.ClientCertificates = slices.Clone(f.Hosts)
 	}
-	return f.Registry, nil
+	s.readLogins(tool, &f)
+	slices.Sort(f.Hosts)
+	f.Hosts = slices.Compact(f.Hosts)
+	return f.Registry, err
+}
+
+// readFile makes the sandbox's copy of one settings file.
+//
+// A mistake in one tool's file must not stop the other tools of its profile. Nor may that tool go on with no settings,
+// and so with the public registry. So the copy of a file that does not parse is one that does not parse either.
+func (f *filter) readFile(tool string, file settingsFile) {
+	var texts, found []string
+	for _, source := range file.sources {
+		if text, err := safefile.ReadText(source); err == nil {
+			texts, found = append(texts, text), append(found, source)
+		}
+	}
+	if len(texts) == 0 {
+		return
+	}
+	safe, err := file.format(f, texts)
+	if err != nil { // the parser's error is left out, because it may quote a token
+		notice := fmt.Sprintf("cannot read %s's settings: a syntax error in %s; run %[1]s outside paddock to see where", tool, strings.Join(found, " or "))
+		safe, f.Notices = "{ paddock "+notice+"\n", append(f.Notices, notice)
+	}
+	f.Files[fspath.Abs(file.inside, f.home, f.home)] = safe
 }
 
 // askTool is runOutside for a tool that `paddock wrap` may have wrapped. A version manager's launcher can end up starting
@@ -130,11 +136,11 @@ func (s *System) cachedFacts(tool string, settings []string, learn func(program 
 	return known, nil
 }
 
-// hostsOf returns the hosts of those addresses that are http or https URLs.
+// hostsOf returns the hosts of those addresses that are http or https URLs. A wildcard is not a host.
 func hostsOf(addresses ...string) []string {
 	var hosts []string
 	for _, address := range addresses {
-		if parsed, err := url.Parse(address); err == nil && strings.HasPrefix(parsed.Scheme, "http") && parsed.Host != "" {
+		if parsed, err := url.Parse(address); err == nil && strings.HasPrefix(parsed.Scheme, "http") && parsed.Host != "" && !strings.Contains(parsed.Host, "*") {
 			hosts = append(hosts, parsed.Host)
 		}
 	}

@@ -2,6 +2,7 @@ package scanner
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,7 @@ import (
 func registryFrom(t *testing.T, tool, name, content string) (Registry, error) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
-	for _, variable := range []string{"XDG_CONFIG_HOME", "CARGO_HOME", "GOENV", "PIP_CONFIG_FILE"} {
+	for _, variable := range []string{"XDG_CONFIG_HOME", "CARGO_HOME", "GOENV", "PIP_CONFIG_FILE", "GRADLE_USER_HOME", "PNPM_CONFIG_HOME"} {
 		t.Setenv(variable, "")
 	}
 	path := filepath.Join(home, name)
@@ -33,6 +34,9 @@ func registryFrom(t *testing.T, tool, name, content string) (Registry, error) {
 
 func TestSettingsKeepTheirRegistryAndLoseTheirCredentials(t *testing.T) {
 	const url = "https://me:8675309@mirror.test"
+	t.Setenv("MIRROR", "mirror.test")
+	t.Setenv("HARMLESS", "8675309")
+	t.Setenv("MY_TOKEN", "8675309")
 	for _, c := range []struct{ tool, file, content, kept string }{
 		{"npm", ".npmrc", "registry=" + url + "\n//a/:_authToken=8675309\n;_auth=8675309\n//b/:_authToken=${PASSED}\n", "${PASSED}"},
 		{"pip", ".pip/pip.conf", "[install]\n# 8675309\nExtra_Index_URL:\n  https://other.test\n  " + url + "/simple\nclient-cert = /8675309\n", "other.test"},
@@ -45,6 +49,16 @@ func TestSettingsKeepTheirRegistryAndLoseTheirCredentials(t *testing.T) {
 		{"bun", ".bunfig.toml", "[install.scopes]\nacme = { url = 'https://mirror.test', token = '8675309' }\n", "acme"},
 		{"bun", ".bunfig.toml", "[install.scopes]\nacme = '" + url + "'\n", "acme"},
 		{"pnpm", ".config/pnpm/rc", "registry=" + url + "\n//a/:_authToken=8675309\n//a/:_password=8675309\n", "store-dir="},
+		{"pnpm", ".config/pnpm/auth.ini", "@acme:registry=" + url + "\n//a/:_authToken=8675309\nx8675309\nignore-scripts # always\n", "ignore-scripts=true"},
+		{"pnpm", ".config/pnpm/config.yaml", "_auth:\n  " + url + ":\n    '@acme': {authToken: '8675309'}\n", "@acme"},
+		{"pnpm", ".config/pnpm/config.yaml", "registries:\n  https://mirror.test/:\n    scopes: ['@acme']\n", "@acme"},
+		{"npm", ".npmrc", "registry=https://${MIRROR}/\n_auth=${HARMLESS}\nuser-agent=${MY_TOKEN}\n", "registry=https://mirror.test/"},
+		{"yarn", ".yarnrc.yml", "npmRegistryServer: ${UNSET:-https://mirror.test}\nnpmAuthIdent: ${HARMLESS}\n", "Server: https://mirror.test"},
+		{"maven", ".m2/settings.xml", "<settings><servers><server><password>${env.HARMLESS}</password></server></servers><profiles><profile>" +
+			"<properties><base>https://${env.MIRROR}</base><gpg.passphrase>8675309</gpg.passphrase><sonar.login>8675309</sonar.login></properties>" +
+			"<repositories><repository><url>${base}/libs</url></repository></repositories></profile></profiles></settings>", "https://mirror.test/libs"},
+		{"gradle", ".gradle/init.gradle", "// 8675309\nallprojects { repositories { maven { url 'https://mirror.test/m2' } } }\n", "allprojects"},
+		{"gradle", ".gradle/init.d/a.gradle.kts", "maven(\"https://mirror.test\") { credentials.password = \"8675309\" }\n", "paddock allow --ro"},
 		{"gem", ".gemrc", ":sources:\n- " + url + "\n:rubygems_api_key: 8675309\n", ":sources:"},
 		{"bundler", ".bundle/config", "BUNDLE_MIRROR__ALL: " + url + "\nBUNDLE_GEMS__TEST: me:8675309\nBUNDLE_JOBS__TEST: me:8675309\n", "MIRROR"},
 		{"maven", ".m2/settings.xml", "<settings><mirrors><mirror><url>" + url + "</url></mirror></mirrors><!-- 8675309 --></settings>", "<mirror>"},
@@ -82,8 +96,19 @@ func TestAToolsProxyIsUsedFromOutside(t *testing.T) {
 }
 
 func TestBrokenSettingsAreNamedAndNotQuoted(t *testing.T) {
-	_, err := registryFrom(t, "cargo", ".cargo/config.toml", "token = hunter\n")
-	if err == nil || !strings.Contains(err.Error(), "config.toml") || strings.Contains(err.Error(), "hunter") {
-		t.Errorf("got %v", err)
+	registry, err := registryFrom(t, "cargo", ".cargo/config.toml", "token = hunter\n")
+	if said := fmt.Sprint(registry.Notices); err != nil || !strings.Contains(said, "config.toml") || strings.Contains(fmt.Sprint(registry), "hunter") {
+		t.Errorf("got %v, %v", registry, err)
+	}
+}
+
+func TestJavaPropertiesLoseTheirCredentialsAndTheirProxy(t *testing.T) {
+	t.Setenv("GRADLE_OPTS", `-Xmx1g -Ddb.password="8675309 8675309" -Dname='a b' -Djavax.net.ssl.trustStore=/srv/ca.jks`)
+	registry, err := registryFrom(t, "gradle", ".gradle/gradle.properties", "org.gradle.caching : true\ngpr.key=8675309\n"+
+		"signingKey=a\\\n  b8675309=\nsystemProp.https.proxyHost=proxy.test\nsystemProp.https.proxyPort=3128\n")
+	got := fmt.Sprint(slices.Collect(maps.Values(registry.Files)), registry.Env["GRADLE_OPTS"], registry.Shows, registry.Upstream[:1])
+	want := "[org.gradle.caching=true\n]-Xmx1g -Dname='a b' -Djavax.net.ssl.trustStore=/srv/ca.jks[/srv/ca.jks] [HTTPS_PROXY=http://proxy.test:3128]"
+	if err != nil || got != want {
+		t.Errorf("got %s, %v\nwant %s", got, err, want)
 	}
 }

@@ -1,6 +1,7 @@
 package scanner
 
 import (
+	"cmp"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -15,10 +16,13 @@ import (
 // case with "-" between words, and a name in registries, reads or dropped matches the end of a key. So "cainfo" covers
 // both `[http] cainfo` in a file and the variable CARGO_HTTP_CAINFO.
 type settingsRules struct {
-	prefix     string // begins the names of the tool's environment variables
+	prefix     string   // begins the names of the tool's environment variables; one in lower case matches any case
+	reference  string   // begins a reference to a variable in a value, such as "${"; "" if the tool expands none
+	logins     []string // the files that hold only credentials, and of which the sandbox gets no copy
 	files      []settingsFile
 	registries []string // keys that name a registry to allow or a directory to mount; "TABLE-*" is each key of a table
-	reads      []string // keys that name a file to mount read-only
+	reads      []string // keys that name a file to mount read-only, which may be a CA bundle
+	shows      []string // keys that name another path to mount read-only
 	dropped    []string // keys to leave out: credentials with harmless names, and paths that the sandbox does not have
 	// clientCertificates are keys that name a certificate with which the tool logs in.
 	clientCertificates []string
@@ -27,7 +31,7 @@ type settingsRules struct {
 
 // settingsFile is a file that paddock writes for the sandbox, by merging and filtering the user's own.
 type settingsFile struct {
-	inside  string   // relative to the sandbox's home
+	inside  string   // absolute, or relative to the sandbox's home
 	sources []string // the user's files; later ones win
 	format  func(f *filter, texts []string) (string, error)
 }
@@ -42,12 +46,17 @@ type filter struct {
 	passed func(variable string) bool
 
 	hasClientCertificate bool
+	javaProxy            map[string]string // Java's properties such as https.proxyHost
 }
 
 func (f *filter) filterVariables() {
 	for _, variable := range f.env.Pairs() {
 		name, value, _ := strings.Cut(variable, "=")
-		if key, found := strings.CutPrefix(name, f.prefix); found && f.prefix != "" {
+		key, found := strings.CutPrefix(name, f.prefix)
+		if !found {
+			key, found = strings.CutPrefix(strings.ToLower(name), f.prefix)
+		}
+		if found && f.prefix != "" {
 			if safe, keep := f.filterValue([]string{key}, value); keep {
 				f.Env[name] = safe
 			}
@@ -58,17 +67,19 @@ func (f *filter) filterVariables() {
 // filterValue returns the value that the sandbox gets for a key, if it gets one. path is the key, after its tables.
 func (f *filter) filterValue(path []string, value string) (safe string, keep bool) {
 	key := strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(strings.Join(path, "-")))
-	is := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(key, name) })
-	}
+	is := func(names ...string) bool { return hasSuffixIn(key, names) }
 	if len(f.allowlist) > 0 && !slices.ContainsFunc(f.allowlist, func(start string) bool { return strings.HasPrefix(key+"$", start) }) {
 		return "", false
 	}
 	f.hasClientCertificate = f.hasClientCertificate || is(f.clientCertificates...)
-	if variable, isReference := variableReference(value); isReference {
+	isRegistry := is(f.registries...) || len(path) > 1 && slices.Contains(f.registries, path[len(path)-2]+"-*")
+	value = expandHarmless(value, f.reference, f.env, f.passed)
+	if isRegistry && f.reference != "" && strings.Contains(value, f.reference) { // the variable is passed, or is a secret
+		f.Hosts = append(f.Hosts, hostsOf(expandHarmless(value, f.reference, f.env, func(string) bool { return false }))...)
+	}
+	if variable, isReference := f.referenceIn(value); isReference {
 		return value, f.passed(variable)
 	}
-	isRegistry := is(f.registries...) || len(path) > 1 && slices.Contains(f.registries, path[len(path)-2]+"-*")
 	switch {
 	case is(f.dropped...) || is("username", "cache-dir"):
 		return "", false
@@ -88,8 +99,41 @@ func (f *filter) filterValue(path []string, value string) (safe string, keep boo
 	}
 	if isRegistry || is(f.reads...) {
 		f.grant(safe)
+	} else if is(f.shows...) {
+		f.Shows = append(f.Shows, strings.Trim(safe, `"'`))
 	}
 	return safe, len(secrets.Find(safe)) == 0
+}
+
+func hasSuffixIn(key string, suffixes []string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(key, suffix) })
+}
+
+// referenceIn is variableReference in the tool's own syntax, which for Maven is ${env.NAME}.
+func (f *filter) referenceIn(value string) (variable string, isReference bool) {
+	if f.reference != mavenReference {
+		return variableReference(value)
+	}
+	rest, isReference := strings.CutPrefix(value, mavenReference)
+	variable, isName := variableReference("${" + rest)
+	return variable, isReference && isName
+}
+
+// expandHarmless replaces each reference to a variable that the sandbox lacks and that is no secret, as in
+// registry=${MIRROR}. The tool would otherwise lose that setting. opening is how a reference begins.
+func expandHarmless(value, opening string, env environ.Map, passed func(string) bool) string {
+	before, rest, opened := strings.Cut(value, opening)
+	reference, after, closed := strings.Cut(rest, "}")
+	if opening == "" || !opened || !closed {
+		return value
+	}
+	name, fallback, _ := strings.Cut(reference, "-")
+	name = strings.TrimRight(name, "?:")
+	expanded := cmp.Or(env[name], fallback)
+	if expanded == "" || passed(name) || secrets.IsSecretName(name) || strings.ContainsAny(expanded, "\r\n") {
+		expanded = opening + reference + "}"
+	}
+	return before + expanded + expandHarmless(after, opening, env, passed)
 }
 
 // grant adds the host of each URL in a value to Hosts, and each path to Reads.

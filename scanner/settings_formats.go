@@ -1,8 +1,6 @@
 package scanner
 
 import (
-	"encoding/xml"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -98,8 +96,11 @@ func (f *filter) filterTree(path []string, node any) (safe any, keep bool) {
 		return f.filterValue(path, node)
 	case map[string]any:
 		for key, child := range node {
-			if node[key], keep = f.filterTree(append(slices.Clip(path), key), child); !keep {
+			if node[key], keep = f.filterTree(append(slices.Clip(path), key), child); !keep || withoutUserinfo(key) != key {
 				delete(node, key)
+			} else if len(path) > 0 && slices.Contains(f.registries, path[len(path)-1]+"-*") { // the key itself may be the URL
+				f.Hosts = append(f.Hosts, hostsOf(key)...)
+				loginReader{Registry: &f.Registry, env: f.env}.addURL(key)
 			}
 		}
 		return node, len(node) > 0
@@ -122,34 +123,3 @@ func keepEach[T any](f *filter, path []string, list []T) (kept []any, keep bool)
 	}
 	return kept, len(kept) > 0
 }
-
-// mavenFormat keeps only the mirrors of a settings.xml.
-func mavenFormat(f *filter, texts []string) (string, error) {
-	var settings struct {
-		XMLName struct{} `xml:"settings"`
-		Mirrors []struct {
-			ID  string `xml:"id"`
-			Of  string `xml:"mirrorOf"`
-			URL string `xml:"url"`
-		} `xml:"mirrors>mirror"`
-	}
-	for _, text := range texts {
-		decoder := xml.NewDecoder(strings.NewReader(text))
-		decoder.CharsetReader = ignoreCharset
-		if err := decoder.Decode(&settings); err != nil {
-			return "", err
-		}
-	}
-	for i, mirror := range settings.Mirrors {
-		safe, keep := f.filterValue([]string{"url"}, strings.TrimSpace(mirror.URL))
-		if !keep {
-			safe = ""
-		}
-		settings.Mirrors[i].URL = safe
-	}
-	text, err := xml.MarshalIndent(settings, "", "  ")
-	return string(text), err
-}
-
-// ignoreCharset ignores the encoding that an XML file declares, because ReadText has already decoded it.
-func ignoreCharset(_ string, text io.Reader) (io.Reader, error) { return text, nil }

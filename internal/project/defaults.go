@@ -22,6 +22,11 @@ type Defaults struct {
 
 	RunLater   []string // a new or changed one is reported after the run
 	Quarantine []string // a new one is renamed after the run
+	Rewritable []string // those of RunLater that the command is meant to write
+	// Tools names the tool that acts on each of those patterns.
+	Tools map[string]string
+	// Triggers has, for the name of a settings file, the texts without which it cannot make its tool run a program.
+	Triggers map[string][]string
 
 	Manifests    []string // a directory that holds one of these files is a package
 	Dependencies []string // directories that are not the project's own, and are not searched
@@ -76,10 +81,16 @@ func endsWithAny(file string, patterns []string) bool {
 	})
 }
 
-// matches is path.Match. It compares the literal start of the pattern first, because the search of a large project
-// calls it for every name, and nearly all of them differ in the first letter.
+// matches is path.Match. It compares the literal start and end of the pattern first, because the search of a large
+// project calls it for every name, and nearly all of them differ there.
 func matches(pattern, name string) bool {
-	if pattern != "" && name != "" && pattern[0] != name[0] && strings.IndexByte(`*?[\`, pattern[0]) < 0 {
+	isLiteral := func(c byte) bool { return c != '*' && c != '?' && c != '[' && c != ']' && c != '\\' }
+	for i := 0; i < len(pattern) && isLiteral(pattern[i]); i++ {
+		if i == len(name) || pattern[i] != name[i] {
+			return false
+		}
+	}
+	if last := len(pattern) - 1; last >= 0 && name != "" && isLiteral(pattern[last]) && pattern[last] != name[len(name)-1] {
 		return false
 	}
 	matched, _ := path.Match(pattern, name)

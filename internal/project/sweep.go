@@ -26,6 +26,9 @@ type Planted struct {
 	Path    string `json:"path"`
 	MovedTo string `json:"moved_to,omitempty"`
 	Error   string `json:"error,omitempty"` // why it could not be quarantined
+	Tool    string `json:"tool,omitempty"`  // what would act on it, if a pattern names the file
+	// Expected marks a file that the command is meant to write, such as an agent's own instructions.
+	Expected bool `json:"-"`
 	// Unguarded marks a directory that the run made cease to be a package, so the next run would not protect its source.
 	Unguarded bool `json:"unguarded,omitempty"`
 }
@@ -201,16 +204,21 @@ func (s *sweeper) check(name string, urgent bool) {
 	if exposure == Protected {
 		return
 	}
-	found := Planted{Path: filepath.Join(s.Root, name)}
 	now, info := s.tree.stamp(name)
+	if info == nil || s.Stamps[name] == now {
+		return
+	}
+	defaults := s.Search.Defaults
+	found := Planted{Path: filepath.Join(s.Root, name), Tool: defaults.toolOf(name), Expected: endsWithAny(name, defaults.Rewritable)}
+	harmless := info.Mode().IsRegular() && s.tree.namesNoProgram(name, defaults)
 	switch {
-	case info == nil, s.Stamps[name] == now:
+	case harmless && found.Expected:
 		return
 	case info.IsDir() && path.Base(name) == ".git": // other patterns cover what is in it
 		return
 	case info.Mode().IsRegular() && (s.tree.inert(name) || s.matchesCommit(name)):
 		return
-	case exposure == Exposed && urgent:
+	case exposure == Exposed && urgent && !harmless:
 		if suffix, err := s.tree.quarantine(name); err != nil {
 			found.Error = err.Error()
 		} else {

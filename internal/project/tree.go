@@ -64,9 +64,10 @@ func (t *Tree) Match(dir string, patterns []string) []string {
 
 func (t *Tree) match(dir string, patterns []string, keep func(fs.DirEntry) bool) []string {
 	var found []string
+	entries := t.list(dir)
 	for _, pattern := range patterns {
 		first, rest, deeper := strings.Cut(pattern, "/")
-		for _, entry := range t.list(dir) {
+		for _, entry := range entries {
 			if !matches(first, entry.Name()) {
 				continue
 			}
@@ -84,11 +85,19 @@ func (t *Tree) match(dir string, patterns []string, keep func(fs.DirEntry) bool)
 
 // RunLaterSymlinks returns the symlinks among the run-later files under dir, and directly in its run-later directories.
 func (t *Tree) RunLaterSymlinks(dir string, defaults Defaults) []string {
-	patterns := slices.Concat(defaults.RunLater, defaults.Quarantine)
+	patterns := slices.Clone(defaults.Quarantine)
 	for _, pattern := range defaults.RunLater {
-		patterns = append(patterns, pattern+"/*")
+		if t.mayMatch(dir, pattern) && !slices.Contains(defaults.Rewritable, pattern) {
+			patterns = append(patterns, pattern, pattern+"/*")
+		}
 	}
 	return t.match(dir, patterns, func(entry fs.DirEntry) bool { return entry.Type() == fs.ModeSymlink })
+}
+
+// mayMatch reports whether dir has an entry for the first component of a pattern.
+func (t *Tree) mayMatch(dir, pattern string) bool {
+	first, _, _ := strings.Cut(pattern, "/")
+	return slices.ContainsFunc(t.list(dir), func(entry fs.DirEntry) bool { return matches(first, entry.Name()) })
 }
 
 func (t *Tree) has(dir, name string) bool {

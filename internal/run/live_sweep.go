@@ -76,7 +76,10 @@ func (l *liveSweep) baselines() []project.Baseline {
 
 func (l *liveSweep) sweepNow() {
 	found, _ := sweep(l.baselines(), nil) // the last sweep reports what cannot be checked
-	found = slices.DeleteFunc(found, func(p project.Planted) bool { return p.Unguarded || slices.Contains(l.planted, p) })
+	found = slices.DeleteFunc(found, func(p project.Planted) bool {
+		// An expected change can wait for the last sweep, when no full-screen program has the terminal.
+		return p.Unguarded || p.Expected && p.MovedTo == "" || slices.Contains(l.planted, p)
+	})
 	for _, file := range found {
 		if info := l.guards.Freeze(file.MovedTo); info != nil {
 			l.quarantined[file.Path] = info

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -118,16 +119,16 @@ func (r *Run) repeatWith(flags ...string) string {
 func printPlanted(planted []project.Planted, spell func(path string) string, quiet bool) {
 	var moved, reported []string
 	for _, file := range planted {
-		switch name := spell(file.Path); {
+		switch name, tool := spell(file.Path), cmp.Or(file.Tool, "a tool"); {
 		case file.Error != "":
 			ui.Say("warning: %s is new, would run outside the sandbox, and could not be quarantined: %s", name, file.Error)
 		case file.Unguarded:
 			moved = append(moved, fmt.Sprintf("warning: %s is no longer a package, workspace or submodule, so the next run will not protect its source", name))
 		case file.MovedTo != "":
-			moved = append(moved, fmt.Sprintf("%s is new and would run unasked outside the sandbox: renamed to %s; rename it back if you trust it",
-				name, spell(file.MovedTo)))
+			moved = append(moved, fmt.Sprintf("%s is new, and %s would obey it unasked outside the sandbox: renamed to %s; rename it back if you trust it",
+				name, tool, spell(file.MovedTo)))
 		case !quiet:
-			reported = append(reported, fmt.Sprintf("%s is new or changed, and takes effect later outside the sandbox: read it first", name))
+			reported = append(reported, fmt.Sprintf("%s is new or changed, and %s obeys it outside the sandbox: read it first", name, tool))
 		}
 	}
 	sayAtMost(moved)

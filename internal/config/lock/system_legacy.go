@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,10 +13,10 @@ import (
 // describeLegacySystem describes a plan for comparison with a lock that paddock 0.1.0 wrote. It leaves out the
 // differences that the upgrade itself causes, so that they are not reported as drift:
 //
-//   - paddock now guards more files in granted directories. A guard that the lock does not list is ignored, and the
+//   - paddock now guards more files and secrets in granted directories. A guard that the lock does not list is ignored, and the
 //     file under it is hashed with the rest of its read-only grant, as 0.1.0 hashed it.
 //   - paddock now hides its own directories before they exist. Their content was never hashed, and still is not.
-//   - Profile git now shows the files that the user's git settings name.
+//   - Profile git now shows the files that the user's git settings name, and a run gets more of its tools' settings files.
 //   - paddock's own binary has changed.
 func describeLegacySystem(plan *sandbox.Plan, locked *System, progress Progress) (*System, error) {
 	listed := asSet(locked.Policy)
@@ -30,7 +31,9 @@ func describeLegacySystem(plan *sandbox.Plan, locked *System, progress Progress)
 				return guard.ProjectDefault && isNew(guard) && fspath.Within(m.Path, guard.Path)
 			})
 		isGitSetting := m.Origin.Kind == profiles.SystemLayer && slices.Contains(plan.Policy.Profiles, "git")
-		return isNew(m) && (isGitSetting || m.ProjectDefault || isWorktreeMount)
+		isSecret := m.Kind == sandbox.Hidden && slices.Contains(plan.Policy.Secrets, m.Path)
+		isToolSetting := m.Origin.Kind == profiles.SystemLayer && m.Kind == sandbox.Generated || m.Origin == profiles.Core && filepath.Base(m.Path) == ".asdfrc"
+		return isNew(m) && (isGitSetting || isToolSetting || m.ProjectDefault || isWorktreeMount || isSecret)
 	})
 	system, err := describeSystem(plan, mounts, progress)
 	if err != nil {

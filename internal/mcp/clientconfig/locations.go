@@ -35,11 +35,24 @@ func knownClients() []client {
 	}
 }
 
-func (c client) userDir(home string) string {
-	if dir := os.Getenv(c.variable); filepath.IsAbs(dir) {
-		return filepath.Clean(dir)
+func (c client) userDir(home string) string { return c.userDirWith(home, os.Getenv(c.variable)) }
+
+func (c client) userDirWith(home, moved string) string {
+	if filepath.IsAbs(moved) {
+		return filepath.Clean(moved)
 	}
 	return filepath.Join(home, c.dir)
+}
+
+// Patterns returns the globs of every client's files: the user's own in an environment, and those of a project.
+func Patterns(home string, env map[string]string) (user, project []string) {
+	for _, c := range knownClients() {
+		for glob := range strings.FieldsSeq(c.files) {
+			user = append(user, filepath.Join(c.userDirWith(home, env[c.variable]), glob))
+		}
+		project = append(project, strings.Fields(c.projectFiles)...)
+	}
+	return user, project
 }
 
 func (c client) isUserFile(home, path string) bool {
