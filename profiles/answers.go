@@ -17,7 +17,7 @@ func (p *Policy) GrantedHosts() (rules []netproxy.Rule) {
 			continue
 		}
 		for _, s := range store.Settings {
-			if rule, ok := HostRule(s); ok && s.AppliesTo(p.grantWords) {
+			if rule, ok := HostRule(s); ok && s.AppliesTo(p.spellings...) {
 				rules = append(rules, rule)
 			}
 		}

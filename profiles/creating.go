@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/fspath"
 	"paddock/internal/safefile"
 )
@@ -12,7 +13,7 @@ import (
 // recogniseCreating decides whether a command's job is to make files, as that of `npm create` is. Its paths are then
 // the user's work even where a sandbox keeps nothing else, as in `python -m venv ~/.venvs/x`.
 func (m *merger) recogniseCreating(words []string) {
-	program := programName(words[0])
+	program := cmdline.Program(words[0])
 	for _, profile := range m.builtins {
 		for _, pattern := range profile.values("creates.commands", nil) {
 			parts := strings.Fields(pattern)

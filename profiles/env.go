@@ -11,11 +11,11 @@ import (
 // passVariable passes NAME, or each variable that PREFIX* matches. One that is not set stays unset.
 // A built-in profile may also write PREFIX*SUFFIX.
 func (m *merger) passVariable(name string) error {
-	prefix, suffix, isPattern := strings.Cut(name, "*")
-	if err := checkVariableName(name); err != nil && !m.origin.Builtin() {
+	if err := checkVariableName(name); err != nil {
 		return err
 	}
-	if !isPattern {
+	prefix, suffix, isPattern := strings.Cut(name, "*")
+	if !isPattern || suffix != "" && !m.origin.Builtin() {
 		if value, isSet := m.Environ[name]; isSet {
 			m.pass(name, value)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/fspath"
 )
 
@@ -28,7 +29,7 @@ func (m *merger) recogniseInstaller() {
 		m.Installer.BuildsPython = slices.Contains(m.Profiles, "python")
 		return
 	}
-	matcher := m.newMatcher(profile, programName(m.words[0]))
+	matcher := m.newMatcher(profile, cmdline.Program(m.words[0]))
 	_, m.Installer.BuildsPython = matcher.matchAny("tasks.builds")
 	arguments, links := matcher.matchAny("tasks.links")
 	m.Installer.Links = links
@@ -46,7 +47,7 @@ func (m *merger) recogniseInstaller() {
 // matchAny returns the words that follow the first of a key's patterns that the command matches.
 func (t matcher) matchAny(key string) (rest []string, matches bool) {
 	for _, pattern := range t.profile.values(key, nil) {
-		if parts := strings.Fields(pattern); isOneOf(programName(t.words[0]), parts[0]) {
+		if parts := strings.Fields(pattern); isOneOf(cmdline.Program(t.words[0]), parts[0]) {
 			if found := t.match(parts[1:], t.words); found.isTask {
 				return t.words[found.end:], true
 			}

@@ -13,11 +13,11 @@ type layer struct {
 	settings []config.Setting
 }
 
-// values returns what the layer says of one key for a command.
-func (l *layer) values(key string, command []string) []string {
+// values returns what the layer says of one key for a command, in any of its spellings.
+func (l *layer) values(key string, spellings ...[]string) []string {
 	var values []string
 	for _, s := range l.settings {
-		if s.Key == key && s.AppliesTo(command) {
+		if s.Key == key && s.AppliesTo(spellings...) {
 			values = append(values, s.Value)
 		}
 	}

@@ -21,7 +21,7 @@ type merger struct {
 	agentErr error
 	apis     []Entry[api]
 	catalog  catalog
-	// words is the command as [commands] tables and profiles name it: without the program's directory.
+	// words is the command as profiles name it: with the program's usual name, and without its directory.
 	words        []string
 	taskProfile  string // the built-in profile that knows the command's program, or ""
 	agentProfile string // the profile that the command selects because it is a coding agent, or ""
@@ -39,10 +39,9 @@ type merger struct {
 }
 
 func (m *merger) apply(layers ...*layer) error {
-	words := m.words
 	for _, l := range layers {
 		for _, s := range l.settings {
-			if !s.AppliesTo(words) {
+			if !s.AppliesTo(m.spellings...) {
 				continue
 			}
 			if err := m.applySetting(l, s); err != nil && l.origin.Kind == FlagsLayer {

@@ -90,12 +90,12 @@ func (m *merger) readParentFile(root string) (*layer, error) {
 		return nil, err
 	}
 	var included []config.Setting
-	for _, name := range m.expand(outer.values(config.KeyProfiles, m.words)) {
+	for _, name := range m.expand(outer.values(config.KeyProfiles, m.spellings...)) {
 		if own := m.catalog[name]; own != nil && name != defaultName {
 			included = append(included, own.settings...)
 		}
 	}
-	outer.settings = lastValues(append(included, outer.settings...), m.words)
+	outer.settings = lastValues(append(included, outer.settings...), m.spellings)
 	return outer, nil
 }
 
@@ -161,11 +161,11 @@ func (m *merger) keepReadOnly(paths []string, origin Origin, firstRule int) {
 }
 
 // lastValues returns the settings for a command, less each single value that a later one replaces.
-func lastValues(settings []config.Setting, command []string) []config.Setting {
+func lastValues(settings []config.Setting, spellings [][]string) []config.Setting {
 	var kept []config.Setting
 	replaced := map[string]bool{}
 	for _, s := range slices.Backward(settings) {
-		if s.AppliesTo(command) && !replaced[s.Key] {
+		if s.AppliesTo(spellings...) && !replaced[s.Key] {
 			kept, replaced[s.Key] = append(kept, s), !keyOf(s).shape.IsList()
 		}
 	}

@@ -15,7 +15,6 @@ import (
 
 // applyPersonalGrants applies what the user allowed with `paddock allow`: first for every project, then for this one.
 func (m *merger) applyPersonalGrants(stores []*grants.Store) error {
-	m.grantWords = m.words
 	for _, store := range stores {
 		if err := m.apply(layerOfGrants(store)); err != nil {
 			return ui.Hint(err, "`paddock allow --list` shows your grants, and `paddock allow --revoke` removes them")

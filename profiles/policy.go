@@ -157,7 +157,8 @@ type Policy struct {
 	Notices []string // what the user should hear before the run
 
 	grantPlaces []grants.Place // where the run's personal grants are, the most exact last
-	grantWords  []string       // the command as those grants name it
+	// spellings are the forms of the command that a [commands] table or a grant may name. The last is PlainCommand.
+	spellings [][]string
 
 	writable []string // real paths outside the project that other runs from here can write, so no program is taken from them
 }
@@ -171,4 +172,13 @@ func (p *Policy) CacheDir() string {
 func (p *Policy) CacheSource(cache string) string {
 	relative, _ := filepath.Rel(p.Dirs.Home, cache)
 	return filepath.Join(p.CacheDir(), strings.ReplaceAll(strings.TrimPrefix(relative, "."), "/", "-"))
+}
+
+// PlainCommand returns the command with its program's usual name, and with the options that stood before its verb
+// moved behind its arguments. `pn -F web run dev` becomes `pnpm run dev -F web`.
+func (p *Policy) PlainCommand() []string {
+	if len(p.spellings) == 0 {
+		return p.Command
+	}
+	return p.spellings[len(p.spellings)-1]
 }

@@ -81,7 +81,7 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 		return &UntrustedError{Path: file.origin.Name, Assessment: assessment}
 	}
 	m.Notices = append(m.Notices, assessor.droppedRestrictionNotices(file, assessment)...)
-	firstRule, words := len(m.Paths), m.words
+	firstRule := len(m.Paths)
 	for _, s := range file.settings {
 		grant, widens := assessor.widens(s)
 		if widens && untrusted == LeaveOut && !file.trusts(grant) {
@@ -90,7 +90,7 @@ func (m *merger) applyProject(file *projectFile, untrusted Untrusted) error {
 		if s.Key == config.KeyWritable {
 			m.writable = append(m.writable, grant.Value)
 		}
-		if !s.AppliesTo(words) {
+		if !s.AppliesTo(m.spellings...) {
 			continue
 		}
 		if s.Key == config.KeyReadOnly && !widens {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/fspath"
 	"paddock/internal/project"
 	"paddock/internal/registry"
@@ -31,7 +32,7 @@ func (m *merger) planPublishing(tree *project.Tree) {
 	if profile == nil || len(m.words) == 0 {
 		return
 	}
-	matcher := m.newMatcher(profile, programName(m.words[0]))
+	matcher := m.newMatcher(profile, cmdline.Program(m.words[0]))
 	arguments, publishes := matcher.matchAny("tasks.publishes")
 	_, identifies := matcher.matchAny("tasks.identifies")
 	if m.publishing.identifies = publishes || identifies; !publishes || tree == nil {
@@ -67,7 +68,7 @@ func (m *merger) planPublishing(tree *project.Tree) {
 
 func selectsWorkspaces(word string) bool {
 	name, _, _ := strings.Cut(word, "=")
-	return isOneOf(name, "-w|--workspace|-ws|--workspaces|-r|--recursive|-F|--filter")
+	return isOneOf(name, "workspace|-w|--workspace|-ws|--workspaces|-r|--recursive|-F|--filter")
 }
 
 // addPlaceholderLogins lets the tools believe that the user is logged in, since they would not ask the registry otherwise.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/fspath"
 	"paddock/internal/project"
 	"paddock/internal/registry"
@@ -59,7 +60,7 @@ func (m *merger) noteEndpoints(tool string, found scanner.Registry) {
 	known.urls = append(known.urls, withProtocol(protocol, urls)...)
 	known.clientCertificates = append(known.clientCertificates, found.ClientCertificates...)
 	// Later logins win, and those of the command's own tool should.
-	if logins := withProtocol(protocol, found.Logins); len(m.words) > 0 && tool == programName(m.words[0]) {
+	if logins := withProtocol(protocol, found.Logins); len(m.words) > 0 && tool == cmdline.Program(m.words[0]) {
 		known.logins = append(known.logins, logins...)
 	} else {
 		known.logins = append(logins, known.logins...)
@@ -252,6 +253,6 @@ func (m *merger) hidesPathTokens() bool {
 	if len(m.words) == 0 {
 		return false
 	}
-	program := programName(m.words[0])
+	program := cmdline.Program(m.words[0])
 	return isOneOf(program, "npm|npx|pip|go") || program == "python" && slices.Contains(m.words, "pip")
 }

@@ -146,10 +146,10 @@ func (m *merger) applyProfiles(file *projectFile, personal []*grants.Store, flag
 	if file != nil {
 		asked = file.only(func(s config.Setting) bool {
 			return s.Key == config.KeyProfiles && (request.Untrusted != LeaveOut || file.trusts(config.Setting{Command: s.Command, Key: s.Key, Value: fold(s.Value)}))
-		}).values(config.KeyProfiles, m.words)
+		}).values(config.KeyProfiles, m.spellings...)
 	}
 	for _, store := range personal {
-		asked = append(asked, layerOfGrants(store).values(config.KeyProfiles, m.words)...)
+		asked = append(asked, layerOfGrants(store).values(config.KeyProfiles, m.spellings...)...)
 	}
 	names, layers, err := m.profileLayers(append(asked, flags.values(config.KeyProfiles, nil)...))
 	if err != nil {

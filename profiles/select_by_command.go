@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/config"
 )
 
@@ -35,7 +36,7 @@ func toolKeys() []key {
 func (m *merger) selectedByCommand(profile *layer) *layer {
 	begins := func(words string) bool {
 		first, rest, _ := strings.Cut(words, " ")
-		return first == programName(m.words[0]) && config.Setting{Command: rest}.AppliesTo(m.words[1:])
+		return first == cmdline.Program(m.words[0]) && config.Setting{Command: rest}.AppliesTo(m.PlainCommand()[1:])
 	}
 	switch {
 	case len(m.words) == 0:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/fspath"
 	"paddock/internal/project"
 	"paddock/internal/safefile"
@@ -20,35 +21,68 @@ import (
 type recognised struct {
 	profile string // the profile that knows the program, or ""
 	isTask  bool
-	end     int // how many words of the command the pattern covered
-	start   int // the index of the last word that the pattern covered
+	end     int   // how many words of the command the pattern covered
+	start   int   // the index of the last word that the pattern covered
+	named   []int // the indexes of the words that the pattern's parts matched
 }
-
-// programName drops the directory and the version, so that /usr/bin/python3.12 is python.
-func programName(word string) string { return strings.TrimRight(filepath.Base(word), "0123456789.") }
 
 // recogniseCommand decides whether the command is a task, and finds the script that an interpreter is to run.
 func (m *merger) recogniseCommand() {
-	words := m.Command
+	words := cmdline.Separate(m.Command)
 	if len(words) == 0 {
 		return
 	}
+	m.spellings = [][]string{append([]string{filepath.Base(words[0])}, m.Command[1:]...)}
 	if at := m.scriptIndex(words); at > 0 {
 		m.Script = fspath.Abs(words[at], m.Workdir, m.Dirs.Home)
 		// With node wrapped, the first line of npm itself leads here as `node /usr/bin/npm install`.
 		if m.isManager(words[at]) || m.agentOf(m.Script) != "" {
 			words = words[at:]
+			m.spellings = [][]string{append([]string{filepath.Base(words[0])}, words[1:]...)}
 		}
 	}
-	m.words = append([]string{filepath.Base(words[0])}, words[1:]...)
+	if cmdline.Program(words[0]) == "corepack" && len(words) > 1 && m.isManager(words[1]) { // as in `corepack yarn install`
+		words = words[1:]
+	}
+	m.words = append([]string{cmdline.Name(words[0])}, words[1:]...)
 	m.agentProfile = m.agentOf(words[0])
 	m.recogniseCreating(words)
 	found := m.recognise(words)
 	m.Task, m.taskProfile = found.isTask, found.profile
+	m.spellings = append(m.spellings, m.words, m.withVerbFirst(found))
 	m.CommandName = commandName(m.words, found)
 	if found.isTask {
 		m.planFetch(words, found)
+	} else if plain := m.PlainCommand(); len(plain) > 1 {
+		// The word after an option that paddock does not know may be that option's value, and is then no name for a grant.
+		if before := m.words[slices.Index(m.words[1:], plain[1])]; !strings.HasPrefix(before, "-") || strings.Contains(before, "=") {
+			m.CommandName = commandName(plain, found)
+		}
 	}
+}
+
+// withVerbFirst moves the options that stand before the command's verb, or before a task's name, to the end.
+func (m *merger) withVerbFirst(found recognised) []string {
+	words, profile := m.words, m.builtin(found.profile)
+	if profile != nil && !found.isTask {
+		// The verb may be an option itself, as in `python -m pip`.
+		at, _ := m.newMatcher(profile, cmdline.Program(words[0])).skipOptions(words, 1, "")
+		found.named = []int{at}
+	}
+	if len(found.named) == 0 || found.named[0] >= len(words) {
+		return words
+	}
+	end := found.named[len(found.named)-1] + 1
+	var named, options []string
+	for at, word := range words[:end] {
+		if at == 0 || slices.Contains(found.named, at) {
+			named = append(named, word)
+		} else if word != "--" {
+			options = append(options, word)
+		}
+	}
+	others := end + slices.Index(append(slices.Clip(words[end:]), "--"), "--") // what follows "--" is another program's
+	return slices.Concat(named, words[end:others], options, words[others:])
 }
 
 // commandName returns the first words of a command: enough to tell `npm install` from `npm run build`.
@@ -65,7 +99,7 @@ func commandName(words []string, found recognised) []string {
 }
 
 func (m *merger) recognise(words []string) recognised {
-	program := programName(words[0])
+	program := cmdline.Program(words[0])
 	for _, profile := range m.builtins {
 		matcher := m.newMatcher(profile, program)
 		known := namesProgram(profile, "managers", program) || namesProgram(profile, "runtimes", program)
@@ -97,12 +131,14 @@ func namesProgram(profile *layer, key, program string) bool {
 }
 
 func (m *merger) isManager(word string) bool {
-	return slices.ContainsFunc(m.builtins, func(profile *layer) bool { return slices.Contains(profile.values("managers", nil), programName(word)) })
+	return slices.ContainsFunc(m.builtins, func(profile *layer) bool {
+		return slices.Contains(profile.values("managers", nil), cmdline.Program(word))
+	})
 }
 
 // scriptIndex returns the index of the file that an interpreter such as node is told to run, or 0.
 func (m *merger) scriptIndex(words []string) int {
-	program := programName(words[0])
+	program := cmdline.Program(words[0])
 	for _, profile := range m.builtins {
 		if !namesProgram(profile, "runtimes", program) {
 			continue
@@ -126,7 +162,7 @@ func (m *merger) findFile(word string) string {
 
 // planFetch notes how to download a task's dependencies beforehand, for a tool that would do so while the task runs.
 func (m *merger) planFetch(words []string, found recognised) {
-	profile, program := m.builtin(found.profile), []string{programName(words[0])}
+	profile, program := m.builtin(found.profile), []string{cmdline.Program(words[0])}
 	for _, command := range profile.values("tasks.fetch", program) {
 		m.Fetch.Command = []string{words[0]}
 		for _, word := range strings.Fields(command)[1:] {
@@ -159,21 +195,21 @@ func isOneOf(word, alternatives string) bool {
 
 // match compares the words after the program with the parts of a pattern after the program.
 func (t matcher) match(parts, words []string) recognised {
-	next := 1
+	next, named := 1, []int(nil)
 	for _, part := range parts {
 		at, ok := t.skipOptions(words, next, part)
 		if !ok || at >= len(words) || !t.matchesPart(part, words[at:]) {
 			return recognised{}
 		}
-		next = at + 1
+		next, named = at+1, append(named, at)
 	}
-	return recognised{profile: t.profile.origin.Name, isTask: true, start: next - 1, end: next}
+	return recognised{profile: t.profile.origin.Name, isTask: true, start: next - 1, end: next, named: named}
 }
 
 // skipOptions returns the index of the next word that is no option, or that is the option in wanted. It fails at an
 // option that makes the command run something other than the project's code, such as npx's --package.
 func (t matcher) skipOptions(words []string, at int, wanted string) (next int, ok bool) {
-	for ; at < len(words) && strings.IndexAny(words[at], "-+") == 0; at++ {
+	for ; at < len(words) && (strings.IndexAny(words[at], "-+") == 0 || isOneOf(words[at], t.valueOptions)); at++ {
 		switch name, _, hasValue := strings.Cut(words[at], "="); {
 		case isOneOf(name, wanted):
 			return at, true

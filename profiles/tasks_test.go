@@ -53,13 +53,13 @@ func TestTasksAndInstalls(t *testing.T) {
 			./node_modules/.bin/vite; apps/web/node_modules/.bin/tsc; node node_modules/.bin/vite; npx pnpm build
 			python3.12 app.py; python -u app.py; python -m pytest; python -m shop.cli; python -m celery; pytest -x; celery; .venv/bin/celery
 			uv run flask run; uv run --extra web app.py; poetry run pytest; go run .; go -C x test ./...; go generate; gofmt -w .
-			cargo fmt; cargo +nightly test; bundle exec rspec`,
+			pn build; yarnpkg build; corepack yarn workspace web run dev; python -umpytest; cargo fmt; cargo +nightly test; bundle exec rspec`,
 		false: `npm; npm install; npm ci; npm run; npm install test; npm --tag test install; npm exec cowsay; npm exec --package x vite
 			npx cowsay; npx vite@5; npx -p x vite; npx pnpm install; pnpm; pnpm install; pnpm add vite; pnpm --filter dev install; pnpm dlx vite
 			pnpm unknown; yarn; yarn add x; yarn workspace web add x; bun install; node; node -e server.js; node ../other/x.js; node door.js
 			node ../other/npm install; ./node_modules/.bin/pnpm install; pip install x; .venv/bin/pip install x; python -m pip install x
 			python -m venv x; python -c app.py; uv sync; uvx ruff; uv run pip install x; uv run https://example.test/x.py
-			go build; go get x; go run example.test/x@latest; cargo build; mvn test; make; ./setup.sh; sh setup.sh`,
+			pn add vite; pnx vite; python -Impip install x; pipx run app.py; go build; go get x; go run example.test/x@latest; cargo build; mvn test; make; ./setup.sh; sh setup.sh`,
 	} {
 		for _, command := range strings.FieldsFunc(commands, func(r rune) bool { return r == ';' || r == '\n' }) {
 			request.Command = strings.Fields(command)
@@ -78,7 +78,8 @@ func TestAllowCommandNamesTheCommand(t *testing.T) {
 	request := scratchRequest(t)
 	for command, want := range map[string]string{
 		"npm install express": "npm install", "npm run build --watch": "npm run build", "pnpm -r dev": "pnpm -r dev",
-		"/bin/sh -c x": "sh", "node ../other/npm ci": "npm ci",
+		"/bin/sh -c x": "sh", "node ../other/npm ci": "npm ci", "npm --registry URL i x": "npm i", "pn add x": "pnpm add",
+		"mvn -s settings.xml test": "mvn",
 	} {
 		if got := resolveCommand(t, request, command).AllowCommand("--rw src"); got != "paddock allow --rw src -- "+want {
 			t.Errorf("%s: %s", command, got)
@@ -147,5 +148,20 @@ func TestOnlyTheUserGivesACommandSecretsAndNetwork(t *testing.T) {
 	}
 	if got := strings.Join(resolveCommand(t, request, "uv run --extra web app.py", dev).Fetch.Command, " "); got != "uv run --extra web true" {
 		t.Errorf("its dependencies are fetched by %q", got)
+	}
+}
+
+func TestEachSpellingGetsItsProfileAndItsTable(t *testing.T) {
+	request := scratchRequest(t)
+	for command, want := range map[string]string{
+		"pn -F web run dev": "pnpm run dev -F web", "pnx cowsay": "pnpx cowsay", "yarnpkg workspace web dev": "yarn dev workspace web",
+		"npm --prefix web run -s dev -- --host": "npm run dev --prefix web -s -- --host", "npm --registry URL i -g x": "npm i -g x --registry URL",
+		"python3 -I -m pip install x": "python3 -m pip install x -I", "python3 -mpip list": "python3 -m pip list",
+		"python3 -W ignore -Impip list": "python3 -m pip list -W ignore -I", "pipx run x": "pipx run x", "npx -p x vite": "npx -p x vite",
+	} {
+		policy := resolveCommand(t, request, command)
+		if got := strings.Join(policy.PlainCommand(), " "); got != want || policy.Network.Mode.Value != NetAllow {
+			t.Errorf("%s: got %q with network %s, want %q", command, got, policy.Network.Mode.Value, want)
+		}
 	}
 }

@@ -137,7 +137,7 @@ func (m *merger) expand(asked []string) []string {
 			seen[name] = true
 			for _, profile := range []*layer{m.builtin(name), m.catalog[name]} {
 				if profile != nil {
-					visit(profile.values(config.KeyProfiles, m.words))
+					visit(profile.values(config.KeyProfiles, m.spellings...))
 				}
 			}
 			names = append(names, name)

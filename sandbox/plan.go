@@ -100,7 +100,7 @@ func NewPlan(policy *profiles.Policy, options Options) (*Plan, error) {
 	}}
 	// What opens comes first and what closes last, so that nothing reopens what was closed.
 	for _, step := range []func() error{
-		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addAgentPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addWorkdir,
+		p.addBase, p.addGrants, p.addModules, p.addPrograms, p.addAgentPrograms, p.addInstalled, p.addNamedPackages, p.addCaches, p.addNodeHeaders, p.addWorkdir,
 		p.guardProjects, p.addPrivateFiles, p.openEggInfo, p.addFiles, p.makeRunCA, p.guardSecrets, p.guardPaddock, p.addRestrictions, p.addHides, p.reconcileGit,
 		p.copyPackageBins, p.splitAgentSymlinks,
 	} {

@@ -81,7 +81,7 @@ func (f *filter) filterValue(path []string, value string) (safe string, keep boo
 		return value, f.passed(variable)
 	}
 	switch {
-	case is(f.dropped...) || is("username", "cache-dir"):
+	case is(f.dropped...) || is("username", "cache-dir") || strings.HasPrefix(key, "//"): // the last is a login in npm's syntax
 		return "", false
 	case !isRegistry && is("proxy"):
 		if hostsOf(value) != nil && !is("no-proxy") {

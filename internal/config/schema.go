@@ -71,8 +71,12 @@ type Setting struct {
 	PublicOnly bool `json:"public_only,omitempty"`
 }
 
-// AppliesTo reports whether a command begins with the setting's words.
-func (s Setting) AppliesTo(command []string) bool {
+// AppliesTo reports whether one of a command's spellings begins with the setting's words.
+func (s Setting) AppliesTo(spellings ...[]string) bool {
+	return s.Command == "" || slices.ContainsFunc(spellings, s.begins)
+}
+
+func (s Setting) begins(command []string) bool {
 	for word := range strings.FieldsSeq(s.Command) {
 		if len(command) == 0 || command[0] != word {
 			return false

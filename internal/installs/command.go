@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/fspath"
 	"paddock/scanner/secrets"
 )
@@ -49,21 +50,19 @@ func Parse(words []string) (Command, bool) {
 	if len(words) < 2 {
 		return Command{}, false
 	}
+	words = cmdline.Separate(words)
 	// With node wrapped, the #! line of npm leads here as `node /usr/bin/npm install -g`.
 	start := 0
-	if isOneOf(programName(words[0]), "node|python") && filepath.IsAbs(words[1]) {
+	if isOneOf(cmdline.Program(words[0]), "node|python") && filepath.IsAbs(words[1]) {
 		start = 1
 	}
 	for _, installer := range installers() {
-		if installer.prefix[0] == programName(words[start]) {
+		if installer.prefix[0] == cmdline.Program(words[start]) {
 			return parseFor(installer, words, start)
 		}
 	}
 	return Command{}, false
 }
-
-// programName drops the directory and the version, so that /usr/bin/pip3.12 is pip.
-func programName(word string) string { return strings.TrimRight(filepath.Base(word), "0123456789.") }
 
 func parseFor(installer Installer, words []string, start int) (Command, bool) {
 	c := Command{Installer: installer, Words: words, start: start}
@@ -73,6 +72,8 @@ func parseFor(installer Installer, words []string, start int) (Command, bool) {
 		switch {
 		case len(prefix) > 0 && word == prefix[0]:
 			prefix = prefix[1:]
+		case len(prefix) > 0 && isOneOf(word, "-W|-X|--cwd"): // an option of Python or Yarn itself, with its value
+			i++
 		case word == "--": // no flag follows
 			for i++; i < len(words); i++ {
 				c.operands = append(c.operands, i)

@@ -110,6 +110,13 @@ func installers() []Installer {
 			env:   map[string]string{"UV_TOOL_DIR": "PLACE/tools", "UV_TOOL_BIN_DIR": "PLACE/bin"},
 			named: "tools",
 		},
+		{
+			Name: "pipx", Runtime: "python", prefix: []string{"pipx"}, install: "install", remove: "uninstall", upgrade: "upgrade|upgrade-all", list: "list",
+			valueFlags: "-i|--index-url|--python|--pip-args|--suffix|--preinstall", editableFlag: "-e|--editable",
+			UnlessEnv: []string{"PIPX_HOME"}, Usual: []string{"~/.local/pipx", "~/.local/share/pipx"},
+			env:   map[string]string{"PIPX_HOME": "PLACE/pipx", "PIPX_BIN_DIR": "PLACE/bin", "PIPX_MAN_DIR": "PLACE/man"},
+			named: "pipx/venvs",
+		},
 		pip, pythonPip,
 	}
 }

@@ -22,10 +22,10 @@ unalias unfunction unhash unlimit unset unsetopt until vared wait whence where w
 // wellKnown are programs that a user or a script expects to be the real thing, also on a machine that lacks them.
 // Several also select a profile that has network access. Only a package of the very same name may provide one.
 const wellKnown = `bash bun bunx bundle bundler cargo conda corepack curl direnv doas docker fish gem gh git go gofmt gpg gradle
-gradlew java kubectl make mise mvn mvnw node npm npx pip pnpm pnpx poetry python ruby rustc scp sh ssh su sudo uv uvx wget yarn zsh`
+gradlew java kubectl make mise mvn mvnw node npm npx pip pipx pn pnpm pnpx pnx poetry python ruby rustc scp sh ssh su sudo uv uvx wget yarn yarnpkg zsh`
 
 // companions maps a well-known program to the package that brings it along.
-var companions = map[string]string{"bunx": "bun", "npx": "npm", "pnpx": "pnpm", "uvx": "uv"}
+var companions = map[string]string{"bunx": "bun", "npx": "npm", "pn": "pnpm", "pnpx": "pnpm", "pnx": "pnpm", "yarnpkg": "yarn", "uvx": "uv"}
 
 // isPlainName reports whether a name that a package chose is safe as a file name, in a shell and on a terminal.
 func isPlainName(name string) bool {

@@ -190,6 +190,7 @@ func (r *Run) Execute(ctx context.Context, streams Streams) (outcome Outcome, er
 	if len(r.Plan.Policy.Fetch.Command) > 0 && r.stage == nil {
 		r.fetchDependencies(ctx)
 	}
+	r.seedGoCache()
 	if r.stage != nil {
 		if err := r.beginStaging(); err != nil {
 			return outcome, err

@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/BurntSushi/toml"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/fspath"
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/profiles"
 	"paddock/sandbox"
@@ -32,6 +35,7 @@ type rule struct {
 	NeedsGit                string `toml:"needs_git"`
 	UnlessEnv               string `toml:"unless_env"`
 	Dev, Once, Stops        bool
+	ClassicYarn             bool `toml:"classic_yarn"`
 }
 
 var loadRules = sync.OnceValues(func() ([]rule, error) {
@@ -46,8 +50,8 @@ func Preload() { go func() { _, _ = loadRules() }() }
 // For returns what the user should hear before a run, or an error if the run's work would be lost.
 // A command line that it suggests keeps the flags that were given.
 func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err error) {
-	command := plan.Policy.Command
-	program := programName(command[0])
+	command := plan.Policy.PlainCommand()
+	program := cmdline.Program(command[0])
 	rules, err := loadRules()
 	if err != nil {
 		return nil, err
@@ -76,21 +80,19 @@ func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err 
 
 // checkStops refuses a command that would do half of its job and still exit 0.
 func checkStops(plan *sandbox.Plan, rules []rule, given []profiles.FlagValue) error {
-	commands := append(scriptCommands(plan), plan.Policy.Command)
+	commands := append(scriptCommands(plan), plan.Policy.PlainCommand())
 	if plan.Policy.Script != "" { // as in `node node_modules/.bin/husky`, where a wrapped node leads
 		commands = append(commands, plan.Policy.Command[1:])
 	}
 	for _, command := range commands {
 		for _, r := range rules {
-			if r.Stops && slices.Contains(r.Programs, programName(command[0])) && r.matches(command[1:]) && r.holds(plan) {
+			if r.Stops && slices.Contains(r.Programs, cmdline.Program(command[0])) && r.matches(command[1:]) && r.holds(plan) {
 				return ui.Hint(errors.New(r.Why), "nothing was changed; if you trust it: %s", r.remedy(plan.Policy, given))
 			}
 		}
 	}
 	return nil
 }
-
-func programName(word string) string { return strings.TrimRight(filepath.Base(word), "0123456789.") }
 
 func (r rule) matches(args []string) bool {
 	if end := slices.Index(args, "--"); end >= 0 && r.Flags == "" {
@@ -115,14 +117,21 @@ func (r rule) matches(args []string) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(args, func(arg string) bool {
+	for i, arg := range args {
 		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains(r.Unless, name) || slices.Contains(r.Unless, arg) || arg == "--help" || arg == "-h"
-	})
+		withValue := strings.Join(args[i:min(i+2, len(args))], "=")
+		if slices.Contains(r.Unless, name) || slices.Contains(r.Unless, arg) || slices.Contains(r.Unless, withValue) || arg == "--help" || arg == "-h" {
+			return false
+		}
+	}
+	return true
 }
 
 func (r rule) holds(plan *sandbox.Plan) bool {
 	if name, value, isSet := strings.Cut(r.UnlessEnv, "="); isSet && plan.Env[name].Value == value {
+		return false
+	}
+	if r.ClassicYarn && usesModernYarn(plan.Policy) {
 		return false
 	}
 	if _, err := os.Lstat(filepath.Join(plan.Workdir, r.Missing)); r.Missing != "" && err == nil {
@@ -132,6 +141,20 @@ func (r rule) holds(plan *sandbox.Plan) bool {
 		return false
 	}
 	return r.ReadOnly == "" || plan.At(filepath.Join(plan.Workdir, r.ReadOnly)).Kind == sandbox.ReadOnly
+}
+
+// usesModernYarn reports whether the command is Yarn 2 or later, because it is installed or because the project selects it.
+func usesModernYarn(policy *profiles.Policy) bool {
+	selects := regexp.MustCompile(`(?m)^yarnPath:|"packageManager"\s*:\s*"yarn@[2-9]`)
+	for dir := policy.Workdir; fspath.Within(dir, policy.Project); dir = filepath.Dir(dir) {
+		for _, name := range []string{".yarnrc.yml", "package.json"} {
+			if text, _ := safefile.ReadText(filepath.Join(dir, name)); selects.MatchString(text) {
+				return true
+			}
+		}
+	}
+	program, _ := policy.Search().Find("yarn")
+	return strings.Contains(fspath.Real(program), "/@yarnpkg/")
 }
 
 // keepsMore reports whether the user gave the run a lasting place outside the project, where it may mean to write.
@@ -181,7 +204,7 @@ func (r rule) commandLine(policy *profiles.Policy, given []profiles.FlagValue) s
 // AfterFailure names the logins that a command which talks to a registry may have missed.
 func AfterFailure(policy *profiles.Policy) []string {
 	asksRegistry := rule{Words: []string{"install|i|ci|add|update|up|upgrade|view|info|outdated|publish|whoami"}}
-	if len(policy.UnusedLogins) == 0 || !asksRegistry.matches(policy.Command[1:]) {
+	if len(policy.UnusedLogins) == 0 || !asksRegistry.matches(policy.PlainCommand()[1:]) {
 		return nil
 	}
 	var lines []string
@@ -212,7 +235,7 @@ func checkOutputs(plan *sandbox.Plan) error {
 	policy := plan.Policy
 	for _, name := range policy.Outputs {
 		dir := policy.Environ[name]
-		if _, passed := plan.Env[name]; dir != "" && !passed && (rule{Words: []string{"build|b|doc|package"}}).matches(policy.Command[1:]) {
+		if _, passed := plan.Env[name]; dir != "" && !passed && (rule{Words: []string{"build|b|doc|package"}}).matches(policy.PlainCommand()[1:]) {
 			dir = ui.Quote(fspath.Abs(dir, policy.Workdir, policy.Dirs.Home))
 			err := fmt.Errorf("%s names %s, which this run cannot write", name, dir)
 			err = ui.Hint(err, "to build in the project: %s", policy.AllowCommand("--env "+name+"=target"))

@@ -20,6 +20,7 @@ func TestRulesHaveOnlyKnownKeys(t *testing.T) {
 func TestOnlyLostWorkIsRefused(t *testing.T) {
 	for line, refused := range map[string]bool{
 		"git config --global a.b c": true, "poetry config a b": true, "bundle config set a b": true, "npm set a=b": true, "uv tool update-shell": true,
+		"npm set a=b --location=user": true, "npm c set a=b": true, "yarn config set a b": true, "npm set a=b --location project": false,
 		"git config --global a.b": false, "poetry config --list": false, "bundle config set --local a b": false,
 		"uv python install": true, "npm login": true, "cargo +nightly login": true, "pip3.12 config set a b": true, "/usr/bin/go env -w A=b": true,
 

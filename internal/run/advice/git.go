@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"paddock/internal/cmdline"
 	"paddock/internal/safefile"
 	"paddock/internal/ui"
 	"paddock/profiles"
@@ -24,12 +25,12 @@ func checkGit(plan *sandbox.Plan, rules []rule, given []profiles.FlagValue) erro
 	if _, found := policy.GitDirs(); !found || plan.WritesGit() {
 		return nil
 	}
-	for _, command := range append(scriptCommands(plan), policy.Command) {
+	for _, command := range append(scriptCommands(plan), policy.PlainCommand()) {
 		at := slices.IndexFunc(rules, func(r rule) bool {
-			return r.NeedsGit != "" && slices.Contains(r.Programs, programName(command[0])) && r.matches(command[1:]) && r.usesGit(plan)
+			return r.NeedsGit != "" && slices.Contains(r.Programs, cmdline.Program(command[0])) && r.matches(command[1:]) && r.usesGit(plan)
 		})
 		for _, obstacle := range plan.GitObstacles {
-			if at >= 0 || obstacle.StopsReading && programName(command[0]) == "git" {
+			if at >= 0 || obstacle.StopsReading && cmdline.Program(command[0]) == "git" {
 				return ui.Hint(&GitError{obstacle}, "%s", gitRemedy(policy, obstacle))
 			}
 		}
