@@ -120,9 +120,19 @@ func (s *System) npmDefault() string {
 	return strings.Join(known.Hosts, "")
 }
 
-// yarnDefault asks yarn for its registry. It is separate from reading yarn's settings, because running yarn can make
-// corepack download it.
+// isCorepacks reports whether a program is corepack's launcher. Asked a question outside the project, that would
+// download a version which the user never wanted.
+func (s *System) isCorepacks(name string) bool {
+	program, found := s.search.Find(name)
+	return found && strings.Contains(fspath.Real(program), "/corepack/")
+}
+
+// yarnDefault asks yarn for its registry. It is separate from reading yarn's settings, so that a run of another tool
+// does not start yarn.
 func (s *System) yarnDefault() (Registry, error) {
+	if s.isCorepacks("yarn") {
+		return Registry{Hosts: []string{yarnDefault}}, nil
+	}
 	settings := []string{s.env["YARN_REGISTRY"], s.env["YARN_NPM_REGISTRY_SERVER"]}
 	known, err := s.cachedFacts("yarn", settings, func(program string) (known registryFacts, err error) {
 		known.Files = []string{filepath.Join(s.dirs.Home, ".yarnrc"), filepath.Join(s.dirs.Home, ".yarnrc.yml")}

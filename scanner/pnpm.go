@@ -37,8 +37,14 @@ func (s *System) completePnpm(found *Registry) error {
 }
 
 // askPnpm returns the hosts of the registries that pnpm itself says it uses, since each version of it reads other files
-// and variables. It is separate from reading the settings, because running pnpm can make corepack download it.
+// and variables. It is separate from reading the settings, so that a run of another tool does not start pnpm.
 func (s *System) askPnpm() (Registry, error) {
+	if s.isCorepacks("pnpm") {
+		if host := s.npmDefault(); host != "" && s.env["COREPACK_NPM_REGISTRY"] == "" { // where corepack gets pnpm
+			return Registry{Hosts: []string{host}}, nil
+		}
+		return Registry{}, nil
+	}
 	variables := slices.DeleteFunc(s.env.Pairs(), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToLower(pair), "=")
 		return !strings.Contains(name, "npm_config_") || !hasSuffixIn(name, []string{"registry", "registries", "config", "home", "auth_file"})
@@ -47,7 +53,7 @@ func (s *System) askPnpm() (Registry, error) {
 	known, err := s.cachedFacts("pnpm", variables, func(program string) (registryFacts, error) {
 		dir := s.pnpmConfigDir()
 		known := registryFacts{Files: []string{s.dirs.Home + "/.npmrc", dir + "/rc", dir + "/auth.ini", dir + "/config.yaml"}}
-		out, err := s.askTool(program, []string{"config", "list", "--json"}, "COREPACK_ENABLE_DOWNLOAD_PROMPT=0")
+		out, err := s.askTool(program, []string{"config", "list", "--json"})
 		var config map[string]any
 		if err == nil { // an old pnpm prints its warnings first
 			err = json.Unmarshal(out[max(0, strings.Index("\n"+string(out), "\n{")):], &config)
@@ -59,6 +65,10 @@ func (s *System) askPnpm() (Registry, error) {
 		}
 		return known, err
 	})
+	// A version manager may have a pnpm only for the project. The files that paddock reads itself then have to do.
+	if _, hasNpm := s.search.Find("npm"); hasNpm {
+		err = nil
+	}
 	return Registry{Hosts: known.Hosts}, err
 }
 

@@ -3,6 +3,7 @@ package tools
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"testing"
 
 	"paddock/internal/test/testbed"
@@ -25,6 +26,29 @@ func TestGoBuildsFromRegistry(t *testing.T) {
 		// Go makes its module cache read-only.
 		bed.Paddock("clean").OK().Shows("removed")
 		bed.Paddock("run", "--net=off", "--", "go", "build", "./...").Fails()
+	})
+}
+
+func TestGoGetsTheStandardLibraryAndNothingElseFromTheUsersCache(t *testing.T) {
+	t.Parallel()
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		needs(bed, "go version", "go")
+		const source = "package app\n\nimport \"container/list\"\n\nvar List list.List\n"
+		for _, dir := range []string{"~/cold", "~/other", "~/project"} {
+			bed.Write(dir+"/go.mod", "module app\n\ngo 1.22\n")
+			bed.Write(dir+"/app.go", source)
+		}
+		bed.Sh("cd ~/cold && paddock run -- go build -v").OK().Says("container/list")
+
+		bed.Write("~/other/app.go", source+"\nconst Key = \""+token+"\"\n")
+		bed.Sh("cd ~/other && go build").OK()
+		run(bed, "go build -v").OK().Says("app").Lacks("container/list")
+		keepsOut(bed, "--profile", "go")
+
+		const sums = "find ~/.cache/go-build -name '*-d' | sort | xargs cksum"
+		before := bed.Sh(sums).OK().Stdout
+		bed.Sandboxed(`for f in ~/.cache/go-build/*/*-d; do echo >> "$f" || exit; done`, "--profile", "go").OK()
+		bed.Sh(sums).Prints(before)
 	})
 }
 
@@ -75,6 +99,29 @@ func TestMavenUsesTheUsersMirror(t *testing.T) {
 		bed.Write("pom.xml", "<project><modelVersion>4.0.0</modelVersion><parent>"+parent+"</parent><artifactId>app</artifactId></project>")
 		run(bed, "mvn --batch-mode validate").OK().Shows("Downloaded from work")
 		run(bed, "mvn --batch-mode --offline validate").OK()
+	})
+}
+
+func TestMavenWithItsStockSettingsAndAProfile(t *testing.T) {
+	t.Parallel()
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		needs(bed, "command -v mvn", "maven")
+		const parent = "<groupId>test</groupId><artifactId>parent</artifactId><version>1</version>"
+		bed.Setenv("WORK_REPOSITORY", serve(t, map[string]string{
+			"/m2/test/parent/1/parent-1.pom": "<project><modelVersion>4.0.0</modelVersion>" + parent + "<packaging>pom</packaging></project>",
+		}))
+		bed.Setenv("MAVEN_OPTS", "-Xmx200m -Drevision=7.7 -Ddeploy.password="+token)
+		stock := bed.Sh(`cat "$(dirname "$(readlink -f "$(command -v mvn)")")/../conf/settings.xml"`).OK().Shows("0.0.0.0").Stdout
+		bed.Write("~/.m2/settings.xml", strings.Replace(stock, "</profiles>", `<profile><id>work</id>
+			<properties><gpg.passphrase>`+token+`</gpg.passphrase></properties>
+			<repositories><repository><id>work</id><url>${env.WORK_REPOSITORY}/m2</url></repository></repositories>
+			</profile></profiles><activeProfiles><activeProfile>work</activeProfile></activeProfiles>`, 1))
+		keepsOut(bed, "--profile", "java")
+
+		bed.Write("pom.xml", "<project><modelVersion>4.0.0</modelVersion><parent>"+parent+"</parent><artifactId>app</artifactId><version>${revision}</version></project>")
+		run(bed, "mvn --batch-mode validate").OK().Shows("Downloaded from work", "Building app 7.7").Lacks("paddock:")
+		// The installation's own settings apply too.
+		bed.Sandboxed("cat /etc/maven/settings.xml", "--profile", "java").OK().Shows("<blocked>true</blocked>")
 	})
 }
 

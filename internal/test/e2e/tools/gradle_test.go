@@ -37,14 +37,41 @@ func standInForTheWeb(t *testing.T, bed *testbed.Bed, handler http.HandlerFunc, 
 	bed.Setenv("SSL_CERT_FILE", bed.Write("~/ca.pem", bundle))
 }
 
+// installGradle returns a directory with Gradle in env/bin, and a project with its wrapper in app.
+func installGradle(bed *testbed.Bed) string {
+	testbed.Need(bed.T, "micromamba")
+	needs(bed, "command -v java", "java")
+	return testbed.Installed(bed.T, `micromamba create -y -q -p "$PWD/env" -c conda-forge --no-deps gradle; mkdir -p app; cd app; touch settings.gradle
+		../env/bin/gradle -g ../home -q --offline --no-daemon wrapper --no-validate-url`)
+}
+
+// Gradle takes long to start, so this runs for one user only.
+func TestGradleFromRegistryBuildsWithTheUsersMirror(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	prependPath(bed, installGradle(bed)+"/env/bin")
+	var jar bytes.Buffer
+	zip.NewWriter(&jar).Close()
+	mirror := serve(t, map[string]string{
+		"/test/lib/1/lib-1.pom": "<project><groupId>test</groupId><artifactId>lib</artifactId><version>1</version></project>",
+		"/test/lib/1/lib-1.jar": jar.String(),
+	})
+	bed.Write("~/.gradle/init.d/mirror.gradle", "allprojects { repositories { maven { url = '"+mirror+"' } } }\n")
+	bed.Write("~/.gradle/gradle.properties", "greeting=hello\nsigning.password="+token+"\n")
+	bed.Setenv("GRADLE_OPTS", "-Dorg.gradle.project.who=ann")
+	keepsOut(bed, "--profile", "java")
+
+	bed.Write("settings.gradle", "")
+	bed.Write("build.gradle", "plugins { id 'java' }\ndependencies { implementation 'test:lib:1' }\nprintln \"$greeting $who\"\n")
+	bed.Write("src/main/java/App.java", "class App {}\n")
+	run(bed, "gradle jar").OK().Shows("hello ann").Lacks("paddock:")
+	bed.Sh("test -e build/classes/java/main/App.class && test ! -e ~/.gradle/caches").OK()
+}
+
 func TestGradlesWrapperFromRegistryFollowsItsRedirects(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t)
-	testbed.Need(t, "micromamba")
-	needs(bed, "command -v java", "java")
-	wrapper := testbed.Installed(t, `micromamba create -y -q -p "$PWD/env" -c conda-forge --no-deps gradle; mkdir -p app; cd app; touch settings.gradle
-		../env/bin/gradle -g ../home -q --offline --no-daemon wrapper --no-validate-url`)
-	bed.Sh("cp -r " + wrapper + "/app/gradle* .").OK()
+	bed.Sh("cp -r " + installGradle(bed) + "/app/gradle* .").OK()
 
 	var distribution bytes.Buffer
 	archive := zip.NewWriter(&distribution)

@@ -43,8 +43,9 @@ func TestLayoutsOfNodeManagers(t *testing.T) {
 			return placeNode(bed, "~/.volta/tools/image/node/20.0.0")
 		},
 		"asdf": func(bed *testbed.Bed) string {
-			bed.Write("~/.tool-versions", "nodejs 20.0.0\n")
-			bed.Write("~/.local/bin/asdf", "#!/bin/sh\nread tool version < ~/.tool-versions; shift; exec ~/.asdf/installs/$tool/$version/bin/\"$@\"\n")
+			bed.Write("~/.tool-versions", "nodejs 18.0.0\n")
+			bed.Setenv("ASDF_NODEJS_VERSION", "20.0.0")
+			bed.Write("~/.local/bin/asdf", "#!/bin/sh\nread tool version < ~/.tool-versions; shift; exec ~/.asdf/installs/$tool/${ASDF_NODEJS_VERSION:-$version}/bin/\"$@\"\n")
 			bed.Write("~/.asdf/shims/node", "#!/bin/sh\nexec asdf exec node \"$@\"\n")
 			prependPath(bed, bed.Path("~/.asdf/shims"), bed.Path("~/.local/bin"))
 			return placeNode(bed, "~/.asdf/installs/nodejs/20.0.0")
@@ -69,6 +70,9 @@ func TestMiseFromRegistry(t *testing.T) {
 		prefix = placeNode(bed, "~/.local/share/mise/installs/node/22.0.0")
 		bed.Write("mise.toml", "[tools]\nnode = '22.0.0'\n[env]\nSTAGE = 'test'\n")
 		usesNode(bed, prefix)
+
+		bed.Setenv("MISE_NODE_VERSION", "20.0.0")
+		run(bed, "node -p process.env.FROM").OK().Shows("node/20.0.0")
 	})
 }
 
