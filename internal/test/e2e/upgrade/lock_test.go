@@ -27,9 +27,11 @@ func lockSystem(t *testing.T, flags string) *testbed.Bed {
 	installRelease(bed)
 	// Hiding the system's directories saves hashing them.
 	bed.Write(profilesFile, "[default]\nfilesystem.hide = [\"/usr\", \"/bin\", \"/sbin\", \"/lib\"]\n")
-	bed.Write("~/plain/file", "one")
+	for _, name := range []string{"~/plain/file", "~/.yarnrc", "~/.asdfrc", "~/.config/zed/settings.json"} {
+		bed.Write(name, "one")
+	}
 	for _, dir := range []string{"~/code/site", "~/code/site/backend", "~/code/group/deep", "~/loose"} {
-		for _, name := range []string{"file", ".env", ".husky/pre-commit", ".vscode/.env"} {
+		for _, name := range []string{"file", ".env", ".husky/pre-commit", ".vscode/.env", "AGENTS.md", ".cargo/config.toml"} {
 			bed.Write(dir+"/"+name, "one")
 		}
 	}
@@ -43,6 +45,7 @@ func lockSystem(t *testing.T, flags string) *testbed.Bed {
 func TestSystemLockSurvivesTheUpgrade(t *testing.T) {
 	for _, flags := range []string{
 		"--ro ~/plain --profile python",
+		"--ro ~/plain --profile java",
 		"--rw ~/plain",
 		"--ro ~/loose",
 		"--rw ~/loose",
