@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
@@ -123,23 +124,30 @@ func addFile(tx *sql.Tx, file *logFile) error {
 	if err := tx.QueryRow(`INSERT INTO audit_files (first_line_hash) VALUES (?) RETURNING id`, file.firstLineHash).Scan(&file.id); err != nil {
 		return err
 	}
+	// Each batch becomes a segment, and a full file has 64. Merging those as they come would cost a fifth of the time.
 	_, err := tx.Exec(fmt.Sprintf(`CREATE VIRTUAL TABLE audit_words_%d USING fts5(
 		words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '%s'");
+		INSERT INTO audit_words_%[1]d (audit_words_%[1]d, rank) VALUES ('automerge', 0);
+		INSERT INTO audit_words_%[1]d (audit_words_%[1]d, rank) VALUES ('crisismerge', 80);
 		CREATE VIRTUAL TABLE audit_vocabulary_%[1]d USING fts5vocab(audit_words_%[1]d, instance)`, file.id, labelPrefix))
 	return err
 }
 
+// indexFile parses each batch while the one before is being stored, which takes about as long.
 func (x *Index) indexFile(ctx context.Context, file *logFile) error {
+	var next *batch
 	for file.indexed < file.size {
-		lines, err := file.unindexed(make([]byte, min(batchSize, file.size-file.indexed+1)))
-		if err != nil || len(lines) == 0 {
+		current, err := next, error(nil)
+		if current == nil || current.start != file.indexed { // another process may have got ahead
+			current, err = readBatch(file, file.indexed)
+		}
+		if err != nil || current.end == current.start {
 			return err
 		}
-		batch, err := newBatch(file, lines)
-		if err == nil {
-			err = auditdb.Write(ctx, x.db, batch.store)
-		}
-		if err != nil {
+		var reading sync.WaitGroup
+		reading.Go(func() { next, _ = readBatch(file, current.end) }) // if that fails, the next round reports it
+		err = auditdb.Write(ctx, x.db, current.store)
+		if reading.Wait(); err != nil {
 			return err
 		}
 	}
@@ -148,12 +156,12 @@ func (x *Index) indexFile(ctx context.Context, file *logFile) error {
 
 // batch is a run of lines, parsed before the database is locked.
 type batch struct {
-	file     *logFile
-	end      int64
-	rows     []wordsRow
-	counts   map[countKey]*bucket
-	open     map[string]*placedRecord // the forwarded calls whose outcomes have not been read yet
-	failures []failure
+	file       *logFile
+	start, end int64
+	rows       []wordsRow
+	counts     map[countKey]*bucket
+	open       map[string]*placedRecord // the forwarded calls whose outcomes have not been read yet
+	failures   []failure
 }
 
 type wordsRow struct {
@@ -172,8 +180,12 @@ type bucket struct {
 	first, last Cursor
 }
 
-func newBatch(file *logFile, lines []byte) (*batch, error) {
-	b := &batch{file: file, end: file.indexed, counts: map[countKey]*bucket{}, open: map[string]*placedRecord{}}
+func readBatch(file *logFile, start int64) (*batch, error) {
+	lines, err := file.linesFrom(start)
+	if err != nil {
+		return nil, err
+	}
+	b := &batch{file: file, start: start, end: start, counts: map[countKey]*bucket{}, open: map[string]*placedRecord{}}
 	for line := range bytes.Lines(lines) {
 		record, ok, err := parseLine(line)
 		if err != nil {
@@ -221,13 +233,12 @@ func (b *batch) addDecision(record *Record, offset int64) {
 
 // store adds the batch to the index, unless another process has done so first. Either way it advances file.indexed.
 func (b *batch) store(tx *sql.Tx) error {
-	start := b.file.indexed
 	err := tx.QueryRow(`SELECT indexed FROM audit_files WHERE id = ?`, b.file.id).Scan(&b.file.indexed)
 	if errors.Is(err, sql.ErrNoRows) {
 		b.file.indexed = b.file.size
 		return nil
 	}
-	if err != nil || b.file.indexed != start {
+	if err != nil || b.file.indexed != b.start {
 		return err
 	}
 	if err := errors.Join(b.storeWords(tx), b.storeCounts(tx)); err != nil {

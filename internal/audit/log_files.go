@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/segmentio/encoding/json" // three times as fast as encoding/json, and the MCP SDK links it anyway
 
 	"paddock/internal/ui"
 )
@@ -116,9 +117,10 @@ func parseLine(line []byte) (record Record, ok bool, err error) {
 	return record, !malformed && !record.Time.IsZero(), nil
 }
 
-// unindexed returns the next whole lines that the index lacks: none, if a line is still being written.
-func (f *logFile) unindexed(buffer []byte) ([]byte, error) {
-	n, err := f.ReadAt(buffer, f.indexed)
+// linesFrom returns the whole lines of the next batch: none, if a line is still being written.
+func (f *logFile) linesFrom(offset int64) ([]byte, error) {
+	buffer := make([]byte, min(batchSize, f.size-offset+1))
+	n, err := f.ReadAt(buffer, offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
