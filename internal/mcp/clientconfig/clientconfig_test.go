@@ -1,6 +1,7 @@
 package clientconfig
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,6 +71,18 @@ func TestRewriteTouchesOnlyTheCommandLine(t *testing.T) {
 			undone := rewrite(t, c.name, wrapped, func(old []string) []string { return old[2:] })
 			if diff := cmp.Diff([]string{save(c.after), save(c.undone)}, []string{wrapped, undone}); diff != "" {
 				t.Error(diff)
+			}
+		}
+	}
+}
+
+func TestReplacingEveryArgumentLeavesStrictJSON(t *testing.T) {
+	commands := [][]string{{"w"}, {"w", "1"}, {"w", "1", "2", "3"}, {"w", "1", "b"}}
+	for _, args := range []string{`["b"]`, `["a", "b"]`, `["a","c","b"]`, "[\n  \"a\",\n  \"b\"\n]", "[\n  \"a\", \"b\"\n]", "[\n  \"b\"\n]", "[\"a\",\n  \"b\"]"} {
+		for _, command := range commands {
+			text := rewrite(t, "a.json", `{"mcpServers": {"s": {"command": "x", "args": `+args+`}}}`, func([]string) []string { return command })
+			if !json.Valid([]byte(text)) {
+				t.Errorf("%s became %s", args, text)
 			}
 		}
 	}

@@ -69,7 +69,13 @@ func (e *jsonEditor) replaceFront(key []string, count int, others []string) {
 		e.replace(value, array)
 	default:
 		elements := e.list(value)
-		e.edits = slices.Concat(e.edits, elements.Insert(e.text, 0, sources...), elements.Remove(e.text, func(i int) bool { return i < count }))
+		if last := len(sources) - 1; last >= 0 && count > 0 {
+			// The last element is overwritten. If all were removed, a comma would follow the new ones, which JSON forbids.
+			count--
+			e.replace(&value.Value.(*hujson.Array).Elements[count], sources[last])
+			sources = sources[:last]
+		}
+		e.edits = slices.Concat(elements.Insert(e.text, 0, sources...), elements.Remove(e.text, func(i int) bool { return i < count }), e.edits)
 	}
 }
 
