@@ -18,11 +18,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"paddock/internal/mcp/jsonrpc"
+	"paddock/scanner/secrets"
 )
 
 // The limits. docs/mcp-remote.md states them.
@@ -50,6 +52,17 @@ type Config struct {
 	URL  *url.URL
 	Wait time.Duration
 	Warn func(format string, args ...any)
+	// Tokens are parts of URL that no error may show. Many servers repeat the path when they refuse a request.
+	Tokens []string
+}
+
+// describe returns the text of an error, for the agent or the user.
+func (c Config) describe(err error) string {
+	text := err.Error()
+	for _, token := range c.Tokens {
+		text = strings.ReplaceAll(text, token, secrets.Masked)
+	}
+	return secrets.Mask(text)
 }
 
 type bridge struct {

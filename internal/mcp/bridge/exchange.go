@@ -144,7 +144,7 @@ func (e *exchange) finish(err error) {
 		e.fail(err)
 	case e.message.Kind != jsonrpc.Request:
 		if e.end(); err != nil && b.ctx.Err() == nil {
-			b.warn(fmt.Sprintf("the remote server %s did not get a message: %v", b.Name, err))
+			b.warn(fmt.Sprintf("the remote server %s did not get a message: %s", b.Name, b.describe(err)))
 		}
 	}
 	e.mu.Lock()
@@ -165,7 +165,7 @@ func (e *exchange) fail(err error) {
 	if err == nil {
 		err = unsure{errors.New("it ended the exchange with no answer")}
 	}
-	text := fmt.Sprintf("the remote server %s failed: %v", b.Name, err)
+	text := fmt.Sprintf("the remote server %s failed: %s", b.Name, b.describe(err))
 	if problem, ok := errors.AsType[loginProblem](err); ok {
 		text = string(problem)
 	}

@@ -88,6 +88,21 @@ func TestReplacingEveryArgumentLeavesStrictJSON(t *testing.T) {
 	}
 }
 
+func TestAMovedHeaderOverwritesNoVariable(t *testing.T) {
+	const entry = `{"mcpServers": {"s": {"url": "https://a.test", "headers": {"A": "b"}, "env": {"MCP_HEADER_A": "mine"}}}}`
+	if text := rewrite(t, "a.json", entry, func([]string) []string { return []string{"w"} }); !strings.Contains(text, "mine") {
+		t.Error(text)
+	}
+}
+
+func TestACommandLineMayHaveAURLWithAQuery(t *testing.T) {
+	for line, want := range map[string]int{"npx mcp-remote https://a.test/?a=1&b=2": 3, "a https://a.test/?a=1 && b": 1} {
+		if words := SplitCommand([]string{line}, "/"); len(words) != want {
+			t.Errorf("%s became %q", line, words)
+		}
+	}
+}
+
 func TestEntriesThatAreNotProgramsSayWhy(t *testing.T) {
 	for entry, want := range map[string]string{
 		`{"url": "u", "command": "x"}`: "neither", `{"type": "ws"}`: "neither", `{"url": "u", "headers": {"a": 1}}`: "not a string",

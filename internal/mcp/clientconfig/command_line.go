@@ -31,6 +31,8 @@ func SplitCommand(command []string, dir string) []string {
 			word.WriteRune(r)
 		case r == '"' || r == '\'':
 			quote, inWord = r, true
+		case r == '&' && strings.Contains(word.String(), "?"): // it joins the parameters of a URL
+			word.WriteRune(r)
 		case strings.ContainsRune("|&;<>`(\\", r):
 			return command
 		case !unicode.IsSpace(r):

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"paddock/scanner/secrets"
 )
 
 // FromEnv begins a URL or a header's value that is to be read from a variable. Unlike with ${NAME}, no client puts the
@@ -22,6 +24,30 @@ type Remote struct {
 	InheritedEnv []string
 	// Replaces is the members that make the entry a remote one, as JSON, with FromEnv for each value that has moved.
 	Replaces string
+}
+
+// TokensIn returns the parts of a URL's path and query that may be tokens, as the URL spells them.
+func TokensIn(address string) (tokens []string) {
+	const longestOrdinaryValue = 24
+	_, address, _ = strings.Cut(address, "://")
+	path, query, _ := strings.Cut(address, "?")
+	for _, segment := range strings.Split(path, "/")[1:] {
+		if looksRandom(segment) {
+			tokens = append(tokens, segment)
+		}
+	}
+	for pair := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		if value != "" && (strings.EqualFold(name, "key") || secrets.IsSecretName(name) || secrets.IsSecretName(strings.ToUpper(name))) ||
+			len(value) > longestOrdinaryValue {
+			tokens = append(tokens, value)
+		}
+	}
+	return tokens
+}
+
+func looksRandom(text string) bool {
+	return len(text) >= 20 && strings.ContainsAny(text, "0123456789") && !strings.ContainsAny(text, " {")
 }
 
 // remoteKeys are the members that clients allow only in a remote entry, in the order in which people write them.
@@ -57,15 +83,21 @@ func readRemote(entry object) (r *Remote, unsupported string) {
 			replaced[key] = entry[key]
 		}
 	}
-	move := func(variable, value string) string {
-		for variable = regexp.MustCompile(`[^A-Z0-9]`).ReplaceAllString(strings.ToUpper(variable), "_"); r.Env[variable] != ""; {
+	move := func(variable, value string, holdsToken bool) string {
+		variable = regexp.MustCompile(`[^A-Z0-9]`).ReplaceAllString(strings.ToUpper(variable), "_")
+		// A token with no known shape is kept out of an agent's sandbox, and out of output, only by its variable's name.
+		if holdsToken && !secrets.IsSecretName(variable) {
+			variable += "_SECRET"
+		}
+		for r.Env[variable] != "" || objectAt(entry, "env")[variable] != nil || objectAt(entry, "environment")[variable] != nil {
 			variable += "_"
 		}
 		r.Env[variable] = value
 		return FromEnv + variable
 	}
 	if regexp.MustCompile(`[?@${]|/[^/.]{20,}`).MatchString(address) { // it has a reference, or may have a token
-		r.URL = move("MCP_URL", address)
+		isLiteral := func(token string) bool { return !strings.ContainsAny(token, "${") }
+		r.URL = move("MCP_URL", address, slices.ContainsFunc(TokensIn(address), isLiteral))
 		replaced[urlKey] = r.URL
 	}
 	for _, key := range []string{"headers", "http_headers"} {
@@ -76,7 +108,7 @@ func readRemote(entry object) (r *Remote, unsupported string) {
 				return nil, fmt.Sprintf("its header %q is not a string", header.name)
 			}
 			if value != "" {
-				headers[header.name], replaced[key] = move("MCP_HEADER_"+header.name, value), headers
+				headers[header.name], replaced[key] = move("MCP_HEADER_"+header.name, value, looksRandom(value)), headers
 				r.Headers = append(r.Headers, fmt.Sprintf("%s: %s", header.name, headers[header.name]))
 			}
 		}

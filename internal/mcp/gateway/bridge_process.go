@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"paddock/internal/mcp/bridge"
+	"paddock/internal/mcp/clientconfig"
 	"paddock/internal/mcp/remote"
 	"paddock/internal/run"
 	"paddock/internal/ui"
@@ -40,7 +41,7 @@ func prepareBridge(config Config, dryRun bool) (*run.Run, error) {
 
 // Bridge is the main function of the process in the bridge's sandbox.
 func Bridge(ctx context.Context, name, wait string) (err error) {
-	config := bridge.Config{Name: name, Warn: ui.Say}
+	config := bridge.Config{Name: name, Warn: ui.Say, Tokens: clientconfig.TokensIn(os.Getenv(urlVariable))}
 	if config.Wait, err = time.ParseDuration(wait); err == nil {
 		config.URL, err = url.ParseRequestURI(os.Getenv(urlVariable))
 	}

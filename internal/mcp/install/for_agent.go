@@ -42,7 +42,8 @@ func StartForAgent(ctx context.Context, agent *profiles.Policy, words []string, 
 	for _, name := range e.envNames() {
 		if isRemote(e.command) {
 			// Only its headers read these. A project must not choose what runs outside the sandbox, or its proxy.
-			if e.location.Project == "" || !affectsPrograms(name) && !relocatesPaddock(name) {
+			isSet := !strings.Contains(e.env[name], placeholder)
+			if isSet && (e.location.Project == "" || !affectsPrograms(name) && !relocatesPaddock(name)) {
 				env = append(env, name+"="+e.env[name])
 			}
 		} else if e.location.Project != "" && !secrets.IsSecretName(name) {
@@ -143,6 +144,10 @@ func (in *Installer) noteConsent(file *clientconfig.File, change clientconfig.Ch
 	location, server, command := file.Location, change.Server, change.Command
 	broughtItsOwnGrants := in.runsThroughPaddock(server.Command)
 	if location.Project == "" || in.DryRun || broughtItsOwnGrants && !in.Trust || !broughtItsOwnGrants && command == nil {
+		return nil
+	}
+	// A remote entry is a grant in itself. It names a host, and which of the user's variables are sent there.
+	if isRemote(command) && !in.Trust {
 		return nil
 	}
 	if command != nil {

@@ -98,14 +98,22 @@ func (in *Installer) wrapRemote(ctx context.Context, e *entry, target *clientcon
 		trial.Env = append(trial.Env, name+"="+e.env[name])
 	}
 	isKnown := func(texts ...string) bool { return !strings.Contains(strings.Join(texts, " "), placeholder) }
+	showsToken := secretsIn(e.Command) != nil
 	// nameFor tells servers apart by their command lines.
-	e.Command = []string{"remote", target.URL + target.Env["MCP_URL"]}
-	if address := e.expand(target.URL); isKnown(address, e.env["MCP_URL"]) {
+	urlVariable := strings.TrimPrefix(target.URL, clientconfig.FromEnv)
+	e.Command = []string{"remote", target.URL + target.Env[urlVariable]}
+	if address := e.expand(target.URL); isKnown(address, e.env[urlVariable]) {
 		server, err := remote.Parse(address, nil, func(name string) string { return e.env[name] })
 		if err != nil {
 			return nil, err
 		}
 		e.Command[1], result.Notes = server.Endpoint().String(), []string{"it is remote, at " + server.String()}
+	}
+	if showsToken {
+		result.Notes = append(result.Notes, secretInArgs)
+	}
+	if e.untrusted {
+		result.Notes = append(result.Notes, "an agent that runs in paddock cannot use it until you have read its URL and headers, and given --trust")
 	}
 	e.command = e.Command
 	name, owner := in.nameFor(e)

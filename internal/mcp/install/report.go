@@ -153,6 +153,13 @@ func maskedDiff(file *clientconfig.File, text string) string {
 // That masks them in text that repeats them, such as the client's file or the server's stderr.
 func secretsIn(command []string) (env []string) {
 	for i, masked := range secrets.MaskCommand(command) {
+		for word := range strings.FieldsSeq(command[i]) {
+			if address := strings.TrimPrefix(word, "--url="); strings.HasPrefix(address, "http") {
+				for _, token := range clientconfig.TokensIn(address) {
+					env = append(env, "SECRET="+token)
+				}
+			}
+		}
 		if masked == secrets.Masked {
 			env = append(env, "SECRET="+command[i])
 			continue

@@ -20,6 +20,8 @@ import (
 	"paddock/scanner/secrets"
 )
 
+const secretInArgs = "its args seem to hold a secret, which other users can see in the process list; move it to env"
+
 // wrap works out how one server starts through paddock, and tries it. It returns no command for one that is left alone.
 func (in *Installer) wrap(ctx context.Context, location clientconfig.Location, server clientconfig.Server) (serverResult, []string) {
 	result := serverResult{Name: server.Name, ProjectDir: server.ProjectDir, Outcome: leftAlone, Reason: server.Unsupported}
@@ -104,7 +106,7 @@ func (in *Installer) wrapEntry(ctx context.Context, e *entry, result *serverResu
 		result.Grants = append(result.Grants, "--env="+variable)
 	}
 	if !slices.Equal(secrets.MaskCommand(e.Command), e.Command) {
-		result.Notes = append(result.Notes, "its args seem to hold a secret, which other users can see in the process list; move it to env")
+		result.Notes = append(result.Notes, secretInArgs)
 	}
 	in.owners[name] = owner
 	return slices.Concat([]string{in.self, "mcp", "run", "--name=" + name, "--policy=" + result.Policy}, result.Grants, []string{"--"}, e.Command), nil

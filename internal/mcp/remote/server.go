@@ -112,20 +112,23 @@ func (s *Server) Endpoint() *url.URL {
 
 // String returns the URL with whatever may be a token masked. Some services put one in the path.
 func (s *Server) String() string {
-	segments := strings.Split(s.Endpoint().EscapedPath(), "/")
+	tokens := clientconfig.TokensIn(s.URL.String())
+	hide := func(text string) string {
+		if slices.Contains(tokens, text) {
+			return secrets.Masked
+		}
+		return text
+	}
+	segments, pairs := strings.Split(s.Endpoint().EscapedPath(), "/"), strings.Split(s.URL.RawQuery, "&")
 	for i, segment := range segments {
-		if len(segment) >= 20 && strings.ContainsAny(segment, "0123456789") {
-			segments[i] = secrets.Masked
+		segments[i] = hide(segment)
+	}
+	for i, pair := range pairs {
+		if name, value, found := strings.Cut(pair, "="); found {
+			pairs[i] = name + "=" + hide(value)
 		}
 	}
-	var query []string
-	for pair := range strings.SplitSeq(s.URL.RawQuery, "&") {
-		if name, value, _ := strings.Cut(pair, "="); secrets.IsSecretName(strings.ToUpper(name)) || secrets.IsSecretName(name) || len(value) > 24 {
-			pair = name + "=" + secrets.Masked
-		}
-		query = append(query, pair)
-	}
-	return secrets.Mask(strings.TrimSuffix(s.URL.Scheme+"://"+s.URL.Host+strings.Join(segments, "/")+"?"+strings.Join(query, "&"), "?"))
+	return secrets.Mask(strings.TrimSuffix(s.URL.Scheme+"://"+s.URL.Host+strings.Join(segments, "/")+"?"+strings.Join(pairs, "&"), "?"))
 }
 
 // DefaultName is the name of a server that has no --name, such as "linear" for mcp.linear.app.
