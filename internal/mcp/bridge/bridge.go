@@ -125,6 +125,8 @@ func (b *bridge) readClient(in io.Reader) {
 			case m.Kind == jsonrpc.Request && !b.register(e):
 				e.fail(fmt.Errorf("%d requests to it are already open, which is the limit", maxOpen))
 				continue
+			case m.Kind == jsonrpc.Notification && m.Method == jsonrpc.Cancelled && b.withdraw(m):
+				continue
 			case m.Kind == jsonrpc.Response:
 				after = closedChannel()
 			case m.Method == jsonrpc.Initialize, m.Kind == jsonrpc.Notification:
@@ -134,8 +136,10 @@ func (b *bridge) readClient(in io.Reader) {
 				others <- struct{}{}
 			}
 			go func() {
-				<-after
-				if b.carry(e); m.Kind != jsonrpc.Request {
+				if <-after; e.leftQueue.CompareAndSwap(false, true) {
+					b.carry(e)
+				}
+				if m.Kind != jsonrpc.Request {
 					<-others
 				}
 			}()
@@ -181,6 +185,22 @@ func (b *bridge) carry(e *exchange) {
 		err = b.sendInSession(e)
 	}
 	e.finish(err)
+}
+
+// withdraw ends a cancelled request that is still waiting for its turn, and reports whether it was. The server then
+// hears of neither the request nor its cancellation, which it would get too late or too early to act on.
+func (b *bridge) withdraw(cancellation *jsonrpc.Message) bool {
+	id, _ := jsonrpc.ReadID(cancellation.Params.Get("requestId"))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	request := b.open[id]
+	if request == nil || !request.leftQueue.CompareAndSwap(false, true) {
+		return false
+	}
+	delete(b.open, id)
+	request.end()
+	request.stop(errCancelled)
+	return true
 }
 
 // cancel drops the connection of a request. Without a session, that is all that tells the server.

@@ -132,6 +132,27 @@ func TestASilentOrEndlessServerIsGivenUp(t *testing.T) {
 	}
 }
 
+func TestACallThatIsCancelledBeforeItsTurnIsNeverSent(t *testing.T) {
+	arrived, release := make(chan struct{}, 10), make(chan struct{})
+	client, posts := connect(t, time.Hour, func(w http.ResponseWriter, r *http.Request) {
+		arrived <- struct{}{}
+		<-release
+		respond(200, "application/json", answer)(w, r)
+	})
+	client.Send(`{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}`)
+	client.Send(`{"jsonrpc":"2.0","id":"queued","method":"tools/call","params":{"name":"a"}}`)
+	client.Send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"queued"}}`)
+	// A response waits for nothing, so its arrival shows that the bridge has read the cancellation.
+	client.Send(`{"jsonrpc":"2.0","id":"theirs","result":{}}`)
+	<-arrived
+	<-arrived
+	close(release)
+	client.Call("b", "{}")
+	if client.Expect(`"id":1`); posts.Load() != 3 {
+		t.Errorf("the server got %d messages", posts.Load())
+	}
+}
+
 func TestTheOldTransportCannotNameAnotherSite(t *testing.T) {
 	client, _ := connect(t, time.Hour, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {

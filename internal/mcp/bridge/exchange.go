@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"paddock/internal/mcp/jsonrpc"
@@ -19,6 +20,8 @@ type exchange struct {
 	deliver  func(*jsonrpc.Message) // gets the answer, once
 	ended    chan struct{}          // closed once the message has been answered, or delivered if it gets no answer
 	end      func()
+
+	leftQueue atomic.Bool // set by whoever sends or withdraws a message of the client's, so that only one does
 
 	ctx  context.Context // of its HTTP requests
 	stop context.CancelCauseFunc
