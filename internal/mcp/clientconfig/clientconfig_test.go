@@ -149,12 +149,14 @@ func TestIdentify(t *testing.T) {
 func TestExistingFindsProfilesAndMovedHomes(t *testing.T) {
 	home := t.TempDir() + "/a[b]"
 	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("OPENCODE_CONFIG_DIR", "")
 	t.Setenv("COPILOT_HOME", home+"/c")
 	t.Setenv("GEMINI_CLI_HOME", home+"/g")
 	want := []Location{
 		{home + "/.config/Code - Insiders/User/mcp.json", "VS Code", ""}, {home + "/.config/Code/User/profiles/-1a2b/mcp.json", "VS Code", ""},
 		{home + "/.vscode-server/data/User/mcp.json", "VS Code", ""}, {home + "/c/mcp-config.json", "Copilot", ""},
-		{home + "/g/.gemini/settings.json", "Gemini CLI", ""}, {home + "/.config/opencode/opencode.json", "opencode", ""},
+		{home + "/g/.gemini/settings.json", "Gemini CLI", ""}, {home + "/.config/opencode/config.json", "opencode", ""},
+		{home + "/.config/opencode/opencode.json", "opencode", ""}, {home + "/.opencode/opencode.json", "opencode", ""},
 		{home + "/p/.github/mcp.json", "Copilot", home + "/p"}, {home + "/p/.opencode/opencode.json", "opencode", home + "/p"},
 	}
 	for _, location := range want {

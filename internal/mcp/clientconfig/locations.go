@@ -28,8 +28,9 @@ func knownClients() []client {
 		{"Copilot", "COPILOT_HOME", ".copilot", "mcp-config.json", ".github/mcp.json"},
 		{"Codex", "CODEX_HOME", ".codex", "config.toml", ".codex/config.toml"},
 		{"Gemini CLI", "GEMINI_CLI_HOME", "", ".gemini/settings.json", ".gemini/settings.json"},
-		{"opencode", "XDG_CONFIG_HOME", ".config", "opencode/opencode.json opencode/opencode.jsonc",
+		{"opencode", "XDG_CONFIG_HOME", ".config", "opencode/config.json opencode/opencode.json opencode/opencode.jsonc",
 			"opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc"},
+		{"opencode", "OPENCODE_CONFIG_DIR", ".opencode", "opencode.json opencode.jsonc", ""},
 		{"Windsurf", "", "", ".codeium/windsurf/mcp_config.json", ""},
 		{"Zed", "XDG_CONFIG_HOME", ".config", "zed/settings.json", ".zed/settings.json"},
 	}
