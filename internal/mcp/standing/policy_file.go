@@ -1,6 +1,8 @@
 package standing
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -42,7 +44,7 @@ func (s Store) editPolicy(a Approval, edit func(text string) (string, error)) er
 	if err != nil {
 		return err
 	}
-	if info.Mode()&0o200 == 0 || unix.Access(filepath.Dir(path), unix.W_OK) != nil {
+	if info.Mode()&0o200 == 0 || unix.Access(path, unix.W_OK) != nil {
 		return ui.Hint(fmt.Errorf("%s is read-only", path), "change its rules where it comes from")
 	}
 	data, err := safefile.Read(path, safefile.MaxConfigSize)
@@ -54,5 +56,25 @@ func (s Store) editPolicy(a Approval, edit func(text string) (string, error)) er
 	if err != nil || edited == text {
 		return err
 	}
-	return safefile.Write(path, append(data[:len(data)-len(text)], edited...), info.Mode().Perm())
+	return overwrite(path, len(data), append(data[:len(data)-len(text)], edited...))
+}
+
+// overwrite changes a file in place. A new file under the old name would drop the mount that hides the policy, and a
+// server that may write in its directory could put its own rules there before the mount is back.
+//
+// The file first grows by blank lines, so that a full disk damages nothing, and it is never shorter than a whole policy.
+func overwrite(path string, oldSize int, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	blankLines := func(count int) []byte { return bytes.Repeat([]byte("\n"), max(count, 0)) }
+	if _, err := file.WriteAt(blankLines(len(data)-oldSize), int64(oldSize)); err != nil {
+		return err
+	}
+	if _, err := file.WriteAt(append(data, blankLines(oldSize-len(data))...), 0); err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(int64(len(data))), file.Sync())
 }

@@ -71,6 +71,8 @@ func TestStandingApprovalsInATerminal(t *testing.T) {
 			listed, err := agent.ListTools(t.Context(), nil)
 			return err == nil && len(listed.Tools) > 4
 		})
+		// A second name shows that the file is not replaced, which would drop the mount that hides it from its server.
+		u.Sh("ln ~/policy.toml ~/same-file").OK()
 		told = agent.write("c", "x")
 		u.Paddock("mcp", "approve", u.pendingID("c"), "--always").OK().Says("this goes into "+policy, `tool = "site.write_file"`)
 		told.has(t, "ok: Wrote")
@@ -80,5 +82,6 @@ func TestStandingApprovalsInATerminal(t *testing.T) {
 		u.Paddock("mcp", "revoke", strings.Fields(listed[strings.LastIndex(listed, "revoke"):])[1]).OK()
 		agent.write("e", "x")
 		u.pendingID("e")
+		u.Sh("test ~/policy.toml -ef ~/same-file").OK()
 	})
 }
