@@ -41,7 +41,7 @@ func (p *Plan) Describe(w io.Writer, bwrap scanner.Bwrap) {
 	line := func(words ...string) { fmt.Fprintf(w, "  %s \\\n", strings.TrimSpace(strings.Join(words, " "))) }
 	fmt.Fprintf(w, "%s \\\n", ui.Quote(bwrap.Path))
 	fd := pid1.ConnFD
-	for _, o := range p.bwrapSandbox(bwrap).Options(mount.BwrapOptions(p.mountOps(p.withoutCA), false)) {
+	for _, o := range p.bwrapSandbox(bwrap).Options(mount.BwrapOptions(mount.ExpandAnchors(p.mountOps(p.withoutCA)), false)) {
 		if o.Input == nil {
 			line(o.Name, ui.Quote(o.Args...))
 			continue

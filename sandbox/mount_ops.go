@@ -25,13 +25,8 @@ func (p *Plan) mountOps(mounts []Mount) []mount.Op {
 		op := m.op()
 		op.Postponable = (op.Kind == mount.BindReadOnly || op.Kind == mount.BindContent) && m.guard && !needed[m.Path] &&
 			p.mounts.above(m.Path).ShowsRealFiles()
+		op.Anchors = anchors[m.Path]
 		ops = append(ops, op)
-		if dirs := anchors[m.Path]; len(dirs) > 0 {
-			for _, dir := range dirs {
-				ops = append(ops, mount.Op{Kind: mount.Tmpfs, Path: dir})
-			}
-			ops = append(ops, m.op())
-		}
 		// Root can write the kernel's settings in /proc even without capabilities.
 		rootsProc := m.Kind == Proc && os.Getuid() == 0
 		switch {
@@ -75,10 +70,6 @@ func (m Mount) opKind() mount.Kind {
 }
 
 // anchors lists, for each writable mount, the directories in it that lead to another mount, deepest first.
-//
-// Renaming such a directory would carry the inner mount away and free its path. The kernel refuses to rename a mount
-// point, even one that a later mount covers. So each gets an empty mount, its anchor, and then the writable mount is
-// made again on top. The anchors are then invisible, and renames and hard links across these directories still work.
 func (p *Plan) anchors() map[string][]string {
 	anchors := map[string][]string{}
 	for _, m := range p.Mounts {

@@ -120,7 +120,7 @@ func (p *Plan) bwrapSandbox(installed scanner.Bwrap) bwrap.Sandbox {
 // chooseExecutor picks the fastest executor that works on this machine. A run with few mounts needs no probe.
 func (s *Sandbox) chooseExecutor() error {
 	ops, postponed := mount.Postpone(s.ops)
-	count, note := len(s.plan.Mounts)-len(postponed), ""
+	note := ""
 	s.executor = mount.Fastest(ops)
 	if s.executor == mount.TreeBuilder && !s.plan.Policy.System.TreeBuilderWorks(s.options.Bwrap, mount.ProbeTreeBuilder) {
 		s.executor, note = mount.Bwrap, fmt.Sprintf(", because %s does not work on this machine", mount.TreeBuilder)
@@ -130,9 +130,9 @@ func (s *Sandbox) chooseExecutor() error {
 			"run in one repository or package, or grant a directory in place of the paths in it")
 	}
 	if s.options.Verbose {
-		ui.Say("the %d mounts are made by %s%s", count, s.executor, note)
+		ui.Say("the mounts are made by %s%s", s.executor, note)
 		if len(postponed) > 0 {
-			ui.Say("paddock adds %d more to the finished sandbox", len(postponed))
+			ui.Say("paddock adds the guards to the finished sandbox")
 		}
 	}
 	return nil

@@ -158,6 +158,9 @@ func (s *Sandbox) prepareRetry() bool {
 		changed = changed || replaced
 		return replaced && s.plan.mounts.above(m.Path).ShowsRealFiles() && (gone || !m.dir && s.retries >= plainRetries)
 	})
+	for i, op := range s.ops {
+		s.ops[i].Anchors = slices.DeleteFunc(op.Anchors, func(dir string) bool { return !exists(dir) })
+	}
 	s.retries++
 	return changed && s.retries <= mostRetries
 }

@@ -46,4 +46,6 @@ type Op struct {
 	Swappable bool
 	// Postponable marks a BindReadOnly or a BindContent whose mount point exists, and on which nothing else depends.
 	Postponable bool
+	// Anchors are directories under a BindWritable that must not be renamed, deepest first. See anchors.go.
+	Anchors []string
 }

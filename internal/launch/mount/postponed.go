@@ -10,16 +10,17 @@ import (
 	"paddock/internal/launch/nsenter"
 )
 
-// Postpone takes the Postponable operations out of a long list, for AttachAll to make once the sandbox is built.
-// bwrap then never reads them in its mount table, so their cost is linear, whichever executor makes the others.
+// Postpone takes the Postponable operations and the anchors out of a long list, for AttachAll to make once the sandbox is
+// built. bwrap then never reads them in its mount table, so their cost is linear, whichever executor makes the others.
 func Postpone(ops []Op) (now, later []Op) {
-	if Fastest(ops) == Bwrap || !kernelCanAttach() {
-		return ops, nil
+	if all := ExpandAnchors(ops); Fastest(all) == Bwrap || !kernelCanAttach() {
+		return all, nil
 	}
 	for _, op := range ops {
-		if op.Postponable {
+		if op.Postponable || len(op.Anchors) > 0 {
 			later = append(later, op)
-		} else {
+		}
+		if op.Anchors = nil; !op.Postponable {
 			now = append(now, op)
 		}
 	}
@@ -31,46 +32,67 @@ func kernelCanAttach() bool {
 	return errors.Is(unix.MountSetattr(-1, "", ^uint(0), &unix.MountAttr{}), unix.EINVAL)
 }
 
-// AttachAll carries out postponed operations in the sandbox whose pid 1 is pid, before its command starts.
-//
-// One child process makes them all. It takes each source from its own copy of this machine's mounts, and then changes
-// to the sandbox's mount namespace to attach it. The kernel looks at every mount below a source when it copies that,
-// so taking the sources from the sandbox would cost more with each mount.
-func AttachAll(pid int, ops []Op) error {
+// postponedScript takes each source from its own copy of this machine's mounts, and then changes to the sandbox's mount
+// namespace to attach it. The kernel looks at every mount below a source when it copies that, so taking the sources
+// from the sandbox would cost more with each mount.
+type postponedScript struct {
+	*script
+	outside nsenter.Arg // that copy
+}
+
+// What the script creates needs a file system that the command cannot reach. It covers /proc, where no source lies.
+const (
+	ownFiles = "/proc/"
+	emptyDir = ownFiles + "empty"
+)
+
+// AttachAll makes what Postpone left for later, in the sandbox whose pid 1 is pid. Its command must not have started.
+func AttachAll(pid int, ops []Op) (err error) {
 	if len(ops) == 0 {
 		return nil
 	}
-	script, err := newScript(pid)
-	if err != nil {
+	var s postponedScript
+	if s.script, err = newScript(pid); err != nil {
 		return err
 	}
-	defer script.close()
-	script.Call(unix.SYS_UNSHARE, number(unix.CLONE_NEWNS))
-	outside := script.Call(unix.SYS_OPENAT, number(unix.AT_FDCWD), text("/proc/self/ns/mnt"), number(unix.O_RDONLY))
-	// The files of BindContent need a file system that the command cannot reach. No source lies in /proc.
-	const files = "/proc/"
-	script.Call(unix.SYS_MOUNT, text("tmpfs"), text(files), text("tmpfs"))
-	script.Call(unix.SYS_UMASK, number(0))
+	defer s.close()
+	s.Call(unix.SYS_UNSHARE, number(unix.CLONE_NEWNS))
+	s.outside = s.Call(unix.SYS_OPENAT, number(unix.AT_FDCWD), text("/proc/self/ns/mnt"), number(unix.O_RDONLY))
+	s.Call(unix.SYS_MOUNT, text("tmpfs"), text(ownFiles), text("tmpfs"))
+	s.Call(unix.SYS_UMASK, number(0))
+	s.Call(unix.SYS_MKDIRAT, number(unix.AT_FDCWD), text(emptyDir), number(0o755))
 
 	moves := make([]nsenter.Arg, len(ops))
 	for i, op := range ops {
-		script.enter(outside)
-		if op.Kind == BindContent {
-			op.Source = files + strconv.Itoa(i)
-			script.create(op.Source, op.Content)
+		switch op.Kind {
+		case BindWritable:
+			moves[i] = s.attachAnchors(op)
+		case BindContent:
+			source := ownFiles + strconv.Itoa(i)
+			s.enter(s.outside)
+			s.create(source, op.Content)
+			moves[i] = s.bind(source, op.Path)
+		default:
+			moves[i] = s.bind(op.Source, op.Path)
 		}
-		tree := script.cloneTree(op.Source, noSuidNoDev|unix.MOUNT_ATTR_RDONLY)
-		script.enter(number(script.sandbox))
-		point := script.open(op.Path)
-		moves[i] = script.Call(unix.SYS_MOVE_MOUNT, tree, text(""), point, text(""), number(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
-		script.Call(unix.SYS_CLOSE, tree)
-		script.Call(unix.SYS_CLOSE, point)
 	}
-	err = script.Run()
+	err = s.Run()
 	for i, move := range moves {
 		if _, made := move.Result(); !made {
-			return fmt.Errorf("cannot mount %s: %w", ops[i].Path, err)
+			return fmt.Errorf("cannot protect %s: %w", ops[i].Path, err)
 		}
 	}
 	return err
+}
+
+// bind mounts source read-only at a path in the sandbox, and gives the call that does so.
+func (s *postponedScript) bind(source, path string) nsenter.Arg {
+	s.enter(s.outside)
+	tree := s.cloneTree(source, noSuidNoDev|unix.MOUNT_ATTR_RDONLY)
+	s.enter(number(s.sandbox))
+	point := s.open(path)
+	move := s.Call(unix.SYS_MOVE_MOUNT, tree, text(""), point, text(""), number(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
+	s.Call(unix.SYS_CLOSE, tree)
+	s.Call(unix.SYS_CLOSE, point)
+	return move
 }

@@ -118,8 +118,9 @@ func TestPostponedGuardsHoldLikeOthers(t *testing.T) {
 	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
 		addWorkspaces(bed, 10)
 		bed.Write("packages/3/.npmrc", "fund=false\n//registry.example/:_authToken=0123456789abcdef\n")
-		bed.Sh("umask 077; paddock run --verbose -- cat packages/3/.npmrc").OK().Shows("fund=false").Lacks("0123456789abcdef").Says("more to the finished sandbox")
-		refused(bed, nil, "grep -q text packages/7/.env", "mv packages/7 packages/moved", "rm packages/8/.env")
+		bed.Sh("umask 077; paddock run --verbose -- cat packages/3/.npmrc").OK().Shows("fund=false").Lacks("0123456789abcdef").Says("to the finished sandbox")
+		refused(bed, nil, "grep -q text packages/7/.env", "mv packages/7 packages/moved", "mv packages p && mv p packages", "rm packages/8/.env")
+		bed.Sandboxed("touch packages/1/f && ln packages/1/f packages/2/f && find /run/paddock/anchors -mindepth 1").OK().Prints("")
 		bed.Dir = bed.Path("packages/9/src")
 		bed.Write(".git/HEAD", "ref: refs/heads/main\n")
 		refused(bed, nil, "touch index.js")
