@@ -55,12 +55,14 @@ func (p *planner) reconcileGit() error {
 		if !m.guard || m.Kind == ReadOnly || !above.ShowsRealFiles() && !above.replacesProjectDir() {
 			continue
 		}
-		top, dirs, found := project.WorkTreeOf(m.Path, p.home)
+		top, found := project.WorkTreeOf(m.Path, p.home)
 		if own.Own != "" && fspath.Within(m.Path, own.top) && (!found || !fspath.Within(top, own.top)) {
 			top, found = own.top, true // GIT_DIR names its repository
 		}
 		if found && !fspath.Within(m.Path, top+"/.git") {
-			trees[top] = cmp.Or(trees[top], &workTree{GitDirs: dirs, top: top})
+			if trees[top] == nil {
+				trees[top] = &workTree{GitDirs: project.FollowGit(top + "/.git"), top: top}
+			}
 			trees[top].standIns = append(trees[top].standIns, m)
 		}
 	}

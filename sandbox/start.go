@@ -29,17 +29,18 @@ type StartOptions struct {
 
 // Sandbox is a started plan. Its pid 1 waits to be given the command.
 type Sandbox struct {
-	plan        *Plan
-	options     StartOptions
-	executor    mount.Executor
-	files       *stdio.Files
-	ops         []mount.Op
-	postponed   []mount.Op // those of ops that Ready carries out
-	retries     int
-	process     *bwrap.Process
-	stopModules func()
-	releaseHome func()
-	checkouts   []checkout
+	plan           *Plan
+	options        StartOptions
+	executor       mount.Executor
+	files          *stdio.Files
+	ops            []mount.Op
+	postponed      []mount.Op // those of ops that Ready carries out
+	cannotPostpone error      // why this machine cannot add mounts to a finished sandbox
+	retries        int
+	process        *bwrap.Process
+	stopModules    func()
+	releaseHome    func()
+	checkouts      []checkout
 }
 
 // Start creates what the plan needs in paddock's own directories, and starts bwrap. It does not wait for bwrap to
@@ -88,11 +89,19 @@ func (s *Sandbox) start() error {
 	return s.startBwrap()
 }
 
+// divideOps returns the operations for the executor, and those that wait until it has finished.
+func (s *Sandbox) divideOps() (now, later []mount.Op) {
+	if s.cannotPostpone != nil {
+		return mount.ExpandAnchors(s.ops), nil
+	}
+	return mount.Postpone(s.ops)
+}
+
 func (s *Sandbox) startBwrap() error {
 	config := s.plan.bwrapSandbox(s.options.Bwrap)
 	config.NewSession = s.options.NewSession
 	var ops []mount.Op
-	ops, s.postponed = mount.Postpone(s.ops)
+	ops, s.postponed = s.divideOps()
 	command, err := s.executor.Command(config, ops)
 	if err != nil {
 		return err
@@ -119,11 +128,14 @@ func (p *Plan) bwrapSandbox(installed scanner.Bwrap) bwrap.Sandbox {
 
 // chooseExecutor picks the fastest executor that works on this machine. A run with few mounts needs no probe.
 func (s *Sandbox) chooseExecutor() error {
-	ops, postponed := mount.Postpone(s.ops)
+	ops, postponed := s.divideOps()
 	note := ""
 	s.executor = mount.Fastest(ops)
 	if s.executor == mount.TreeBuilder && !s.plan.Policy.System.TreeBuilderWorks(s.options.Bwrap, mount.ProbeTreeBuilder) {
 		s.executor, note = mount.Bwrap, fmt.Sprintf(", because %s does not work on this machine", mount.TreeBuilder)
+	}
+	if s.cannotPostpone != nil {
+		note += fmt.Sprintf(" (adding the guards to a finished sandbox failed: %v)", s.cannotPostpone)
 	}
 	if s.executor == mount.Bwrap && !mount.FitsBwrap(ops) {
 		return ui.Hint(fmt.Errorf("this run needs %d mounts, which is too many for bwrap%s", len(ops), note),
@@ -151,7 +163,11 @@ func (s *Sandbox) Ready() error {
 		switch {
 		case s.prepareRetry():
 		case built:
-			return ui.Hint(fmt.Errorf("cannot build the sandbox: %w", err), "`paddock doctor` examines this machine")
+			// The executor makes the same mounts, only more slowly. If the fault lies with a path, it fails there too.
+			s.cannotPostpone = err
+			if err := s.chooseExecutor(); err != nil {
+				return err
+			}
 		default:
 			return s.explainFailure(scanner.Diagnose(s.options.Bwrap, strings.TrimSpace(s.process.Errors())))
 		}

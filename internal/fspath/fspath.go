@@ -74,7 +74,14 @@ func (r *Resolver) lstat(path string) (fs.FileInfo, error) {
 func (r *Resolver) Resolve(path string) (Resolved, error) {
 	const maxSymlinks = 40 // the kernel's own limit
 	result := Resolved{Path: "/"}
-	for rest := path; rest != ""; {
+	rest := path
+	// Only paths whose parents are real are looked up, so a directory that was seen needs no second walk.
+	if last := strings.LastIndexByte(path, '/'); last > 0 {
+		if parent := r.seen[path[:last]]; parent.info != nil && parent.info.IsDir() {
+			result.Path, rest = path[:last], path[last:]
+		}
+	}
+	for rest != "" {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
 		if name == "" {

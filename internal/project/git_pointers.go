@@ -24,13 +24,8 @@ func FollowGit(dotGit string) GitDirs {
 	return GitDirs{Own: own, Common: follow(own+"/commondir", "", own)}
 }
 
-// WorkTreeOf returns the top of the working tree that holds the file at a real path, and its repository.
-func WorkTreeOf(file, home string) (top string, dirs GitDirs, found bool) {
-	if top, found = findTop(filepath.Dir(file), home); found {
-		dirs = FollowGit(top + "/.git")
-	}
-	return top, dirs, found
-}
+// WorkTreeOf returns the top of the working tree that holds the file at a real path.
+func WorkTreeOf(file, home string) (top string, found bool) { return findTop(filepath.Dir(file), home) }
 
 // Exists reports whether there is a repository.
 func (d GitDirs) Exists() bool { return isDir(fspath.Real(d.Common + "/objects")) }

@@ -1,7 +1,6 @@
 package mount
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -13,7 +12,7 @@ import (
 // Postpone takes the Postponable operations and the anchors out of a long list, for AttachAll to make once the sandbox is
 // built. bwrap then never reads them in its mount table, so their cost is linear, whichever executor makes the others.
 func Postpone(ops []Op) (now, later []Op) {
-	if all := ExpandAnchors(ops); Fastest(all) == Bwrap || !kernelCanAttach() {
+	if all := ExpandAnchors(ops); Fastest(all) == Bwrap {
 		return all, nil
 	}
 	for _, op := range ops {
@@ -25,11 +24,6 @@ func Postpone(ops []Op) (now, later []Op) {
 		}
 	}
 	return now, later
-}
-
-// kernelCanAttach tries mount_setattr, which came last of the calls that we need, with flags that no kernel accepts.
-func kernelCanAttach() bool {
-	return errors.Is(unix.MountSetattr(-1, "", ^uint(0), &unix.MountAttr{}), unix.EINVAL)
 }
 
 // postponedScript takes each source from its own copy of this machine's mounts, and then changes to the sandbox's mount
@@ -47,6 +41,7 @@ const (
 )
 
 // AttachAll makes what Postpone left for later, in the sandbox whose pid 1 is pid. Its command must not have started.
+// It needs Linux 5.12.
 func AttachAll(pid int, ops []Op) (err error) {
 	if len(ops) == 0 {
 		return nil

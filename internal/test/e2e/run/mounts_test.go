@@ -127,6 +127,16 @@ func TestPostponedGuardsHoldLikeOthers(t *testing.T) {
 	})
 }
 
+func TestBwrapMakesTheGuardsWhereTheKernelCannotPostponeThem(t *testing.T) {
+	testbed.Need(t, "strace")
+	bed := testbed.New(t)
+	addWorkspaces(bed, 10)
+	const oldKernel = "strace -f -o /dev/null -e trace=mount_setattr -e inject=mount_setattr:error=ENOSYS "
+	const look = "sh -c 'cat packages/*/.env | wc -c; mv packages/1 packages/moved'"
+	bed.Sh(oldKernel+"paddock run --verbose -- "+look).Fails().Prints("0\n").Says("finished sandbox failed", "busy")
+	bed.Sh(oldKernel + look).OK().Prints("40\n")
+}
+
 func TestOnlyTheTreeBuilderMakesMoreThanAThousandMounts(t *testing.T) {
 	bed := testbed.New(t)
 	spy := bed.SpyOnBwrap()
