@@ -60,6 +60,9 @@ func (in *inside) listen(at netip.AddrPort) (*net.TCPListener, error) {
 				return err
 			}
 		}
+		// Nothing is lost or delayed on the sandbox's loopback, so the pacing of BBR, if that is the machine's default,
+		// only costs time (BenchmarkDownload). Every user may choose Reno.
+		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 		if err := unix.Bind(fd, address); err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func BenchmarkDownload(b *testing.B) {
 			"filesystem": {"denyRead": [], "allowWrite": [], "denyWrite": []}}`)
 		ways["srt"] = slices.Concat([]string{srt, "--settings", settings, "--"}, curl, []string{"--proxytunnel"})
 	}
-	const rounds = 3
+	const rounds = 9
 	speeds := map[string][]float64{}
 	for range rounds {
 		for name, argv := range ways {

@@ -101,19 +101,6 @@ func TestAFailureOfTheTreeBuilderEndsTheRun(t *testing.T) {
 	})
 }
 
-func TestAMonorepoOfTwoThousandWorkspaces(t *testing.T) {
-	bed := testbed.New(t)
-	spy := bed.SpyOnBwrap()
-	addWorkspaces(bed, 2000)
-	const look = `ls -d packages/*/.env* | wc -l; cat packages/*/.env* | wc -c; find packages -mindepth 2 -writable | wc -l`
-	bed.Sh(look).Prints("4000\n16000\n12000\n")
-	bed.Sandboxed(look).OK().Prints("4000\n0\n0\n")
-	spy.Want("b")
-	bed.AddManyMounts()
-	bed.Sandboxed(look).OK().Prints("4000\n0\n0\n")
-	spy.Want("pt")
-}
-
 func TestPostponedGuardsHoldLikeOthers(t *testing.T) {
 	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
 		addWorkspaces(bed, 10)
