@@ -64,17 +64,17 @@ func builtinOrigin(name string) Origin {
 	return Origin{Kind: BuiltinProfileLayer, Name: name}
 }
 
-// loadBuiltins reads the built-in profiles that a user can name, on every core, since each run waits for them.
-func (m *merger) loadBuiltins() error {
-	names := builtinNames()
-	m.builtins = make([]*layer, len(names))
-	errs := make([]error, len(names))
+// loadBuiltins reads core.toml and the built-in profiles that a user can name, in parallel, since each run waits for them.
+func (m *merger) loadBuiltins() (core *layer, err error) {
+	names := append(builtinNames(), coreName)
+	layers, errs := make([]*layer, len(names)), make([]error, len(names))
 	var reading sync.WaitGroup
 	for i, name := range names {
-		reading.Go(func() { m.builtins[i], errs[i] = builtinLayer(name) })
+		reading.Go(func() { layers[i], errs[i] = builtinLayer(name) })
 	}
 	reading.Wait()
-	return errors.Join(errs...)
+	m.builtins = layers[:len(names)-1]
+	return layers[len(names)-1], errors.Join(errs...)
 }
 
 // builtin returns a built-in profile that a user can name, or nil.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"paddock/internal/config"
-	"paddock/internal/project"
 	"paddock/netproxy"
 	"paddock/seccomp"
 )
@@ -114,10 +113,17 @@ func builtinKeys() []key {
 		builtinList("env.public", func(m *merger, v string) { m.inherit.public = append(m.inherit.public, v) }),
 		builtinList("env.leave_out", func(m *merger, v string) { m.inherit.leaveOut = append(m.inherit.leaveOut, v) }),
 		builtinList("project.visible", func(m *merger, v string) { m.Defaults.Visible = append(m.Defaults.Visible, v) }),
-		wordTable("project.run_later", (*project.Defaults).AddRunLater),
-		wordTable("project.quarantine", (*project.Defaults).AddQuarantined),
-		wordTable("project.reported", (*project.Defaults).AddReported),
-		wordTable("project.runs_only_with", (*project.Defaults).AddTriggers),
+		wordTable("project.run_later", func(m *merger, name string, words []string) { m.Defaults.AddRunLater(name, words) }),
+		wordTable("project.quarantine", func(m *merger, name string, words []string) { m.Defaults.AddQuarantined(name, words) }),
+		wordTable("project.reported", func(m *merger, name string, words []string) { m.Defaults.AddReported(name, words) }),
+		wordTable("project.runs_only_with", func(m *merger, name string, words []string) { m.Defaults.AddTriggers(name, words) }),
+		wordTable("project.writers", func(m *merger, command string, patterns []string) {
+			for _, pattern := range patterns {
+				if (config.Setting{Command: command}).AppliesTo(m.spellings...) {
+					m.Defaults.LetWrite(pattern)
+				}
+			}
+		}),
 		builtinList("project.writes", func(m *merger, v string) { m.Defaults.LetWrite(v) }),
 		builtinList("project.manifests", func(m *merger, v string) { m.Defaults.Manifests = append(m.Defaults.Manifests, v) }),
 		builtinList("project.dependencies", func(m *merger, v string) { m.Defaults.Dependencies = append(m.Defaults.Dependencies, v) }),
@@ -173,11 +179,13 @@ func builtinList(name string, apply func(*merger, string)) key {
 	return key{name: name, shape: config.TextList, apply: func(m *merger, v string) error { apply(m, v); return nil }}
 }
 
-// wordTable is a table in which each value is a list of words.
-func wordTable(name string, add func(d *project.Defaults, key string, words []string)) key {
-	return key{name: name, shape: config.TextTable, apply: func(m *merger, pair string) error {
-		key, words, _ := strings.Cut(pair, "=")
-		add(&m.Defaults, key, strings.Fields(words))
+// wordTable is a text in which each line reads "NAME: WORD WORD...".
+func wordTable(name string, add func(m *merger, name string, words []string)) key {
+	return key{name: name, apply: func(m *merger, text string) error {
+		for line := range strings.Lines(text) {
+			name, words, _ := strings.Cut(line, ":")
+			add(m, name, strings.Fields(words))
+		}
 		return nil
 	}}
 }

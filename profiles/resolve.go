@@ -183,14 +183,11 @@ func newMerger(request Request) (*merger, error) {
 	if runtime := outside["XDG_RUNTIME_DIR"]; filepath.IsAbs(runtime) {
 		m.Shared = append(m.Shared, m.real(runtime))
 	}
-	if err := m.loadBuiltins(); err != nil {
-		return nil, err
-	}
-	m.KnownCaches = m.knownCaches()
-	core, err := builtinLayer(coreName)
+	core, err := m.loadBuiltins()
 	if err != nil {
 		return nil, err
 	}
+	m.KnownCaches = m.knownCaches()
 	if request.Bare {
 		core = core.only(func(s config.Setting) bool { return !strings.Contains(s.Key, ".") })
 	}

@@ -34,9 +34,14 @@ func TestTheRunLaterTablesAgree(t *testing.T) {
 	}
 	for _, name := range append(builtinNames(), "mcp/server") {
 		profile, _ := builtinLayer(name)
-		for _, s := range profile.settings {
-			if s.Key == "project.writes" && !slices.Contains(d.RunLater, s.Value) {
-				t.Errorf("%s writes %s, which is not a pattern of project.run_later", name, s.Value)
+		written := profile.values("project.writes")
+		for line := range strings.Lines(strings.Join(profile.values("project.writers"), "")) {
+			_, patterns, _ := strings.Cut(line, ":")
+			written = append(written, strings.Fields(patterns)...)
+		}
+		for _, pattern := range written {
+			if !slices.Contains(d.RunLater, pattern) {
+				t.Errorf("%s writes %s, which is not a pattern of project.run_later", name, pattern)
 			}
 		}
 	}

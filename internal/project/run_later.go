@@ -30,7 +30,7 @@ func (d *Defaults) AddTriggers(name string, texts []string) {
 	if d.Triggers == nil {
 		d.Triggers = map[string][]string{}
 	}
-	d.Triggers[name] = texts
+	d.Triggers[name] = append(d.Triggers[name], texts...)
 }
 
 func (d *Defaults) noteTool(tool string, patterns []string) {

@@ -126,6 +126,8 @@ func TestATableAppliesWhateverStandsBeforeTheVerbWithYarnFromRegistry(t *testing
 			run(bed, command).OK().Shows("table=dev")
 		}
 		run(bed, "npm -w web run other").OK().Shows("table=.")
+		run(bed, "npm --registry http://127.0.0.1:1 --offline i -g ./web").OK()
+		run(bed, "npm ls -g").OK().Shows("web")
 	})
 }
 
