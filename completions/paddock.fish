@@ -16,30 +16,30 @@ function __paddock_place --no-scope-shadowing
 		set after_argument 'paddock'
 		set known \
 			activate 'paddock activate' '' 'print the shell hook that keeps wrapped commands first on PATH' \
-			add 'paddock add' '' 'give the project\'s runs a path, or what a traced command wanted' \
-			allow 'paddock allow' '' 'keep flags for yourself, on this machine' \
+			add 'paddock add' '' 'grant a path in paddock.toml, or what --trace showed to be missing' \
+			allow 'paddock allow' '' 'allow something from now on, for you alone' \
 			check 'paddock check' '' 'start a sandbox and try each protection' \
 			clean 'paddock clean' '' 'remove this project\'s private caches, and what pip and gem installed there' \
 			completions 'paddock completions' '' 'print the completion script for a shell' \
 			doctor 'paddock doctor' '' 'examine this machine and your set-up, and print the fix for each problem' \
 			edit 'paddock edit' '' 'open the project\'s paddock.toml in your editor, and check it' \
 			export 'paddock export' '' 'print the project\'s settings as JSON, for `paddock import` elsewhere' \
-			import 'paddock import' '' 'make an export the project\'s paddock.toml, and show what it widens' \
+			import 'paddock import' '' 'write the project\'s paddock.toml from an export, and show what it grants' \
 			init 'paddock init' '' 'write a paddock.toml for this project' \
-			list 'paddock list' '' 'show each mount, host and variable of the next run, and its layer' \
+			list 'paddock list' '' 'show each path, host and variable that a run would get, and why' \
 			lock 'paddock lock' '' 'record the project\'s sandbox in paddock.lock, and check it' \
 			log 'paddock log' '' 'show the last run: how it ended, what it was refused and what was mounted' \
 			man 'paddock man' '' 'print the manual page' \
 			mcp 'paddock mcp' '' 'run MCP servers in a sandbox, behind a tool policy' \
 			profile 'paddock profile' '' 'make, show and delete named sets of flags' \
 			remove 'paddock remove' '' 'take a path out of the project\'s paddock.toml' \
-			review 'paddock review' '' 'show, apply or discard what `run --review` staged' \
+			review 'paddock review' '' 'show, apply or discard the changes that `run --review` held back' \
 			run 'paddock run' '' 'run a command in a sandbox' \
-			scan 'paddock scan' '' 'learn again what this machine has, and rebuild system.toml' \
-			set 'paddock set' '' 'keep flags in the project\'s paddock.toml' \
+			scan 'paddock scan' '' 'detect this machine\'s tools again; `scan secrets` looks for credentials' \
+			set 'paddock set' '' 'save flags in the project\'s paddock.toml, to share with your team' \
 			status 'paddock status' '' 'show what this machine has: bwrap, kernel, toolchains and optional modules' \
 			syscalls 'paddock syscalls' '' 'list the system calls that a seccomp preset refuses and allows' \
-			trust 'paddock trust' '' 'show what the project\'s paddock.toml widens, and accept it' \
+			trust 'paddock trust' '' 'show what the project\'s paddock.toml grants, and agree to it' \
 			unwrap 'paddock unwrap' '' 'let wrapped commands run with no sandbox again' \
 			version 'paddock version' '' 'print paddock\'s version' \
 			wrap 'paddock wrap' '' 'make commands always run in a sandbox' \
@@ -63,22 +63,22 @@ function __paddock_place --no-scope-shadowing
 		set after_argument 'its arguments'
 		set known \
 			--profile 'paddock allow' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock allow' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock allow' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock allow' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock allow' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock allow' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock allow' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock allow' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock allow' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock allow' '<files>' 'show PATH, read-only' \
-			--rw 'paddock allow' '<files>' 'show PATH, writable' \
-			--hide 'paddock allow' '<files>' 'hide PATH and all under it' \
-			--home 'paddock allow' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock allow' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock allow' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock allow' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock allow' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock allow' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock allow' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock allow' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock allow' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock allow' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock allow' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock allow' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock allow' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock allow' '<files>' 'let the command read PATH' \
+			--rw 'paddock allow' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock allow' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock allow' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock allow' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock allow' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock allow' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock allow' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock allow' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock allow' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock allow' '<text>' 'limit processor time to CORES, such as 0.5' \
@@ -144,28 +144,28 @@ function __paddock_place --no-scope-shadowing
 		set after_argument 'its arguments'
 		set known \
 			--profile 'paddock list' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock list' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock list' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock list' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock list' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock list' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock list' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock list' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock list' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock list' '<files>' 'show PATH, read-only' \
-			--rw 'paddock list' '<files>' 'show PATH, writable' \
-			--hide 'paddock list' '<files>' 'hide PATH and all under it' \
-			--home 'paddock list' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock list' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock list' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock list' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock list' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock list' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock list' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock list' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock list' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock list' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock list' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock list' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock list' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock list' '<files>' 'let the command read PATH' \
+			--rw 'paddock list' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock list' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock list' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock list' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock list' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock list' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock list' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock list' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock list' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock list' '<text>' 'limit processor time to CORES, such as 0.5' \
 			--pids 'paddock list' '<text>' 'limit processes and threads to COUNT' \
 			--timeout 'paddock list' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
-			--trust 'paddock list' '' 'accept what paddock.toml widens, this once' \
+			--trust 'paddock list' '' 'agree to the grants in paddock.toml, for this run only' \
 			--json 'paddock list' '' 'print the report as JSON' \
 			--help 'paddock list' '' 'show help' \
 			-- 'the program' '' 'the command follows'
@@ -251,22 +251,22 @@ function __paddock_place --no-scope-shadowing
 			--force 'paddock mcp init' '' 'replace a policy that is there' \
 			--wait 'paddock mcp init' '<text>' 'give a server this DURATION to download, start and answer' \
 			--profile 'paddock mcp init' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock mcp init' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock mcp init' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock mcp init' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock mcp init' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock mcp init' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock mcp init' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock mcp init' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock mcp init' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock mcp init' '<files>' 'show PATH, read-only' \
-			--rw 'paddock mcp init' '<files>' 'show PATH, writable' \
-			--hide 'paddock mcp init' '<files>' 'hide PATH and all under it' \
-			--home 'paddock mcp init' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock mcp init' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock mcp init' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock mcp init' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock mcp init' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock mcp init' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock mcp init' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock mcp init' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock mcp init' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock mcp init' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock mcp init' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock mcp init' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock mcp init' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock mcp init' '<files>' 'let the command read PATH' \
+			--rw 'paddock mcp init' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock mcp init' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock mcp init' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock mcp init' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock mcp init' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock mcp init' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock mcp init' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock mcp init' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock mcp init' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock mcp init' '<text>' 'limit processor time to CORES, such as 0.5' \
@@ -285,22 +285,22 @@ function __paddock_place --no-scope-shadowing
 			--force 'paddock mcp install' '' 'also rewrite a server that fails when it is tried' \
 			--wait 'paddock mcp install' '<text>' 'give a server this DURATION to download, start and answer' \
 			--profile 'paddock mcp install' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock mcp install' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock mcp install' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock mcp install' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock mcp install' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock mcp install' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock mcp install' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock mcp install' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock mcp install' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock mcp install' '<files>' 'show PATH, read-only' \
-			--rw 'paddock mcp install' '<files>' 'show PATH, writable' \
-			--hide 'paddock mcp install' '<files>' 'hide PATH and all under it' \
-			--home 'paddock mcp install' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock mcp install' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock mcp install' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock mcp install' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock mcp install' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock mcp install' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock mcp install' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock mcp install' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock mcp install' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock mcp install' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock mcp install' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock mcp install' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock mcp install' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock mcp install' '<files>' 'let the command read PATH' \
+			--rw 'paddock mcp install' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock mcp install' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock mcp install' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock mcp install' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock mcp install' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock mcp install' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock mcp install' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock mcp install' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock mcp install' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock mcp install' '<text>' 'limit processor time to CORES, such as 0.5' \
@@ -361,32 +361,32 @@ function __paddock_place --no-scope-shadowing
 		set known \
 			--policy 'paddock mcp run' '<files>' 'judge calls by FILE, in TOML or YAML' \
 			--name 'paddock mcp run' '<text>' 'call the server NAME in rules and in the audit' \
-			--data 'paddock mcp run' '<files>' 'let it keep data in PATH, which need not exist: a file in your home, or a directory that ends in /' \
-			--project 'paddock mcp run' '' 'grant the project that the client starts it in, with its guards' \
+			--data 'paddock mcp run' '<files>' 'let the server keep data in PATH, which need not exist: a file in your home, or a directory that ends in /' \
+			--project 'paddock mcp run' '' 'let the server use the project in which the client starts it' \
 			--confirm-wait 'paddock mcp run' '<text>' 'hold a call that needs approval for TIME, then tell the agent that it is pending' \
 			--gateway-tools 'paddock mcp run' '' 'add the tools gateway_status, list_pending, get_pending and list_audit' \
 			--trace 'paddock mcp run' '' 'report each path, host and system call that the command was refused' \
 			--dry-run 'paddock mcp run' '' 'check the policy, print both bwrap commands, and start nothing' \
 			--url 'paddock mcp run' '<text>' 'connect to the remote server at URL' \
-			--header 'paddock mcp run' '<text>' 'send it \'NAME: VALUE\', with each ${VAR} taken from the environment' \
-			--server-wait 'paddock mcp run' '<text>' 'fail a call about which it says nothing for TIME' \
+			--header 'paddock mcp run' '<text>' 'send the server the header \'NAME: VALUE\', with each ${VAR} taken from the environment' \
+			--server-wait 'paddock mcp run' '<text>' 'fail a call if the remote server says nothing about it for TIME' \
 			--profile 'paddock mcp run' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock mcp run' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock mcp run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock mcp run' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock mcp run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock mcp run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock mcp run' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock mcp run' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock mcp run' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock mcp run' '<files>' 'show PATH, read-only' \
-			--rw 'paddock mcp run' '<files>' 'show PATH, writable' \
-			--hide 'paddock mcp run' '<files>' 'hide PATH and all under it' \
-			--home 'paddock mcp run' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock mcp run' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock mcp run' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock mcp run' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock mcp run' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock mcp run' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock mcp run' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock mcp run' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock mcp run' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock mcp run' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock mcp run' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock mcp run' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock mcp run' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock mcp run' '<files>' 'let the command read PATH' \
+			--rw 'paddock mcp run' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock mcp run' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock mcp run' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock mcp run' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock mcp run' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock mcp run' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock mcp run' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock mcp run' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock mcp run' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock mcp run' '<text>' 'limit processor time to CORES, such as 0.5' \
@@ -403,22 +403,22 @@ function __paddock_place --no-scope-shadowing
 			--name 'paddock mcp serve' '<text>' 'call the server NAME in rules and in the audit' \
 			--confirm-wait 'paddock mcp serve' '<text>' 'hold a call that needs approval for TIME, then tell the agent that it is pending' \
 			--profile 'paddock mcp serve' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock mcp serve' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock mcp serve' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock mcp serve' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock mcp serve' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock mcp serve' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock mcp serve' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock mcp serve' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock mcp serve' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock mcp serve' '<files>' 'show PATH, read-only' \
-			--rw 'paddock mcp serve' '<files>' 'show PATH, writable' \
-			--hide 'paddock mcp serve' '<files>' 'hide PATH and all under it' \
-			--home 'paddock mcp serve' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock mcp serve' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock mcp serve' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock mcp serve' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock mcp serve' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock mcp serve' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock mcp serve' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock mcp serve' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock mcp serve' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock mcp serve' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock mcp serve' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock mcp serve' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock mcp serve' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock mcp serve' '<files>' 'let the command read PATH' \
+			--rw 'paddock mcp serve' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock mcp serve' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock mcp serve' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock mcp serve' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock mcp serve' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock mcp serve' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock mcp serve' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock mcp serve' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock mcp serve' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock mcp serve' '<text>' 'limit processor time to CORES, such as 0.5' \
@@ -453,22 +453,22 @@ function __paddock_place --no-scope-shadowing
 		set after_argument 'paddock profile create'
 		set known \
 			--profile 'paddock profile create' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock profile create' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock profile create' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock profile create' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock profile create' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock profile create' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock profile create' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock profile create' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock profile create' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock profile create' '<files>' 'show PATH, read-only' \
-			--rw 'paddock profile create' '<files>' 'show PATH, writable' \
-			--hide 'paddock profile create' '<files>' 'hide PATH and all under it' \
-			--home 'paddock profile create' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock profile create' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock profile create' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock profile create' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock profile create' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock profile create' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock profile create' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock profile create' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock profile create' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock profile create' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock profile create' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock profile create' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock profile create' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock profile create' '<files>' 'let the command read PATH' \
+			--rw 'paddock profile create' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock profile create' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock profile create' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock profile create' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock profile create' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock profile create' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock profile create' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock profile create' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock profile create' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock profile create' '<text>' 'limit processor time to CORES, such as 0.5' \
@@ -501,9 +501,9 @@ function __paddock_place --no-scope-shadowing
 		set argument '<text>'
 		set after_argument 'paddock review'
 		set known \
-			apply 'paddock review apply' '' 'make the staged changes in the project' \
-			discard 'paddock review discard' '' 'drop the staged changes' \
-			show 'paddock review show' '' 'list the staged changes; a PATH narrows the list, and unfolds it' \
+			apply 'paddock review apply' '' 'make those changes in the project' \
+			discard 'paddock review discard' '' 'drop those changes' \
+			show 'paddock review show' '' 'list those changes; with a PATH, list every one under it' \
 			--help 'paddock review' '' 'show help'
 	case 'paddock review apply'
 		set argument '<text>'
@@ -528,34 +528,34 @@ function __paddock_place --no-scope-shadowing
 		set after_argument 'its arguments'
 		set known \
 			--profile 'paddock run' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock run' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock run' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock run' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock run' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock run' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock run' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock run' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock run' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock run' '<files>' 'show PATH, read-only' \
-			--rw 'paddock run' '<files>' 'show PATH, writable' \
-			--hide 'paddock run' '<files>' 'hide PATH and all under it' \
-			--home 'paddock run' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock run' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock run' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock run' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock run' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock run' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock run' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock run' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock run' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock run' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock run' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock run' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock run' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock run' '<files>' 'let the command read PATH' \
+			--rw 'paddock run' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock run' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock run' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock run' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock run' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock run' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock run' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock run' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock run' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock run' '<text>' 'limit processor time to CORES, such as 0.5' \
 			--pids 'paddock run' '<text>' 'limit processes and threads to COUNT' \
 			--timeout 'paddock run' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
-			--trust 'paddock run' '' 'accept what paddock.toml widens, this once' \
+			--trust 'paddock run' '' 'agree to the grants in paddock.toml, for this run only' \
 			--locked 'paddock run' '' 'refuse to run if the project differs from its paddock.lock' \
 			--trace 'paddock run' '' 'report each path, host and system call that the command was refused' \
-			--review 'paddock run' '' 'stage each write to the project, to apply or discard afterwards' \
+			--review 'paddock run' '' 'hold back the command\'s writes to the project, for you to apply or discard' \
 			--dry-run 'paddock run' '' 'print the bwrap command, and change nothing' \
 			--verbose 'paddock run' '' 'print the bwrap command, then run' \
-			--quiet 'paddock run' '' 'print no notices and no summary, but for files that were quarantined' \
+			--quiet 'paddock run' '' 'print nothing but errors, and the files that were quarantined or kept' \
 			--help 'paddock run' '' 'show help' \
 			-- 'the program' '' 'the command follows'
 	case 'paddock scan'
@@ -579,22 +579,22 @@ function __paddock_place --no-scope-shadowing
 		set after_argument 'its arguments'
 		set known \
 			--profile 'paddock set' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock set' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock set' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock set' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock set' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock set' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock set' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock set' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock set' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock set' '<files>' 'show PATH, read-only' \
-			--rw 'paddock set' '<files>' 'show PATH, writable' \
-			--hide 'paddock set' '<files>' 'hide PATH and all under it' \
-			--home 'paddock set' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock set' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock set' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock set' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock set' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock set' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock set' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock set' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock set' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock set' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock set' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock set' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock set' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock set' '<files>' 'let the command read PATH' \
+			--rw 'paddock set' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock set' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock set' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock set' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock set' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock set' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock set' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock set' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock set' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock set' '<text>' 'limit processor time to CORES, such as 0.5' \
@@ -639,34 +639,34 @@ function __paddock_place --no-scope-shadowing
 		set after_argument 'paddock wrap --'
 		set known \
 			--profile 'paddock wrap --' '<profiles>' 'apply the profile NAME' \
-			--dev 'paddock wrap --' '' 'let it read .env files, change src and commit; --dev=false says no' \
-			--ask 'paddock wrap --' '<text>' 'WHEN paddock may ask a question: auto (on a terminal), page (on the approval page) or never' \
-			--ask-wait 'paddock wrap --' '<text>' 'refuse a connection after TIME with no answer; the default is 30s' \
-			--net 'paddock wrap --' 'off allow full' 'network MODE: off, allow (listed hosts) or full' \
-			--domain 'paddock wrap --' '<text>' 'allow HOST[:PORT], *.SUFFIX, or * for any public host' \
-			--request 'paddock wrap --' '<text>' 'allow only such requests to a host: \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
-			--publish 'paddock wrap --' 'auto' 'reach a server inside on this machine\'s 127.0.0.1:PORT; auto for all' \
-			--forward 'paddock wrap --' '<text>' 'reach this machine\'s 127.0.0.1:PORT from inside' \
-			--ro 'paddock wrap --' '<files>' 'show PATH, read-only' \
-			--rw 'paddock wrap --' '<files>' 'show PATH, writable' \
-			--hide 'paddock wrap --' '<files>' 'hide PATH and all under it' \
-			--home 'paddock wrap --' '<text>' 'use the persistent private home NAME' \
-			--env 'paddock wrap --' '<text>' 'pass a variable, or set it: NAME[=VALUE]' \
-			--secret 'paddock wrap --' '<text>' 'allow HOST, and send it a variable that stays outside: NAME@HOST' \
-			--seccomp 'paddock wrap --' 'none basic strict' 'system call PRESET: none, basic or strict' \
-			--gui 'paddock wrap --' '' 'let it open windows (Wayland, X11)' \
+			--dev 'paddock wrap --' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
+			--ask 'paddock wrap --' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \
+			--ask-wait 'paddock wrap --' '<text>' 'refuse a connection if you have not answered in TIME; the default is 30s' \
+			--net 'paddock wrap --' 'off allow full' 'set the network\'s MODE: off, allow (only listed hosts) or full' \
+			--domain 'paddock wrap --' '<text>' 'allow connections to HOST[:PORT], to *.SUFFIX, or with * to any public host' \
+			--request 'paddock wrap --' '<text>' 'allow a host only the requests that match \'METHODS URL\', as in \'GET https://HOST/v1/**\'' \
+			--publish 'paddock wrap --' 'auto' 'make the command\'s server reachable at 127.0.0.1:PORT; auto does that for every port' \
+			--forward 'paddock wrap --' '<text>' 'let the command reach your server at 127.0.0.1:PORT' \
+			--ro 'paddock wrap --' '<files>' 'let the command read PATH' \
+			--rw 'paddock wrap --' '<files>' 'let the command read and change PATH' \
+			--hide 'paddock wrap --' '<files>' 'hide PATH and everything under it' \
+			--home 'paddock wrap --' '<text>' 'use a private home directory called NAME, which is kept between runs' \
+			--env 'paddock wrap --' '<text>' 'pass or set the variable NAME[=VALUE]; NAME* passes each one that begins so' \
+			--secret 'paddock wrap --' '<text>' 'with NAME@HOST, let the command send the variable NAME to HOST without being able to read it' \
+			--seccomp 'paddock wrap --' 'none basic strict' 'filter system calls with PRESET: none, basic (the default) or strict' \
+			--gui 'paddock wrap --' '' 'let the command open windows, on Wayland or X11' \
 			--optional 'paddock wrap --' 'audio_pipewire audio_pulse dbus_session gpu ld_so_cache ssh_agent userns' 'add an optional MODULE; `paddock status` lists them' \
 			--mem 'paddock wrap --' '<text>' 'limit memory to SIZE, such as 512M' \
 			--cpu 'paddock wrap --' '<text>' 'limit processor time to CORES, such as 0.5' \
 			--pids 'paddock wrap --' '<text>' 'limit processes and threads to COUNT' \
 			--timeout 'paddock wrap --' '<text>' 'end the run after TIME, such as 90 or 5m, with exit code 124' \
-			--trust 'paddock wrap --' '' 'accept what paddock.toml widens, this once' \
+			--trust 'paddock wrap --' '' 'agree to the grants in paddock.toml, for this run only' \
 			--locked 'paddock wrap --' '' 'refuse to run if the project differs from its paddock.lock' \
 			--trace 'paddock wrap --' '' 'report each path, host and system call that the command was refused' \
-			--review 'paddock wrap --' '' 'stage each write to the project, to apply or discard afterwards' \
+			--review 'paddock wrap --' '' 'hold back the command\'s writes to the project, for you to apply or discard' \
 			--dry-run 'paddock wrap --' '' 'print the bwrap command, and change nothing' \
 			--verbose 'paddock wrap --' '' 'print the bwrap command, then run' \
-			--quiet 'paddock wrap --' '' 'print no notices and no summary, but for files that were quarantined'
+			--quiet 'paddock wrap --' '' 'print nothing but errors, and the files that were quarantined or kept'
 	case 'paddock wrap'
 		set argument '<programs>'
 		set after_argument 'paddock wrap'

@@ -1,6 +1,6 @@
 // Package netproxy is a sandbox's only way to the network. The sandbox has a network namespace with nothing but
 // loopback in it. A [Server] runs outside, listens on sockets that were created inside, and makes the connections that
-// its rules allow. docs/network.md describes the behaviour.
+// its rules allow. docs/reference.md describes the behaviour.
 //
 // # From --domain to the dial
 //

@@ -3,7 +3,7 @@ package netproxy
 import "time"
 
 // These limits bound the memory, file descriptors and time that a hostile command can make paddock spend.
-// docs/network.md states each of them.
+// docs/reference.md states those that a user can meet.
 const (
 	maxHeadBytes   = 64 << 10 // an HTTP request's line and headers, or a TLS ClientHello
 	maxConnections = 2048

@@ -17,7 +17,7 @@ import (
 type key struct {
 	name  string
 	flag  string
-	usage string // for --help; the placeholder is in backquotes
+	usage string // for --help and the reference; the placeholder is in backquotes
 	shape config.Shape
 	apply func(m *merger, value string) error
 
@@ -33,48 +33,49 @@ func userKeys() []key {
 		{name: config.KeyProfiles, flag: "profile", shape: config.TextList, usage: "apply the profile `NAME`",
 			grants: "have all that the profile VALUE allows",
 			apply:  func(*merger, string) error { return nil }}, // chosen before the merge
-		{name: config.KeyDev, flag: "dev", shape: config.Toggle, usage: "let it read .env files, change src and commit; --dev=false says no",
+		{name: config.KeyDev, flag: "dev", shape: config.Toggle, usage: "let the command read .env files, change src and commit; --dev=false forbids that",
 			grants: "read the project's .env files, change src and commit, if it runs the project's own code", apply: (*merger).setDev,
 			looseness: func(p *Policy) float64 { return rank(p.Dev.Value, false, true) }},
-		{name: "ask", flag: "ask", usage: "`WHEN` paddock may ask a question: auto (on a terminal), page (on the approval page) or never",
+		{name: "ask", flag: "ask", usage: "choose `WHERE` paddock asks its questions: auto (on a terminal), page (on the approval page) or never",
 			grants: "have paddock ask you questions", apply: func(m *merger, v string) error { return set(m, &m.Ask, parseAskMode, v) },
 			looseness: func(p *Policy) float64 { return rank(cmp.Or(p.Ask.Value, AskAuto), AskNever, AskAuto, AskPage) }},
-		{name: "ask_wait", flag: "ask-wait", shape: config.TextOrNumber, usage: "refuse a connection after `TIME` with no answer; the default is 30s",
+		{name: "ask_wait", flag: "ask-wait", shape: config.TextOrNumber, usage: "refuse a connection if you have not answered in `TIME`; the default is 30s",
 			tightens: true, apply: func(m *merger, v string) error { return set(m, &m.AskWait, parseAskWait, v) }},
-		{name: config.KeyMode, flag: "net", usage: "network `MODE`: off, allow (listed hosts) or full",
+		{name: config.KeyMode, flag: "net", usage: "set the network's `MODE`: off, allow (only listed hosts) or full",
 			grants: "use the network in mode VALUE", apply: (*merger).setNetMode,
 			looseness: func(p *Policy) float64 { return rank(p.Network.Mode.Value, NetOff, NetAllow, NetFull) }},
-		{name: config.KeyDomains, flag: "domain", shape: config.TextList, usage: "allow `HOST[:PORT]`, *.SUFFIX, or * for any public host",
+		{name: config.KeyDomains, flag: "domain", shape: config.TextList, usage: "allow connections to `HOST[:PORT]`, to *.SUFFIX, or with * to any public host",
 			grants: "connect, and send data, to VALUE", apply: (*merger).allowHost},
-		{name: config.KeyRequests, flag: "request", shape: config.TextList, usage: "allow only such requests to a host: `'METHODS URL'`, as in 'GET https://HOST/v1/**'",
+		{name: config.KeyRequests, flag: "request", shape: config.TextList, usage: "allow a host only the requests that match `'METHODS URL'`, as in 'GET https://HOST/v1/**'",
 			grants: "send the requests VALUE", apply: (*merger).addRequestRule},
-		{name: config.KeyDeny, shape: config.TextList, tightens: true,
+		{name: config.KeyDeny, shape: config.TextList, usage: "refuse these hosts, whatever else allows them", tightens: true,
 			apply: func(m *merger, v string) error { return add(m, &m.Network.Deny, netproxy.ParseDeny, v) }},
-		{name: "network.publish", flag: "publish", shape: config.PortList, usage: "reach a server inside on this machine's 127.0.0.1:`PORT`; auto for all",
+		{name: "network.publish", flag: "publish", shape: config.PortList, usage: "make the command's server reachable at 127.0.0.1:`PORT`; auto does that for every port",
 			grants: "serve on this machine's port VALUE", apply: (*merger).publish},
-		{name: config.KeyForward, flag: "forward", shape: config.PortList, usage: "reach this machine's 127.0.0.1:`PORT` from inside",
+		{name: config.KeyForward, flag: "forward", shape: config.PortList, usage: "let the command reach your server at 127.0.0.1:`PORT`",
 			grants: "reach the server on this machine's port VALUE",
 			apply:  func(m *merger, v string) error { return add(m, &m.Network.Forward, parsePort, v) }},
-		{name: config.KeyReadOnly, flag: "ro", shape: config.TextList, usage: "show `PATH`, read-only",
+		{name: config.KeyReadOnly, flag: "ro", shape: config.TextList, usage: "let the command read `PATH`",
 			grants: "read VALUE", apply: pathRule(ReadOnly)},
-		{name: config.KeyWritable, flag: "rw", shape: config.TextList, usage: "show `PATH`, writable",
+		{name: config.KeyWritable, flag: "rw", shape: config.TextList, usage: "let the command read and change `PATH`",
 			grants: "read and change VALUE", apply: pathRule(Writable)},
-		{name: config.KeyHide, flag: "hide", shape: config.TextList, usage: "hide `PATH` and all under it", tightens: true, apply: pathRule(Hidden)},
-		{name: "filesystem.dependencies", shape: config.TextList,
+		{name: config.KeyHide, flag: "hide", shape: config.TextList, usage: "hide `PATH` and everything under it", tightens: true, apply: pathRule(Hidden)},
+		{name: "filesystem.dependencies", shape: config.TextList, usage: "do not search these directories for files to protect",
 			grants: "use all that is under VALUE, where paddock will not look for .env files or hooks to protect", apply: (*merger).addDependencies},
-		{name: "home", flag: "home", usage: "use the persistent private home `NAME`",
+		{name: "home", flag: "home", usage: "use a private home directory called `NAME`, which is kept between runs",
 			grants: "read and change the private home VALUE, which other runs may use too",
 			apply:  func(m *merger, v string) error { return set(m, &m.Home, parseName, v) }},
-		{name: config.KeyEnvPass, flag: "env", shape: config.TextList, usage: "pass a variable, or set it: `NAME[=VALUE]`",
+		{name: config.KeyEnvPass, flag: "env", shape: config.TextList, usage: "pass or set the variable `NAME[=VALUE]`; NAME* passes each one that begins so",
 			grants: "read your variable VALUE", apply: (*merger).passVariable},
-		{name: config.KeySecrets, flag: "secret", shape: config.TextList, usage: "allow HOST, and send it a variable that stays outside: `NAME@HOST`",
+		{name: config.KeySecrets, flag: "secret", shape: config.TextList, usage: "with `NAME@HOST`, let the command send the variable NAME to HOST without being able to read it",
 			grants: "use your variable VALUE", apply: (*merger).addSecret},
-		{name: config.KeyEnvSet, shape: config.TextTable, grants: "run with the variable VALUE", apply: (*merger).setVariable},
-		{name: "seccomp", flag: "seccomp", usage: "system call `PRESET`: none, basic or strict",
+		{name: config.KeyEnvSet, shape: config.TextTable, usage: "set the variables in this table",
+			grants: "run with the variable VALUE", apply: (*merger).setVariable},
+		{name: "seccomp", flag: "seccomp", usage: "filter system calls with `PRESET`: none, basic (the default) or strict",
 			grants:    "make more system calls: preset VALUE",
 			looseness: func(p *Policy) float64 { return rank(p.Seccomp.Value, seccomp.Strict, seccomp.Basic, seccomp.None) },
 			apply:     func(m *merger, v string) error { return set(m, &m.Seccomp, seccomp.ParsePreset, v) }},
-		{name: "gui", flag: "gui", shape: config.Toggle, usage: "let it open windows (Wayland, X11)",
+		{name: "gui", flag: "gui", shape: config.Toggle, usage: "let the command open windows, on Wayland or X11",
 			grants:    "open windows",
 			looseness: func(p *Policy) float64 { return rank(p.GUI.Value, false, true) },
 			apply:     func(m *merger, v string) error { return set(m, &m.GUI, parseToggle, v) }},
@@ -150,6 +151,26 @@ var keys = sync.OnceValue(func() *keyTable {
 	}
 	return &keyTable{user, byName, config.Schema{Keys: shapes[:len(user)]}, config.Schema{Keys: shapes}}
 })
+
+// KeyDescription is a row of the reference's table of keys.
+type KeyDescription struct {
+	Key, Flag, Usage string
+	NeedsTrust       string // "yes", "no" or "if looser"
+}
+
+// DescribeKeys lists the keys that a user's file may have.
+func DescribeKeys() (described []KeyDescription) {
+	for _, k := range keys().user {
+		needsTrust := "yes"
+		if k.tightens {
+			needsTrust = "no"
+		} else if k.looseness != nil {
+			needsTrust = "if looser"
+		}
+		described = append(described, KeyDescription{k.name, k.flag, k.usage, needsTrust})
+	}
+	return described
+}
 
 func keyOf(s config.Setting) *key { return keys().byName[s.Key] }
 

@@ -1,8 +1,3 @@
-// Package profiles merges the layers of configuration into a Policy, the one value that a run obeys.
-//
-// A layer is a list of settings from one source: a file in builtin/, a table of the user's profiles.toml, a project's
-// paddock.toml, or the flags. keys.go has the table of all keys, with the flag and the effect of each. Resolve
-// (resolve.go) applies the layers in order. assess_file.go decides which settings of a paddock.toml need trust.
 package profiles
 
 import (

@@ -15,7 +15,7 @@ import (
 
 // A task runs the project's own code, and so may be given more than an install, which runs strangers' code. Whatever
 // is not recognised here is an install. The patterns are in the [tasks] tables of the built-in profiles, and
-// docs/profiles.md describes their syntax.
+// doc.go describes their syntax.
 
 // recognised is what the built-in profiles say about a command.
 type recognised struct {

@@ -16,7 +16,7 @@ func init() { register("", addCommand) }
 func addCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "add",
-		Usage:       "give the project's runs a path, or what a traced command wanted",
+		Usage:       "grant a path in paddock.toml, or what --trace showed to be missing",
 		ArgsUsage:   "PATH | --from-trace [FILE]",
 		Description: "Example:\n  paddock add ~/datasets\n  paddock add ../shared-lib --mode rw\n  paddock add --from-trace",
 		Flags: []cli.Flag{

@@ -20,7 +20,7 @@ func init() { register("", allowCommand) }
 func allowCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "allow",
-		Usage:     "keep flags for yourself, on this machine",
+		Usage:     "allow something from now on, for you alone",
 		ArgsUsage: "[-- COMMAND...]",
 		Description: "A grant holds in this repository and all its worktrees, and is stored outside it. With a command, it holds only for " +
 			"commands that begin with its words.\n\n" +

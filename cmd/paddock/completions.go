@@ -17,7 +17,7 @@ import (
 
 //go:generate ../../scripts/generate
 
-func init() { register("", completionsCommand, manCommand) }
+func init() { register("", completionsCommand, manCommand, referenceCommand) }
 
 func completionsCommand() *cli.Command {
 	return &cli.Command{
@@ -78,4 +78,12 @@ func manCommand() *cli.Command {
 			return err
 		},
 	}
+}
+
+// referenceCommand prints the part of docs/reference.md that scripts/generate writes.
+func referenceCommand() *cli.Command {
+	return &cli.Command{Name: "reference", Hidden: true, Action: func(*cli.Context) error {
+		_, err := fmt.Print(docgen.Reference(profiles.DescribeKeys(), runCommand().Flags, mcpRunCommand().Flags))
+		return err
+	}}
 }

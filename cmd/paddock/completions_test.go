@@ -26,6 +26,9 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 			t.Errorf("%s is out of date: run `go generate ./...`", file)
 		}
 	}
+	if kept, _ := os.ReadFile("../../docs/reference.md"); !strings.Contains(string(kept), "-->\n"+bed.Paddock("reference").OK().Stdout+"<!--") {
+		t.Error("docs/reference.md is out of date: run `go generate ./...`")
+	}
 }
 
 func TestEachHelpHasAnExampleOfItsCommand(t *testing.T) {

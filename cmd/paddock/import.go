@@ -20,7 +20,7 @@ func init() { register("", importCommand) }
 func importCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "import",
-		Usage:       "make an export the project's paddock.toml, and show what it widens",
+		Usage:       "write the project's paddock.toml from an export, and show what it grants",
 		ArgsUsage:   "FILE",
 		Description: "Example:\n  paddock import sandbox.json\n  (cd ../other && paddock export) | paddock import -",
 		Flags: []cli.Flag{

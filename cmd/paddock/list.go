@@ -21,7 +21,7 @@ func init() { register("", listCommand) }
 func listCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "list",
-		Usage:       "show each mount, host and variable of the next run, and its layer",
+		Usage:       "show each path, host and variable that a run would get, and why",
 		ArgsUsage:   "[-- COMMAND...]",
 		Description: "Example:\n  paddock list\n  paddock list --domain api.example.com -- npm install",
 		Flags:       append(policyFlags(), trustOnceFlag(), jsonFlag()),

@@ -30,7 +30,7 @@ func lockUpdateCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "update",
 		Usage:       "write paddock.lock: the project's policy, and hashes of what it makes read-only",
-		Description: "Without --system it is the same in any checkout, and for any user.\n\nExample:\n  paddock lock update",
+		Description: "Without --system, the lock is the same in any checkout and for any user.\n\nExample:\n  paddock lock update",
 		Flags:       []cli.Flag{switchFlag("system", "also record the policy on this machine, and hash every read-only mount")},
 		Action:      updateLock,
 	}

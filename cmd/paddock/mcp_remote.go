@@ -18,8 +18,8 @@ import (
 func remoteFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "url", Usage: "connect to the remote server at `URL`"},
-		&cli.StringSliceFlag{Name: "header", Usage: "send it `'NAME: VALUE'`, with each ${VAR} taken from the environment"},
-		&cli.StringFlag{Name: "server-wait", Value: bridge.DefaultWait.String(), Usage: "fail a call about which it says nothing for `TIME`"},
+		&cli.StringSliceFlag{Name: "header", Usage: "send the server the header `'NAME: VALUE'`, with each ${VAR} taken from the environment"},
+		&cli.StringFlag{Name: "server-wait", Value: bridge.DefaultWait.String(), Usage: "fail a call if the remote server says nothing about it for `TIME`"},
 	}
 }
 

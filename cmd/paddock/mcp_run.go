@@ -98,11 +98,11 @@ func mcpRunConfig(c *cli.Context) (config gateway.Config, err error) {
 
 func dataFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "data", TakesFile: true, KeepSpace: true,
-		Usage: "let it keep data in `PATH`, which need not exist: a file in your home, or a directory that ends in /"}
+		Usage: "let the server keep data in `PATH`, which need not exist: a file in your home, or a directory that ends in /"}
 }
 
 func projectFlag() cli.Flag {
-	return switchFlag("project", "grant the project that the client starts it in, with its guards")
+	return switchFlag("project", "let the server use the project in which the client starts it")
 }
 
 func confirmWaitFlag() cli.Flag {

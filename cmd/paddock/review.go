@@ -25,7 +25,7 @@ func init() {
 func reviewCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "review",
-		Usage:       "show, apply or discard what `run --review` staged",
+		Usage:       "show, apply or discard the changes that `run --review` held back",
 		Description: "Example:\n  paddock run --review -- npm install\n  paddock review show --diff\n  paddock review apply",
 	}
 }
@@ -33,7 +33,7 @@ func reviewCommand() *cli.Command {
 func reviewShowCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "show",
-		Usage:       "list the staged changes; a PATH narrows the list, and unfolds it",
+		Usage:       "list those changes; with a PATH, list every one under it",
 		ArgsUsage:   "[PATH...]",
 		Description: "Example:\n  paddock review show\n  paddock review show --diff node_modules/left-pad",
 		Flags:       []cli.Flag{switchFlag("diff", "also show how the text of each file differs"), jsonFlag()},
@@ -49,7 +49,7 @@ func reviewShowCommand() *cli.Command {
 func reviewApplyCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "apply",
-		Usage:       "make the staged changes in the project",
+		Usage:       "make those changes in the project",
 		Description: "Example:\n  paddock review apply\n  paddock review apply --keep-mine",
 		Flags:       []cli.Flag{switchFlag("keep-mine", "keep your version of each path that you changed meanwhile, and apply the rest")},
 		Action: func(c *cli.Context) error {
@@ -74,7 +74,7 @@ func reviewApplyCommand() *cli.Command {
 func reviewDiscardCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "discard",
-		Usage:       "drop the staged changes",
+		Usage:       "drop those changes",
 		Description: "Example:\n  paddock review discard",
 		Action: func(c *cli.Context) error {
 			if err := wantArgs(c, 0, 0); err != nil {

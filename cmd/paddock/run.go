@@ -25,17 +25,17 @@ func runCommand() *cli.Command {
 			trustOnceFlag(),
 			switchFlag("locked", "refuse to run if the project differs from its paddock.lock"),
 			traceFlag(),
-			switchFlag("review", "stage each write to the project, to apply or discard afterwards"),
+			switchFlag("review", "hold back the command's writes to the project, for you to apply or discard"),
 			switchFlag("dry-run", "print the bwrap command, and change nothing"),
 			switchFlag("verbose", "print the bwrap command, then run"),
-			switchFlag("quiet", "print no notices and no summary, but for files that were quarantined"),
+			switchFlag("quiet", "print nothing but errors, and the files that were quarantined or kept"),
 		),
 		Action: runSandboxed,
 	}
 }
 
 func trustOnceFlag() cli.Flag {
-	return switchFlag("trust", "accept what paddock.toml widens, this once")
+	return switchFlag("trust", "agree to the grants in paddock.toml, for this run only")
 }
 
 func traceFlag() cli.Flag {

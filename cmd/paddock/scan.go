@@ -15,7 +15,7 @@ func init() { register("", scanCommand, statusCommand) }
 func scanCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "scan",
-		Usage:       "learn again what this machine has, and rebuild system.toml",
+		Usage:       "detect this machine's tools again; `scan secrets` looks for credentials",
 		Description: "Example:\n  paddock scan\n  paddock scan secrets",
 		Flags:       []cli.Flag{jsonFlag()},
 		Action: func(c *cli.Context) error {

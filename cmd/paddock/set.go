@@ -20,7 +20,7 @@ func init() { register("", setCommand) }
 func setCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "set",
-		Usage:     "keep flags in the project's paddock.toml",
+		Usage:     "save flags in the project's paddock.toml, to share with your team",
 		ArgsUsage: "[-- COMMAND...]",
 		Description: "Lists add up, and single values are replaced. With a command, they hold only for commands that begin with its words.\n\n" +
 			"Example:\n  paddock set --domain api.example.com --timeout 10m\n  paddock set --rw src -- npm run format",

@@ -18,8 +18,8 @@ func init() { register("", trustCommand) }
 func trustCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "trust",
-		Usage: "show what the project's paddock.toml widens, and accept it",
-		Description: "A file that only tightens needs no trust. Only a new grant asks again.\n\n" +
+		Usage: "show what the project's paddock.toml grants, and agree to it",
+		Description: "A file that only restricts needs no trust. paddock asks again if the file gains a grant.\n\n" +
 			"Example:\n  paddock trust\n  paddock trust --yes",
 		Flags: []cli.Flag{
 			switchFlag("yes", "accept it without asking"),

@@ -10,7 +10,7 @@ import (
 )
 
 // release is set by the linker in a release build.
-var release = "0.1.0"
+var release = "0.2.0"
 
 func version() string { return release }
 

@@ -27,7 +27,7 @@ import (
 	"paddock/scanner/secrets"
 )
 
-// The limits. docs/mcp-remote.md states them.
+// The limits. docs/reference.md states them.
 const (
 	// DefaultWait is how long a server may say nothing about a request.
 	DefaultWait = 10 * time.Minute

@@ -70,6 +70,20 @@ func TestReleaseRpms(t *testing.T) {
 	}
 }
 
+func TestReleaseRpmInstallsAndReachesTheRegistry(t *testing.T) {
+	testbed.Need(t, "rpm", "unshare")
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		// rpm changes its root directory, which an ordinary user may do in a user namespace.
+		const rpm = "unshare --map-root-user rpm --root ~/system --dbpath /var/lib/rpm "
+		file := "*." + map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH] + ".rpm"
+		withDist(t, bed).Mkdir("~/system")
+		bed.Sh(rpm + "--install " + file).Fails().Says("bubblewrap is needed")
+		bed.Sh(rpm + "--install --nodeps " + file + " && " + rpm + "--verify --nodeps paddock").OK()
+		runsNpmInstall(bed, bed.Path("~/system/usr/bin/paddock"))
+		bed.Sh(rpm + "--erase paddock && ! find ~/system/usr -type f | grep .").OK()
+	})
+}
+
 // QEMU's user mode passes no seccomp filter to the kernel, so no sandbox can start under it.
 func TestReleaseForArm64UnderQEMU(t *testing.T) {
 	testbed.Need(t, "qemu-aarch64")

@@ -208,14 +208,26 @@ func TestCloneInstallsAndReachesTheRegistry(t *testing.T) {
 		git add --all
 		git -c user.name=test -c user.email=test@example.test -c commit.gpgsign=false commit --quiet --message snapshot
 		unset GIT_DIR GIT_WORK_TREE
-		git clone --quiet "file://$1/origin.git" "$1/clone"
-		"$1/clone/install.sh" --prefix "$1/prefix"
-		test -z "$(git -C "$1/clone" status --porcelain --ignored)"
+		eval "$(go env | grep -E '^GO(CACHE|MODCACHE|PATH|ENV)=' | sed 's/^/export /')"
+		export HOME="$1/runner" RUNNER_TEMP="$1" GITHUB_PATH="$1/path" PADDOCK_REPOSITORY="file://$1/origin.git" PADDOCK_COMMIT=HEAD
+		cd /
+		sh -ec "$2"
+		test "$(cat "$GITHUB_PATH")" = "$HOME/.local/bin"
+		test -z "$(git -C "$1/paddock" status --porcelain --ignored)"
 		chmod 755 "$1"
-		rm -rf "$1/clone"`, "sh", bed.Root)
+		rm -rf "$1/paddock"`, "sh", bed.Root, installStep(t))
 	clone.Dir = repository
 	if out, err := clone.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	testbed.Each(t, func(_ *testing.T, user *testbed.Bed) { runsNpmInstall(user, bed.Root+"/prefix/bin/paddock") })
+	testbed.Each(t, func(_ *testing.T, user *testbed.Bed) { runsNpmInstall(user, bed.Root+"/runner/.local/bin/paddock") })
+}
+
+// installStep returns the script with which the manual's GitHub Actions job installs paddock from a git URL.
+func installStep(t *testing.T) string {
+	guide, err := os.ReadFile(repository + "/docs/ci.md")
+	check(t, err)
+	_, step, _ := strings.Cut(string(guide), "run: |\n")
+	step, _, _ = strings.Cut(step, "      - ")
+	return step
 }

@@ -9,7 +9,7 @@ import (
 	"paddock/internal/test/testbed"
 )
 
-func TestVulncheckSaysWhenItHasNoDatabase(t *testing.T) {
+func TestVulncheckFailsWhenItHasNoDatabase(t *testing.T) {
 	testbed.Need(t, "curl")
 	refusing := httptest.NewServer(http.NotFoundHandler())
 	defer refusing.Close()
@@ -17,5 +17,5 @@ func TestVulncheckSaysWhenItHasNoDatabase(t *testing.T) {
 	check(t, err)
 	bed := testbed.New(t)
 	bed.Setenv("GOVULNDB", refusing.URL)
-	bed.Run(bed.Command(bed.Write("scripts/vulncheck", string(content)))).OK().Prints("").Says("NOT CHECKED", refusing.URL, "404")
+	bed.Run(bed.Command(bed.Write("scripts/vulncheck", string(content)))).Exits(2).Says("NOT CHECKED", refusing.URL, "404")
 }

@@ -167,10 +167,11 @@ func TestRegistryGitHubExampleThroughNpx(t *testing.T) {
 	testbed.Need(t, "npx")
 	manual, err := os.ReadFile("../../../../docs/mcp.md")
 	check(t, err)
-	example := regexp.MustCompile("(?s)### Example: GitHub.*?```yaml\n(.*?)```\\s*```sh\npaddock (.*?)```").FindSubmatch(manual)
+	example := regexp.MustCompile(`(?s)"args": (\[.*?\]),.*?` + "```yaml\n(.*?)```").FindSubmatch(manual)
 	bed := testbed.New(t)
-	bed.Write("~/.config/paddock/github.yaml", string(example[1]))
-	args := strings.Fields(strings.ReplaceAll(string(example[2]), `\`, ""))
+	bed.Write("~/.config/paddock/github.yaml", string(example[2]))
+	var args []string
+	check(t, json.Unmarshal(example[1], &args))
 	contains(t, strings.Join(args, " "), "--secret GITHUB_PERSONAL_ACCESS_TOKEN@api.github.com", "-- npx -y")
 	bed.Env = append(bed.Env, "GITHUB_PERSONAL_ACCESS_TOKEN=made-up-for-this-test")
 	for _, connect := range []client{goSDK, typeScript("1"), typeScript("2")} {
