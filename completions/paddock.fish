@@ -250,6 +250,9 @@ function __paddock_place --no-scope-shadowing
 			--name 'paddock mcp init' '<text>' 'the server\'s NAME, as for mcp run' \
 			--force 'paddock mcp init' '' 'replace a policy that is there' \
 			--wait 'paddock mcp init' '<text>' 'give a server this DURATION to download, start and answer' \
+			--url 'paddock mcp init' '<text>' 'connect to the remote server at URL' \
+			--header 'paddock mcp init' '<text>' 'send the server the header \'NAME: VALUE\', with each ${VAR} taken from the environment' \
+			--server-wait 'paddock mcp init' '<text>' 'fail a call if the remote server says nothing about it for TIME' \
 			--profile 'paddock mcp init' '<profiles>' 'apply the profile NAME' \
 			--dev 'paddock mcp init' '' 'let the command read .env files, change src and commit; --dev=false forbids that' \
 			--ask 'paddock mcp init' '<text>' 'choose WHERE paddock asks its questions: auto (on a terminal), page (on the approval page) or never' \

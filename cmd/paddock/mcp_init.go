@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
+	"paddock/internal/mcp/gateway"
 	"paddock/internal/mcp/install"
 	"paddock/internal/mcp/policy"
 	"paddock/internal/mcp/servername"
@@ -24,7 +26,7 @@ func mcpInitCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "init",
 		Usage:     "write a starter policy, or draft one from a server's tools",
-		ArgsUsage: "[-- SERVER...]",
+		ArgsUsage: "[-- SERVER... | --url URL]",
 		Description: "SERVER is started in its sandbox, as by `mcp run`, and asked for its tools. None is called.\n\n" +
 			"Example:\n  paddock mcp init\n  paddock mcp init --policy memory.toml -- npx -y @modelcontextprotocol/server-memory",
 		Flags: slices.Concat([]cli.Flag{
@@ -32,7 +34,7 @@ func mcpInitCommand() *cli.Command {
 			&cli.StringFlag{Name: "name", Usage: "the server's `NAME`, as for mcp run"},
 			switchFlag("force", "replace a policy that is there"),
 			trialWaitFlag(),
-		}, policyFlags()),
+		}, remoteFlags(), policyFlags()),
 		Action: mcpInit,
 	}
 }
@@ -57,10 +59,24 @@ func mcpInit(c *cli.Context) error {
 	if c.IsSet("name") {
 		flags = append([]string{"--name=" + c.String("name")}, flags...)
 	}
-	text := install.StarterPolicy
-	if len(server) == 0 {
-		server = []string{"SERVER..."}
-	} else if text, err = draftFromServer(c, install.Trial{Flags: flags, Command: server, Wait: c.Duration("wait")}); err != nil {
+	config := gateway.Config{Command: server, Name: c.String("name"), Settings: settingsFrom(c)}
+	if err := readRemoteFlags(c, &config); err != nil {
+		return err
+	}
+	text, last := install.StarterPolicy, []string{"--", "SERVER..."}
+	if trial := (install.Trial{Flags: flags, Command: server, Wait: c.Duration("wait")}); config.Remote != nil {
+		trial.Flags = slices.Concat(flags, []string{"--url=" + c.String("url")})
+		last = []string{"--url=" + config.Remote.String()}
+		for _, header := range c.StringSlice("header") {
+			name, _, _ := strings.Cut(header, ":")
+			trial.Flags, last = append(trial.Flags, "--header="+header), append(last, "--header="+name+": ...")
+		}
+		text, err = draftFromServer(c, cmp.Or(config.Name, config.Remote.DefaultName()), trial)
+	} else if len(server) > 0 {
+		last = append([]string{"--"}, server...)
+		text, err = draftFromServer(c, cmp.Or(config.Name, servername.Default(server)), trial)
+	}
+	if err != nil {
 		return err
 	}
 	if err := destination.Write(text); err != nil || file == "-" {
@@ -70,12 +86,11 @@ func mcpInit(c *cli.Context) error {
 		flags = append([]string{"--policy=" + file}, flags...)
 	}
 	ui.Say("wrote %s", file)
-	ui.Say("read it, then: paddock mcp run %s", ui.Quote(secrets.MaskCommand(slices.Concat(flags, []string{"--"}, server))...))
+	ui.Say("read it, then: paddock mcp run %s", ui.Quote(secrets.MaskCommand(slices.Concat(flags, last))...))
 	return nil
 }
 
-func draftFromServer(c *cli.Context, trial install.Trial) (string, error) {
-	name := cmp.Or(c.String("name"), servername.Default(trial.Command))
+func draftFromServer(c *cli.Context, name string, trial install.Trial) (string, error) {
 	if err := servername.Check(name); err != nil {
 		return "", err
 	}
@@ -85,7 +100,9 @@ func draftFromServer(c *cli.Context, trial install.Trial) (string, error) {
 	for _, line := range tried.Stderr {
 		ui.Line(os.Stderr, "%s", line)
 	}
-	if err != nil {
+	if err != nil && c.IsSet("url") {
+		return "", fmt.Errorf("%s did not list its tools: %w", name, err)
+	} else if err != nil {
 		return "", ui.Hint(fmt.Errorf("%s did not list its tools: %w", name, err), "it runs in a sandbox: grant what it needs with --ro, --env or --domain")
 	}
 	ui.Say("%s %s", name, install.Summary(tried.Tools))

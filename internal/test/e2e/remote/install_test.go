@@ -99,3 +99,12 @@ func TestRegistryInstallOfAServerThatNeedsALogin(t *testing.T) {
 	}
 	call(startEntry(bed, "~/.cursor/mcp.json"), "get_headers", "Bearer ***")
 }
+
+func TestRegistryInitDraftsARemoteServersPolicy(t *testing.T) {
+	t.Parallel()
+	server, bed := mcptest.StartRemote(t), testbed.New(t)
+	args := []string{"mcp", "init", "--name", "docs", "--url", server.URL + "/keyed"}
+	bed.Paddock(args...).Fails().Says("paddock mcp login docs")
+	bed.Paddock(append(args, "--header", "Authorization: Bearer open-sesame")...).OK().Says("1 allowed, 4 to confirm", "--url="+server.URL).Lacks("sesame")
+	bed.Sh("grep docs.get_headers ~/.config/paddock/policy.toml").OK()
+}
