@@ -21,7 +21,8 @@
 //   - files: a table of paths, and the content that each has inside.
 //   - grants: what the profile lets a command do, in the words that paddock trust shows.
 //   - project.lift: patterns of core.toml that are no longer protected, such as .git.
-//   - project.writes: run-later patterns that the command is meant to write. A change is reported, and never renamed.
+//   - project.writes, project.writers: run-later patterns that any command may write; lines of COMMAND: PATTERN for
+//     single commands. A change is reported, and never renamed.
 //   - project.read_only, project.hidden, project.readable: more patterns to protect; readable is for secrets that may
 //     be read.
 //   - project.tokens, project.git_tokens: settings files that are shown without their tokens.
