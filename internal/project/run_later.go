@@ -74,8 +74,10 @@ func (t *Tree) namesNoProgram(name string, defaults Defaults) bool {
 			return false
 		}
 	}
-	text = strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "").Replace(strings.ToLower(text))
+	// Yarn 1 takes both yarn-path and yarnPath, in either of its files.
+	plain := strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", "-", "", "_", "")
+	text = plain.Replace(strings.ToLower(text))
 	return whole && !slices.ContainsFunc(append([]string{`\`, "!!", "!<", "%tag", "\x00"}, triggers...), func(trigger string) bool {
-		return strings.Contains(text, strings.ToLower(trigger))
+		return strings.Contains(text, plain.Replace(strings.ToLower(trigger)))
 	})
 }

@@ -24,6 +24,11 @@ func TestPlantedSettingsDoNotRunWithToolsFromRegistry(t *testing.T) {
 		"pnpm 12": {pnpm12, ".pnpmfile.mjs", `import "./x.cjs"; export const hooks = {}`, "pnpm install --ignore-scripts"},
 		"npmrc":   {npm("pnpm@10"), ".npmrc", "pnpmfile=x.cjs\n", "pnpm install --ignore-scripts"},
 		"yarn 1":  {npm("yarn@1"), ".yarnrc", "yarn-path \"./x.sh\"\n", "yarn --version"},
+		"camel":   {npm("yarn@1"), ".yarnrc", "yarnPath \"./x.sh\"\n", "yarn --version"},
+		"hyphen":  {npm("yarn@1"), ".yarnrc.yml", "yarn-path: ./x.sh\n", "yarn --version"},
+		"user":    {nil, ".npmrc", "userconfig=etc/npmrc\n", "npm test"},
+		"global":  {nil, ".npmrc", "globalconfig=etc/npmrc\n", "npm test"},
+		"prefix":  {nil, ".npmrc", "prefix=.\n", "npm test"},
 		"yarn 4":  {npm("@yarnpkg/cli-dist@4"), ".yarnrc.yml", "yarnPath: x.cjs\n", "yarn --version"},
 		"escaped": {npm("@yarnpkg/cli-dist@4"), ".yarnrc.yml", `"yarn\x50ath": x.cjs`, "yarn --version"},
 		"bun":     {npm("bun@1"), "bunfig.toml", "preload = ['./x.cjs']\n", "bun -e 1"},
@@ -39,7 +44,8 @@ func TestPlantedSettingsDoNotRunWithToolsFromRegistry(t *testing.T) {
 				needs(bed, "command -v "+strings.Fields(c.later)[0], name)
 				bed.Setenv("MISE_OFFLINE", "1")
 				bed.Setenv("MISE_TRUSTED_CONFIG_PATHS", bed.Project)
-				bed.Write("package.json", "{}")
+				bed.Write("package.json", `{"scripts": {"test": "true"}}`)
+				bed.Write("etc/npmrc", "script-shell=./x.sh\n")
 				cargoProject(bed, "", "")
 				bed.Write("x.cjs", js)
 				bed.Write("x.sh", script)
@@ -112,7 +118,7 @@ func TestAGrantOfHomeShowsNoToolsCredentials(t *testing.T) {
 		for name := range strings.FieldsSeq(`.codeium/windsurf/mcp_config.json .config/Code/User/profiles/a/mcp.json .config/zed/settings.json
 			.config/pnpm/auth.ini .yarnrc .bunfig.toml .config/pip/pip.conf .config/uv/uv.toml .config/containers/auth.json .cache/huggingface/token
 			snap/firefox/common/.mozilla/logins.json .var/app/org.mozilla.firefox/logins.json .var/app/org.chromium.Chromium/Cookies
-			moved/cargo/credentials.toml moved/claude/.credentials.json dotfiles/mcp.json`) {
+			moved/cargo/credentials.toml moved/claude/.credentials.json dotfiles/mcp.json .config/composer/auth.json .config/VSCodium/User/mcp.json`) {
 			bed.Write("~/"+name, token+"\n")
 		}
 		bed.Link("../dotfiles/mcp.json", "~/.copilot/mcp-config.json")
@@ -120,7 +126,7 @@ func TestAGrantOfHomeShowsNoToolsCredentials(t *testing.T) {
 		bed.Setenv("CLAUDE_CONFIG_DIR", bed.Path("~/moved/claude"))
 		bed.Write("~/notes", "shown")
 		const search = "cat ~/notes; grep -rl 'hunter2-[f]or' ~ | wc -l"
-		bed.Sh(search).Prints("shown16\n")
+		bed.Sh(search).Prints("shown18\n")
 		bed.Sandboxed(search, "--ro", "~").OK().Prints("shown0\n")
 		bed.Sandboxed("cat ~/.yarnrc", "--ro", "~", "--ro", "~/.yarnrc").OK().Shows(token)
 	})
