@@ -35,16 +35,20 @@ func (i *inspector) handshakeFailed(t target, err error) {
 	}
 }
 
-// reportHangUps is called when every client has ended.
-func (i *inspector) reportHangUps() {
+// HangUps has a hint for each host whose clients all hung up after the handshake. Call it after Shutdown.
+// It can only explain a failure, because a program that exits in the middle of a request looks the same, as npm does
+// when it finishes before its check for updates.
+func (s *Server) HangUps() (hints []string) {
+	i := s.inspector
 	if i == nil {
-		return
+		return nil
 	}
 	for t, settled := range i.handshakes.settled {
 		if !settled {
-			i.server.report.notice("a program saw paddock's certificate for %s and sent no request; if it rejected it, %s", t.host, i.howToTrust(t))
+			hints = append(hints, fmt.Sprintf("a program saw paddock's certificate for %s and sent no request; if it rejected it, %s", t.host, i.howToTrust(t)))
 		}
 	}
+	return hints
 }
 
 func (i *inspector) howToTrust(t target) string {

@@ -110,7 +110,6 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.stop()
 	s.inspector.close()
 	s.tasks.Wait()
-	s.inspector.reportHangUps()
 	s.pipes.close()
 	s.snmp.Close()
 	return err

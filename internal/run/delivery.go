@@ -26,7 +26,7 @@ func (s *supervisor) closeProxy(ctx context.Context) {
 			if err != nil {
 				s.end(cmp.Or(s.outcome.Code, ExitRefused), err)
 			}
-			s.outcome.DeadPorts = s.proxy.DeadPorts()
+			s.outcome.DeadPorts, s.outcome.HangUps = s.proxy.DeadPorts(), s.proxy.HangUps()
 			return
 		case <-slow:
 			if s.outcome.Reason != nil || s.outcome.Interrupt != nil {

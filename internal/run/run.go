@@ -97,6 +97,7 @@ type Outcome struct {
 	Reason    error // why the code is not the command's own; the summary has printed it
 	Refusals  []netproxy.Refusal
 	DeadPorts []uint16 // ports of localhost that refused the command, and have no server outside either
+	HangUps   []string // hints about programs that may have rejected the run's CA
 	Planted   []project.Planted
 	Opened    []string // the hidden .env files that the command opened
 	// Interrupt is set if the command died of SIGINT. Calling it last lets a shell see paddock die the same way.

@@ -74,6 +74,7 @@ func (r *Run) explainFailure(outcome Outcome) {
 		ui.Say("localhost:%d refused the command, and nothing listens there on this machine either; if that server should run, start it, then: %s",
 			port, policy.AllowCommand(fmt.Sprint("--forward ", port)))
 	}
+	sayAtMost(outcome.HangUps)
 	if !r.askedForGit() {
 		sayAtMost(advice.GitNotices(r.Plan))
 	}

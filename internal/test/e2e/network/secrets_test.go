@@ -81,6 +81,7 @@ func TestASecretIsNowhereInside(t *testing.T) {
 		run("curl -s -A $API_TOKEN " + url).Says("User-Agent")
 		run("curl -s --cacert /etc/ssl/certs/ca-certificates.crt "+url).Fails().Says("paddock's certificate for "+allowed, "--env API_TOKEN")
 		run(`NODE_EXTRA_CA_CERTS= node -e 'fetch("`+url+`")'`).Fails().Says("paddock's certificate for "+allowed, "--env API_TOKEN")
+		run(`node -e 'require("tls").connect({host: "` + allowed + `", servername: "` + allowed + `", port: 443}, function () { this.end(); this.resume() })'`).OK().Silent()
 		bed.Sh("grep -r " + token + " ~").Exits(1)
 
 		bed.Sh("env -u SSL_CERT_FILE -u CURL_CA_BUNDLE -u NODE_EXTRA_CA_CERTS -u GIT_SSL_CAINFO paddock run --secret "+secret+" -- curl -fsS "+url).
