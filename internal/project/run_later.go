@@ -77,6 +77,11 @@ func (t *Tree) namesNoProgram(name string, defaults Defaults) bool {
 	// Yarn 1 takes both yarn-path and yarnPath, in either of its files.
 	plain := strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", "-", "", "_", "")
 	text = plain.Replace(strings.ToLower(text))
+	for _, trigger := range triggers {
+		if harmless, isException := strings.CutPrefix(trigger, "not:"); isException {
+			text = strings.ReplaceAll(text, plain.Replace(harmless), "\n")
+		}
+	}
 	return whole && !slices.ContainsFunc(append([]string{`\`, "!!", "!<", "%tag", "\x00"}, triggers...), func(trigger string) bool {
 		return strings.Contains(text, plain.Replace(strings.ToLower(trigger)))
 	})

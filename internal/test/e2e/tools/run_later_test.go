@@ -131,3 +131,13 @@ func TestAGrantOfHomeShowsNoToolsCredentials(t *testing.T) {
 		bed.Sandboxed("cat ~/.yarnrc", "--ro", "~", "--ro", "~/.yarnrc").OK().Shows(token)
 	})
 }
+
+func TestAHarmlessKeyThatEndsLikeADangerousOneIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	for text, stays := range map[string]bool{"save-prefix=~": true, "save-prefix=~\\nprefix=.": false} {
+		bed := testbed.New(t)
+		if bed.Sandboxed("printf '" + text + "' >.npmrc").OK(); bed.Exists(".npmrc") != stays {
+			t.Errorf("%s: kept is not %v", text, stays)
+		}
+	}
+}
