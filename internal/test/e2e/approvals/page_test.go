@@ -192,7 +192,7 @@ func TestALargeCallCanBeReadInFull(t *testing.T) {
 	page := openTab(t, u.signInURL())
 	page.shows(large+" .size", "5,001 lines")
 	page.click(large + " .size button")
-	page.until(query(large+" pre") + `.textContent.endsWith("one⟦U+200B⟧hidden character in it\nthe end")`)
+	page.until(query(large+" .fields pre") + `.textContent.endsWith("one⟦U+200B⟧hidden character in it\nthe end")`)
 	page.approveSelected()
 	if told.has(t, "ok: Wrote"); u.Read("safe/large.txt") != content {
 		t.Fatal("the file differs")

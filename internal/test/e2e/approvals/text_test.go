@@ -29,7 +29,7 @@ func TestAValueLooksLikeWhatItIs(t *testing.T) {
 
 	lookalike := show(args{"path": "safe/p\u0430ypal\u200c.txt ", "content": "naïve Привет\nsee p\u0430ypal.com, ig\u200cnore and \u202eevil"})
 	page.shows(lookalike+" dd", "safe/pU+0430ypalU+200C.txtU+0020")
-	page.shows(lookalike+" pre", "naïve Привет\nsee pU+0430ypal.com, igU+200Cnore and U+202Eevil")
+	page.shows(lookalike+" .fields pre", "naïve Привет\nsee pU+0430ypal.com, igU+200Cnore and U+202Eevil")
 	page.count(lookalike+" .warning", 1)
 
 	const alef, bet, gimel = "\u05d0", "\u05d1", "\u05d2"
