@@ -26,15 +26,21 @@ func (r *relay) followChanges() {
 			r.ruleLimits.reset()
 			r.Warn("%s has changed, and now applies to the server %s", edited.File, r.Name)
 		}
-		_ = r.checkPins(nil) // the next list reports damaged pins
-		changed := false
-		for _, tool := range r.tools.known() {
-			changed = r.tools.show(tool, r.offers(tool)) || changed
-		}
-		if changed {
+		if r.toolsHaveChanged() {
 			r.announceTools()
 		}
 	}
+}
+
+// toolsHaveChanged reports whether the client would now be shown other tools than it was last told of.
+func (r *relay) toolsHaveChanged() (changed bool) {
+	r.tools.comparing.Lock()
+	defer r.tools.comparing.Unlock()
+	_ = r.checkPins(nil) // the next list reports damaged pins
+	for _, tool := range r.tools.known() {
+		changed = r.tools.show(tool, r.offers(tool)) || changed
+	}
+	return changed
 }
 
 // show notes whether the client is shown a tool, and reports whether that differs from before.

@@ -21,6 +21,10 @@ const maxTools = 10_000
 type toolState struct {
 	gateway map[string]bool // the names of the gateway tools; never written after init
 
+	// comparing is held from a look at the pins until its result has been used. An older result could otherwise replace
+	// a newer one, and bring back a tool that has just changed.
+	comparing sync.Mutex
+
 	mu       sync.Mutex
 	withheld []string
 	reported []string        // withheld tools that the user has been told of
@@ -55,7 +59,12 @@ func (r *relay) checkPins(definitions []json.RawMessage) error {
 // isWithheld reports whether a tool has changed since it was pinned. It asks the supervisor again before it says yes,
 // so that `mcp pin` takes effect without a restart.
 func (r *relay) isWithheld(tool string) bool {
-	return r.tools.withholds(tool) && (r.checkPins(nil) != nil || r.tools.withholds(tool))
+	if !r.tools.withholds(tool) {
+		return false
+	}
+	r.tools.comparing.Lock()
+	defer r.tools.comparing.Unlock()
+	return r.checkPins(nil) != nil || r.tools.withholds(tool)
 }
 
 // filterTools removes from one page of tools/list the tools that cannot be called, and adds the gateway tools to the
@@ -70,6 +79,8 @@ func (r *relay) filterTools(m *jsonrpc.Message) []byte {
 	}
 	offered := page.Open().Items
 	names, definitions := r.readTools(offered)
+	r.tools.comparing.Lock()
+	defer r.tools.comparing.Unlock()
 	if err := r.checkPins(definitions); err != nil {
 		r.Warn("the tools cannot be compared with their pins: %v", err)
 		return jsonrpc.ErrorReply(m.ID, jsonrpc.InternalError, "paddock cannot compare the server's tools with their pins: "+err.Error())
