@@ -345,6 +345,7 @@ func TestAChangedToolWaitsForPin(t *testing.T) {
 	terminal.Expect("[y/N]")
 	terminal.Type("y\n")
 	terminal.Expect("pinned")
+	server.Expect("notifications/tools/list_changed")
 	server.Call("echo", `{"message":"again"}`)
 	server.Expect("again")
 }
