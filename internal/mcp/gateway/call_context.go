@@ -23,7 +23,7 @@ func (s *service) contextOf(call approval.Call) (known approval.Context, err err
 	path := call.WrittenPath()
 	// Without a root, only the server knows where a relative path starts.
 	if path != "" && s.config.RealFile != nil && (rules.Root != "" || filepath.IsAbs(path)) && !strings.HasPrefix(path, "~") {
-		known.File = s.config.RealFile(fspath.Abs(path, rules.Root, rules.Home))
+		known.File = s.config.RealFile(fspath.Abs(path, rules.Root, rules.Options.Home))
 	}
 	known.Pin, err = standing.Store{DataDir: s.config.DataDir}.Pin(call.Server, call.Command, call.Tool, known.PinsKey)
 	return known, err
@@ -46,8 +46,11 @@ func realFileIn(plan *sandbox.Plan) func(string) string {
 
 // standingApproval describes the standing approval that covers a call, or returns "".
 func (s *service) standingApproval(queue *approval.Queue, call approval.Call) (string, error) {
+	if call.Context.Pin == "" {
+		return "", nil
+	}
 	// An agent repeats a call that was pending to fetch its result. That must not run the call a second time.
-	if queued, err := queue.Has(call); queued || err != nil || call.Context.Pin == "" {
+	if queued, err := queue.Has(call); queued || err != nil {
 		return "", err
 	}
 	// The file is read now, so that an approval that was given or revoked a moment ago counts.

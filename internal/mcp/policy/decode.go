@@ -65,7 +65,7 @@ func (p *Policy) decodeRoot(n node) error {
 	if n.text == "" {
 		return n.errorf(fix, "root is not a path")
 	}
-	root := expandHome(n.text, p.Home)
+	root := expandHome(n.text, p.Options.Home)
 	if !filepath.IsAbs(root) {
 		root = filepath.Join(filepath.Dir(p.File), root)
 	}

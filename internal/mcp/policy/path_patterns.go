@@ -37,7 +37,7 @@ func (p *Policy) absolutePattern(pattern string) string {
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
-	pattern = expandHome(pattern, Literal(p.Home))
+	pattern = expandHome(pattern, Literal(p.Options.Home))
 	if rest, inside := under(Literal(p.Root), pattern); inside {
 		pattern = "." + rest
 	}

@@ -96,7 +96,7 @@ func (p *Policy) spellings(written string) ([]string, error) {
 	}
 	var spellings []string
 	for _, path := range slices.Compact([]string{written, strings.Trim(strings.TrimSpace(written), "\"'\ufeff")}) {
-		expanded := expandHome(path, p.Home)
+		expanded := expandHome(path, p.Options.Home)
 		if isFileURL(path) {
 			parsed, err := url.Parse(path)
 			if err != nil || parsed.Host != "" && parsed.Host != "localhost" || strings.ContainsAny(path, `?#\`) {

@@ -44,7 +44,6 @@ func (a Action) strictness() int {
 type Policy struct {
 	File     string
 	Default  Action
-	Home     string // what "~" stands for
 	Root     string // base of relative paths, or ""
 	RealRoot string // Root with its symlinks resolved
 	Rules    []Rule
@@ -110,7 +109,7 @@ func Parse(file, text string, options Options) (*Policy, error) {
 	if isYAML(file) {
 		parse = parseYAML
 	}
-	p := &Policy{File: file, Default: Deny, Home: options.Home, Options: options}
+	p := &Policy{File: file, Default: Deny, Options: options}
 	document, err := parse(text)
 	if err == nil {
 		err = p.decode(document, options.Root)
