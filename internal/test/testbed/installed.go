@@ -19,7 +19,8 @@ func Installed(t testing.TB, script string) string {
 		t.Fatal(err)
 	}
 	defer unlock()
-	cmd := exec.Command("sh", "-ec", "test -e complete && exit; umask 022; chmod 755 .; "+script+"; touch complete")
+	// The subshell keeps a cd in the script from moving the marker.
+	cmd := exec.Command("sh", "-ec", "test -e complete && exit; umask 022; chmod 755 .; ("+script+"); touch complete")
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, out)
