@@ -83,10 +83,7 @@ func agentNames() (names []string) {
 
 func (m *merger) loadAgent(name string) *layer {
 	if m.agents[name] == nil {
-		profile, err := builtinLayer(name)
-		if err != nil {
-			panic(err) // the file is part of the binary, and a test reads it
-		}
+		profile := builtinLayer(name)
 		m.expandHomes(profile)
 		if name == commonAgent {
 			for _, toolchain := range m.toolchainsOfProject() {

@@ -2,13 +2,8 @@ package profiles
 
 import (
 	"embed"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/BurntSushi/toml"
 
 	"paddock/internal/config"
 )
@@ -39,17 +34,10 @@ func builtinText(name string) string {
 	return string(text)
 }
 
-func builtinLayer(name string) (*layer, error) {
-	result := &layer{origin: builtinOrigin(name)}
-	var document config.Table
-	_, err := toml.Decode(builtinText(name), &document)
-	if err == nil {
-		result.settings, err = keys().builtinSchema.Decode(document)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("built-in %s.toml: %w", name, err)
-	}
-	return result, nil
+// builtinLayer takes a file's settings from builtin_generated.go. To parse the TOML at each start would take a tenth of
+// the start's time.
+func builtinLayer(name string) *layer {
+	return &layer{origin: builtinOrigin(name), settings: slices.Clone(builtinSettings[name])}
 }
 
 func builtinOrigin(name string) Origin {
@@ -62,19 +50,6 @@ func builtinOrigin(name string) Origin {
 		return Origin{Kind: TaskLayer, Name: "dev"}
 	}
 	return Origin{Kind: BuiltinProfileLayer, Name: name}
-}
-
-// loadBuiltins reads core.toml and the built-in profiles that a user can name, in parallel, since each run waits for them.
-func (m *merger) loadBuiltins() (core *layer, err error) {
-	names := append(builtinNames(), coreName)
-	layers, errs := make([]*layer, len(names)), make([]error, len(names))
-	var reading sync.WaitGroup
-	for i, name := range names {
-		reading.Go(func() { layers[i], errs[i] = builtinLayer(name) })
-	}
-	reading.Wait()
-	m.builtins = layers[:len(names)-1]
-	return layers[len(names)-1], errors.Join(errs...)
 }
 
 // builtin returns a built-in profile that a user can name, or nil.
@@ -90,10 +65,7 @@ func (m *merger) builtin(name string) *layer {
 
 // applyBuiltin applies a built-in file that no user can name, after the profiles that it includes.
 func (m *merger) applyBuiltin(name string) error {
-	file, err := builtinLayer(name)
-	if err != nil {
-		return err
-	}
+	file := builtinLayer(name)
 	for _, included := range file.values(config.KeyProfiles, nil) {
 		if !slices.Contains(m.Profiles, included) {
 			if err := m.apply(m.builtin(included)); err != nil {

@@ -6,7 +6,7 @@
 //
 // # Adding a built-in profile
 //
-// Add profiles/builtin/NAME.toml. It takes the keys of paddock.toml, and these:
+// Add profiles/builtin/NAME.toml, and run go generate ./... to compile it in. It takes the keys of paddock.toml, and these:
 //   - managers, runtimes: commands that select it, with and without its network.
 //   - tools: programs whose install directories are shown.
 //   - registries: tools whose settings are read (scanner/settings_rules.go), and whose registries are allowed.

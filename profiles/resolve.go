@@ -183,11 +183,11 @@ func newMerger(request Request) (*merger, error) {
 	if runtime := outside["XDG_RUNTIME_DIR"]; filepath.IsAbs(runtime) {
 		m.Shared = append(m.Shared, m.real(runtime))
 	}
-	core, err := m.loadBuiltins()
-	if err != nil {
-		return nil, err
+	for _, name := range builtinNames() {
+		m.builtins = append(m.builtins, builtinLayer(name))
 	}
 	m.KnownCaches = m.knownCaches()
+	core := builtinLayer(coreName)
 	if request.Bare {
 		core = core.only(func(s config.Setting) bool { return !strings.Contains(s.Key, ".") })
 	}

@@ -33,7 +33,7 @@ func TestTheRunLaterTablesAgree(t *testing.T) {
 		}
 	}
 	for _, name := range append(builtinNames(), "mcp/server") {
-		profile, _ := builtinLayer(name)
+		profile := builtinLayer(name)
 		written := profile.values("project.writes")
 		for line := range strings.Lines(strings.Join(profile.values("project.writers"), "")) {
 			_, patterns, _ := strings.Cut(line, ":")

@@ -51,10 +51,8 @@ func (m *merger) completeSecrets() {
 		m.Secrets = append(m.Secrets, found...)
 	}
 	for _, name := range agentNames() {
-		if profile, err := builtinLayer(name); err == nil {
-			for _, login := range profile.values("agent.logins", nil) {
-				m.addSecretPath(fspath.Abs(m.expandOutside(document.ParsePart(login).File), "/", m.Dirs.Home))
-			}
+		for _, login := range builtinLayer(name).values("agent.logins", nil) {
+			m.addSecretPath(fspath.Abs(m.expandOutside(document.ParsePart(login).File), "/", m.Dirs.Home))
 		}
 	}
 	m.followSecrets()
