@@ -163,7 +163,6 @@ func (r *Run) plan() error {
 		r.stage = review.New(policy.Dirs.State, policy.Project)
 		options.StageIn = r.stage.Layer
 	}
-	advice.Preload()
 	if r.Plan, err = sandbox.NewPlan(policy, options); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@
 package advice
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -10,9 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/BurntSushi/toml"
 
 	"paddock/internal/cmdline"
 	"paddock/internal/fspath"
@@ -23,43 +19,15 @@ import (
 	"paddock/scanner/secrets"
 )
 
-//go:embed advice.toml
-var rulesText string
-
-type rule struct {
-	Programs, Words, Unless []string
-	ReadOnly                string `toml:"read_only"`
-	Operands                int
-	Missing                 string
-	Flags, Instead, Why     string
-	NeedsGit                string `toml:"needs_git"`
-	UnlessEnv               string `toml:"unless_env"`
-	Dev, Once, Stops        bool
-	ClassicYarn             bool `toml:"classic_yarn"`
-}
-
-var loadRules = sync.OnceValues(func() ([]rule, error) {
-	var file struct{ Rules []rule }
-	_, err := toml.Decode(rulesText, &file)
-	return file.Rules, err
-})
-
-// Preload starts reading the rules, so that For does not have to wait for them.
-func Preload() { go func() { _, _ = loadRules() }() }
-
 // For returns what the user should hear before a run, or an error if the run's work would be lost.
 // A command line that it suggests keeps the flags that were given.
 func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err error) {
 	command := plan.Policy.PlainCommand()
 	program := cmdline.Program(command[0])
-	rules, err := loadRules()
-	if err != nil {
+	if err := checkGit(plan, given); err != nil {
 		return nil, err
 	}
-	if err := checkGit(plan, rules, given); err != nil {
-		return nil, err
-	}
-	if err := checkStops(plan, rules, given); err != nil {
+	if err := checkStops(plan, given); err != nil {
 		return nil, err
 	}
 	for _, r := range rules {
@@ -79,7 +47,7 @@ func For(plan *sandbox.Plan, given []profiles.FlagValue) (notices []string, err 
 }
 
 // checkStops refuses a command that would do half of its job and still exit 0.
-func checkStops(plan *sandbox.Plan, rules []rule, given []profiles.FlagValue) error {
+func checkStops(plan *sandbox.Plan, given []profiles.FlagValue) error {
 	commands := append(scriptCommands(plan), plan.Policy.PlainCommand())
 	if plan.Policy.Script != "" { // as in `node node_modules/.bin/husky`, where a wrapped node leads
 		commands = append(commands, plan.Policy.Command[1:])

@@ -4,18 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/BurntSushi/toml"
-
 	"paddock/profiles"
 	"paddock/sandbox"
 )
-
-func TestRulesHaveOnlyKnownKeys(t *testing.T) {
-	var file struct{ Rules []rule }
-	if meta, err := toml.Decode(rulesText, &file); err != nil || len(meta.Undecoded()) > 0 {
-		t.Fatal(err, meta.Undecoded())
-	}
-}
 
 func TestOnlyLostWorkIsRefused(t *testing.T) {
 	for line, refused := range map[string]bool{

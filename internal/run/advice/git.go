@@ -20,7 +20,7 @@ type GitError struct{ sandbox.GitObstacle }
 func (e *GitError) Error() string { return e.Why }
 
 // checkGit refuses a command that needs git and will not get it, before it has changed anything.
-func checkGit(plan *sandbox.Plan, rules []rule, given []profiles.FlagValue) error {
+func checkGit(plan *sandbox.Plan, given []profiles.FlagValue) error {
 	policy := plan.Policy
 	if _, found := policy.GitDirs(); !found || plan.WritesGit() {
 		return nil
