@@ -213,7 +213,7 @@ func (s *Sandbox) Exec(command pid1.Command) error {
 	return nil
 }
 
-// Kill ends every process in the sandbox, and returns when none is left.
+// Kill ends every process in the sandbox, and returns when none of the command's is left.
 func (s *Sandbox) Kill() { s.process.Kill() }
 
 // Close is Kill, and then frees all that the sandbox held. It fails if some of the command's output was lost, or if

@@ -102,12 +102,19 @@ func raiseFileLimit(descriptors int) error {
 	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
 }
 
-// Kill ends the sandbox, and returns when none of its processes is left.
+// Kill ends the sandbox, and returns when no process of the command is left. If the command left none behind, the caller
+// can go on while the kernel takes the sandbox down.
 func (p *Process) Kill() {
+	if p.Pid1.HangUp(); !p.Pid1.Alone() {
+		p.reap()
+	}
+}
+
+// reap waits for bwrap, which exits when every process of the sandbox has.
+func (p *Process) reap() {
 	if p.pid == 0 {
 		return
 	}
-	p.Pid1.HangUp()
 	for err := error(syscall.EINTR); errors.Is(err, syscall.EINTR); {
 		_, err = syscall.Wait4(p.pid, nil, 0, nil)
 	}
@@ -115,9 +122,10 @@ func (p *Process) Kill() {
 	p.release()
 }
 
-// Close is Kill, and then frees the process.
+// Close ends the sandbox, waits until it is gone, and frees the process.
 func (p *Process) Close() {
-	p.Kill()
+	p.Pid1.HangUp()
+	p.reap()
 	p.Pid1.Close()
 	p.errors.Close()
 }

@@ -86,6 +86,12 @@ func (c *child) wait() (result syscall.WaitStatus) {
 	}
 }
 
+// isAlone reports whether pid 1 is the last process in the sandbox. Any other would be its child, or below one.
+func isAlone() bool {
+	_, err := syscall.Wait4(-1, nil, syscall.WNOHANG|syscall.WALL, nil)
+	return errors.Is(err, syscall.ECHILD)
+}
+
 func (c *child) signal(signal syscall.Signal, target Target) {
 	pid := c.pid
 	switch {

@@ -3,6 +3,7 @@ package pid1
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -21,6 +22,7 @@ type Conn struct {
 	fd     int
 	pid    int
 	events chan Event
+	alone  atomic.Bool
 
 	mu      sync.Mutex // allows one request at a time to wait for its reply
 	replies chan message
@@ -70,6 +72,7 @@ func (c *Conn) listen() {
 		case tellDetached:
 			c.events <- Event{Detached: true}
 		case tellEnded:
+			c.alone.Store(m.b == 1)
 			c.events <- Event{Ended: new(syscall.WaitStatus(m.a))}
 		case tellExecFailed:
 			c.events <- Event{ExecError: syscall.Errno(m.a)}
@@ -81,6 +84,9 @@ func (c *Conn) listen() {
 
 // Events is closed when pid 1 has exited.
 func (c *Conn) Events() <-chan Event { return c.events }
+
+// Alone reports whether the command has ended and left no process behind.
+func (c *Conn) Alone() bool { return c.alone.Load() }
 
 // PID returns pid 1's process id outside the sandbox.
 func (c *Conn) PID() int { return c.pid }

@@ -23,7 +23,7 @@ const (
 	tellListener    // fds: the seccomp listener
 	tellStopped     // a: signal
 	tellDetached    // the command has ended, and the run waits for the processes that it started
-	tellEnded       // a: wait status
+	tellEnded       // a: wait status; b: 1 if no other process is left
 	tellExecFailed  // a: errno
 	tellSetupFailed // a: errno
 )

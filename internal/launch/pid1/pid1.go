@@ -46,7 +46,11 @@ func run() {
 		syscall.Exit(1)
 	}
 	go serve(child)
-	_ = send(ConnFD, message{kind: tellEnded, a: int32(child.wait())})
+	ended := message{kind: tellEnded, a: int32(child.wait())}
+	if isAlone() {
+		ended.b = 1
+	}
+	_ = send(ConnFD, ended)
 	if inCgroup {
 		select {} // serve exits when the supervisor has read the cgroup's counters and hung up
 	}
