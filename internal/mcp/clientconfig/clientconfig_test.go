@@ -105,7 +105,7 @@ func TestACommandLineMayHaveAURLWithAQuery(t *testing.T) {
 
 func TestEntriesThatAreNotProgramsSayWhy(t *testing.T) {
 	for entry, want := range map[string]string{
-		`{"url": "u", "command": "x"}`: "neither", `{"type": "ws"}`: "neither", `{"url": "u", "headers": {"a": 1}}`: "not a string",
+		`{"url": "u", "command": "x"}`: "needs either", `{"type": "ws"}`: "needs either", `{"url": "u", "headers": {"a": 1}}`: "not a string",
 		`{"url": "u", "oauth": {"clientId": "x"}}`: "sign in", `{"url": "u", "headersHelper": "x"}`: "sign in",
 		`{"settings": {}}`: "extension", `{"Command": "x"}`: `no "command"`, `null`: `no "command"`,
 		`{"command": "x", "args": [1]}`: "list of strings", `{"command": "x", "args": "a b"}`: "list of strings",

@@ -56,7 +56,7 @@ func Open(location Location) (*File, error) {
 		return nil, err
 	}
 	if location.Project != "" && !fspath.Within(target, fspath.Real(location.Project)) {
-		return nil, ui.Hint(fmt.Errorf("%s is a symlink out of its project, to %s", location.Path, target), "if that file is yours, name it")
+		return nil, ui.Hint(fmt.Errorf("%s is a symlink out of its project, to %s", location.Path, target), "if that file is yours, give its path as an argument")
 	}
 	f := &File{Location: location, target: target}
 	limit := int64(maxJSONSize)
@@ -152,7 +152,7 @@ func (f *File) SameServers(a, b string) bool {
 func (f *File) CheckWritable() error {
 	for _, path := range []string{f.target, filepath.Dir(f.target)} {
 		if err := unix.Access(path, unix.W_OK); err != nil {
-			return ui.Hint(fmt.Errorf("cannot change %s: %w", path, err), "--dry-run shows the change, to make where that file comes from")
+			return ui.Hint(fmt.Errorf("cannot change %s: %w", path, err), "--dry-run shows the change; if a tool generates that file, make the change in its source")
 		}
 	}
 	return nil

@@ -68,7 +68,7 @@ func readRemote(entry object) (r *Remote, unsupported string) {
 	urlKey := urlKeyOf(entry)
 	address, _ := entry[urlKey].(string)
 	if address == "" || entry["command"] != nil {
-		return nil, `it has neither a "command" alone nor a URL alone`
+		return nil, `it needs either a "command" or a URL, and not both`
 	}
 	for _, key := range []string{"oauth", "auth", "authProviderType", "bearer_token", "headersHelper", "http_headers_helper", "oauth_resource", "scopes"} {
 		settings := objectAt(entry, key)

@@ -110,7 +110,7 @@ func (d servedDir) pathToChange(path string) (string, error) {
 		case err != nil:
 			return "", err
 		case info.Mode().Type() == fs.ModeSymlink:
-			return "", fmt.Errorf("%q is a symlink, and a change follows none; give the path that it points to", reached)
+			return "", fmt.Errorf("%q is a symlink, which this server does not follow when it changes a file; give the path that it points to", reached)
 		case reached == name && !info.Mode().IsRegular():
 			return "", fmt.Errorf("%q is not a regular file", path)
 		}

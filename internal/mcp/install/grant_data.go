@@ -21,7 +21,7 @@ func (g *grants) addData(path string, dir bool) error {
 	case g.untrusted && !g.inProject(path):
 		return fmt.Errorf("it asks for %s, where it keeps its data, outside its project; --trust allows that", path)
 	case strings.Contains(path, "$"):
-		return fmt.Errorf("its client could read the $ in %s as a reference", path)
+		return fmt.Errorf("its client could read the $ in %s as the start of a variable", path)
 	case !dir && !fspath.Within(path, g.home):
 		return fmt.Errorf("it keeps its data in %s, and paddock can share a single file only in your home; give the file a directory of its own", path)
 	case dir:

@@ -136,7 +136,7 @@ func (g *grants) addHost(host, port string) {
 		return
 	}
 	if g.untrusted {
-		g.note("not granted on a project's word: %s; --trust grants it", flag)
+		g.note("not granted, because a project's file may be hostile: %s; --trust grants it", flag)
 		return
 	}
 	g.addNetwork(flag)

@@ -166,7 +166,7 @@ func (g *grants) addPath(path string, writable bool) error {
 	case g.isTooBroad(path):
 		return fmt.Errorf("it is given %s, which other programs share; name the directories that it needs", path)
 	case strings.Contains(path, "$"):
-		return fmt.Errorf("its client could read the $ in %s as a reference", path)
+		return fmt.Errorf("its client could read the $ in %s as the start of a variable", path)
 	default:
 		g.writable[path] = g.writable[path] || writable
 		if g.anyWorkspace && path == g.workspace {

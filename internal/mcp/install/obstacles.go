@@ -23,7 +23,7 @@ func (e *entry) obstacle() error {
 	for _, program := range programsIn(e.command) {
 		switch program {
 		case "docker", "docker-compose", "podman", "nerdctl":
-			return fmt.Errorf("%s starts it, and a sandbox that reaches a container engine is no sandbox", program)
+			return fmt.Errorf("%s starts it, and access to a container engine would let it escape the sandbox", program)
 		case "ssh", "mcp-remote", "supergateway", "mcp-proxy":
 			return fmt.Errorf("it is remote, and %s only carries its messages", program)
 		}

@@ -65,7 +65,7 @@ func (e *entry) remoteTarget() (*clientconfig.Remote, error) {
 		case slices.Contains([]string{"--", "--allow-http", "--debug", "--silent", "--enable-proxy"}, word):
 		case strings.HasPrefix(word, "-"):
 			name, _, _ := strings.Cut(word, "=")
-			return nil, fmt.Errorf("paddock has nothing that does what mcp-remote's %.50s does; write its `paddock mcp run --url` by hand", name)
+			return nil, fmt.Errorf("paddock has no equivalent of mcp-remote's %.50s; write its `paddock mcp run --url` by hand", name)
 		case target.URL == "": // a second operand is the port for its login
 			target.URL = word
 		}

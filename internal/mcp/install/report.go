@@ -67,7 +67,7 @@ func (r Report) Failed() bool {
 func (r Report) NextStep() string {
 	switch {
 	case len(r.Files) == 0:
-		return "found no MCP client's file here or in your home; name one"
+		return "found no MCP client's file here or in your home; give the path of one as an argument"
 	case r.Failed() && len(r.Files) == 1:
 		return ""
 	case !slices.ContainsFunc(r.Files, func(file FileResult) bool { return file.Diff != "" }):

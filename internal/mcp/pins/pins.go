@@ -159,7 +159,7 @@ func unknownServer(name string, known []string) error {
 	if len(known) == 0 {
 		return ui.Hint(err, "tools are pinned when a client first lists them through `paddock mcp run`")
 	}
-	return ui.Hint(err, "these have: %s", strings.Join(known, ", "))
+	return ui.Hint(err, "these servers have pins: %s", strings.Join(known, ", "))
 }
 
 // Accept pins the definition that the user was shown. If the server has changed it again since, the tool stays

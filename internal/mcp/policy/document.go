@@ -127,7 +127,7 @@ func yamlError(err error, text string) error {
 func fromYAML(source *yaml.Node, budget *int) (node, error) {
 	n := node{line: lineOf(source)}
 	if *budget--; *budget < 0 {
-		return n, n.errorf("write the rules out", "aliases expand to over %d values", maxNodes)
+		return n, n.errorf("write the rules without YAML aliases", "aliases expand to over %d values", maxNodes)
 	}
 	step := 1
 	switch source.Kind {

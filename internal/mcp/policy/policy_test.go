@@ -107,8 +107,8 @@ func TestAMistakeNamesFileLineAndFix(t *testing.T) {
 		{"rules:\n\t- tool: a", "p.yaml:2:", "indent with spaces"},
 		{"rules:\n  - tool: a\n    args:\n    action: allow", "p.yaml:3:", "write args"},
 		{"default: deny\n---\ndefault: allow", "p.yaml:2:", "remove the ---"},
-		{"rules: &loop [*loop]", "p.yaml:1:", "write the rules out"},
-		{bomb, "p.yaml:", "write the rules out"},
+		{"rules: &loop [*loop]", "p.yaml:1:", "write the rules without YAML aliases"},
+		{bomb, "p.yaml:", "write the rules without YAML aliases"},
 	} {
 		file, _, _ := strings.Cut(test.where, ":")
 		_, err := Parse(file, test.text, Options{})

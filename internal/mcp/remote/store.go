@@ -89,7 +89,7 @@ func Logins(dataDir, name string) (logins []Login, err error) {
 	if logins == nil {
 		err = fmt.Errorf("no remote server named %q has asked for a login", name)
 		if known != nil {
-			err = ui.Hint(err, "these have: %s", strings.Join(slices.Compact(known), ", "))
+			err = ui.Hint(err, "these servers have asked for one: %s", strings.Join(slices.Compact(known), ", "))
 		}
 	}
 	slices.SortFunc(logins, func(a, b Login) int { return b.changed().Compare(a.changed()) })

@@ -45,7 +45,7 @@ func (s Store) editPolicy(a Approval, edit func(text string) (string, error)) er
 		return err
 	}
 	if info.Mode()&0o200 == 0 || unix.Access(path, unix.W_OK) != nil {
-		return ui.Hint(fmt.Errorf("%s is read-only", path), "change its rules where it comes from")
+		return ui.Hint(fmt.Errorf("%s is read-only", path), "make it writable; if a tool generates it, change the rules in its source")
 	}
 	data, err := safefile.Read(path, safefile.MaxConfigSize)
 	if err != nil {
