@@ -34,7 +34,7 @@ func Check(ctx context.Context, machine Machine) Report {
 		return report
 	}
 	report.addResult(probeSeccomp, p.runOne(ctx, probeSeccomp, probeRequest{}), Fail, "a forbidden system call is refused")
-	report.addResult(probeProxy, p.checkProxy(ctx), Fail, "an allowed host is reached, another is refused, and there is no way round")
+	report.addResult(probeProxy, p.checkProxy(ctx), Fail, "an allowed host is reached, another is refused, and the proxy cannot be bypassed")
 	p.checkLimits(ctx, &report)
 	for _, module := range optional.All() {
 		p.checkModule(ctx, &report, module)
@@ -55,7 +55,7 @@ func (p *scratchProject) checkIsolation(ctx context.Context, report *Report) (st
 	failures, err := p.run(ctx, request, flag("seccomp", "none"))
 	restricts := hostinfo.This().AppArmorRestricts()
 	if errors.Is(err, hostinfo.ErrAppArmor) {
-		report.add(probeNamespaces, Fail, "AppArmor forbids them")
+		report.add(probeNamespaces, Fail, "AppArmor forbids user namespaces")
 		report.addResult("apparmor", err, Fail, "")
 		return false
 	}

@@ -52,7 +52,7 @@ func (r *Report) checkSystem(h hostinfo.Machine) {
 func (r *Report) checkVersions(machine Machine) {
 	bwrap, err := machine.System.Bwrap()
 	if err == nil && !bwrap.BindFD {
-		r.add("bwrap version", Warn, bwrap.Version+" mounts by path, so another run in the same project could swap one as a sandbox starts",
+		r.add("bwrap version", Warn, bwrap.Version+" mounts by path, so another run in the same project could swap a path as a sandbox starts",
 			"update to bubblewrap 0.10 or later")
 	}
 	if err == nil && !bwrap.Overlay {
@@ -100,7 +100,7 @@ func (r *Report) checkDirectories(own []string) {
 			return
 		}
 	}
-	r.add("directories", OK, "paddock can write its own")
+	r.add("directories", OK, "paddock can write its own directories")
 }
 
 func (r *Report) checkRegistries(machine Machine) {

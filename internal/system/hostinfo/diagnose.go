@@ -25,7 +25,7 @@ func (m Machine) Diagnose(bwrap, message string) error {
 	mentions := func(texts ...string) bool {
 		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(message, text) })
 	}
-	message = cmp.Or(message, bwrap+" ended without a word")
+	message = cmp.Or(message, bwrap+" ended with no error message")
 	var cause error
 	switch {
 	case mentions("Unknown option"):
@@ -64,7 +64,7 @@ func (m Machine) CheckSetuid(bwrap string) error {
 // coveredProc explains a failure to mount /proc. The kernel refuses a new one while other mounts hide parts of the old
 // one, since the new one would reveal them.
 func (m Machine) coveredProc() error {
-	err := errors.New("parts of /proc are covered, so the kernel refuses a fresh one")
+	err := errors.New("parts of /proc are covered by other mounts, so the kernel refuses to mount a new /proc")
 	switch {
 	case m.Is(Podman):
 		return ui.Hint(err, "start the container with --security-opt unmask=ALL")
@@ -85,7 +85,7 @@ func (m Machine) forbiddenNamespaces(bwrap string, exhausted bool) error {
 	}
 	switch {
 	case m.Has("/run/paddock/paddock"):
-		return ui.Hint(errors.New("this is already a paddock sandbox, which forbids user namespaces"), "run the command as it is, or paddock outside")
+		return ui.Hint(errors.New("this is already a paddock sandbox, which forbids user namespaces"), "run the command without paddock here, or start paddock outside this sandbox")
 	case m.Is(WSL1):
 		return ui.Hint(errors.New("WSL 1 has no user namespaces"), "in Windows, run: wsl --set-version DISTRIBUTION 2")
 	case m.UID != 0 && m.sysctl(unprivilegedUsernsSysctl) == "0":
@@ -99,7 +99,7 @@ func (m Machine) forbiddenNamespaces(bwrap string, exhausted bool) error {
 	case !m.Has("/proc/self/ns/user"):
 		return ui.Hint(errors.New("this kernel has no user namespaces"), "boot one that was built with CONFIG_USER_NS")
 	}
-	return ui.Hint(errors.New("something above paddock forbids user namespaces"),
+	return ui.Hint(errors.New("the environment that paddock runs in forbids user namespaces"),
 		"run it outside any chroot, other sandbox, or systemd service with RestrictNamespaces")
 }
 

@@ -59,7 +59,7 @@ func TestDiagnoses(t *testing.T) {
 		"old bwrap":             {1000, []files{linux}, "bwrap: Unknown option --perms", "0.5 or later"},
 		"file capabilities":     {1000, []files{linux}, "bwrap: Unexpected capabilities but not setuid, old file caps config?", "sudo setcap -r"},
 		"anything else":         {1000, []files{linux, ubuntu}, "bwrap: Can't mkdir /x: Read-only file system", "--dry-run"},
-		"silence":               {1000, []files{linux}, "", "ended without a word"},
+		"silence":               {1000, []files{linux}, "", "ended with no error message"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			hosttest.Says(t, hosttest.New(t, c.uid, c.machine...).Diagnose("/usr/bin/bwrap", c.message), c.message, c.want)
