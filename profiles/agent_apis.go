@@ -89,7 +89,7 @@ func (m *merger) addAPIs() error {
 			}
 			if m.Network.Mode.Value == NetFull {
 				m.inherit.leaveOut = append(m.inherit.leaveOut, name)
-				m.Notices = append(m.Notices, name+" stays outside, because the full network has no proxy to add it; to give the agent the key itself, add --env "+name)
+				m.Notices = append(m.Notices, name+" is not used, because --net full bypasses the proxy that adds it; to give the agent the key itself, add --env "+name)
 				continue
 			}
 			secret, err := netproxy.ParseSecret(name+"@"+address.Scheme+"://"+address.Host, source)

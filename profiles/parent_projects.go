@@ -37,7 +37,7 @@ func exists(dir, name string) bool {
 func (m *merger) inheritDefaults(root string) error {
 	tree, err := project.Open(root)
 	if err != nil {
-		return fmt.Errorf("cannot read the project around this one: %w", err)
+		return fmt.Errorf("cannot read the project that contains this one: %w", err)
 	}
 	defer tree.Close()
 	var between []string // the directories on the way down to this project, any of which may be a package
@@ -121,7 +121,7 @@ func (m *merger) tightenFrom(root string, before *Policy, firstRule int) error {
 			if now := looseness(&m.Policy); now < assessor.looseness(s) {
 				continue
 			} else if now > assessor.looseness(s) && now != looseness(before) {
-				m.Notices = append(m.Notices, fmt.Sprintf("%s keeps %v, over this project's own setting", outer.origin, s))
+				m.Notices = append(m.Notices, fmt.Sprintf("%s sets %v, which overrides this project's looser setting", outer.origin, s))
 			}
 		}
 		if err := m.applySetting(outer, s); err != nil {

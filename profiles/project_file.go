@@ -22,7 +22,7 @@ func readProjectFile(dir string) (config.File, error) {
 		return file, err
 	}
 	if info.Mode().Type() == fs.ModeSymlink {
-		return file, ui.Hint(fmt.Errorf("%s is a link, which could be aimed at any file", file.Path),
+		return file, ui.Hint(fmt.Errorf("%s is a symlink, which paddock does not follow because it could point at any of your files", file.Path),
 			"put a copy in its place; projects share settings through a profile")
 	}
 	file.Text, err = safefile.ReadText(file.Path)

@@ -143,7 +143,7 @@ func (m *merger) settleProjectReferences() {
 		if isUsers && (strings.Contains(login.Variable, "NPM") || login.Variable == "NODE_AUTH_TOKEN") {
 			known.logins = append(known.logins, login)
 		} else if isUsers || hasHost(known.projectURLs, login.Host) {
-			m.UnusedLogins = append(m.UnusedLogins, UnusedLogin{login.Host, "only the project asks for $" + login.Variable + " to go there",
+			m.UnusedLogins = append(m.UnusedLogins, UnusedLogin{login.Host, "only the project's settings, and not yours, send $" + login.Variable + " there",
 				"--secret " + ui.Quote(login.Variable+"@"+login.Host)})
 		}
 		return true
@@ -182,19 +182,19 @@ func (m *merger) inspectRegistries() error {
 			host.Endpoints, host.Open = onHost(ofProject, name), true
 			hasToken := host.HasLogin() || m.hidesPathTokens() && slices.ContainsFunc(host.Endpoints, registry.Endpoint.HasPathToken)
 			if m.Network.Mode.Value == NetFull {
-				m.noteTunnel(host, "the full network has no proxy to add it")
+				m.noteTunnel(host, "--net full bypasses the proxy that adds it")
 			}
 			if !hasToken || m.Network.Mode.Value == NetFull || m.Dev.Value {
 				continue
 			}
 		case m.Network.Mode.Value == NetFull:
-			m.noteTunnel(host, "the full network has no proxy to add it")
+			m.noteTunnel(host, "--net full bypasses the proxy that adds it")
 			continue
 		case named[siteOf(name)]:
-			m.noteTunnel(host, "paddock adds none to a host that your own --domain names")
+			m.noteTunnel(host, "paddock adds no login to a host that your own --domain names")
 			continue
 		case slices.ContainsFunc(known.clientCertificates, func(h string) bool { return siteOf(h) == siteOf(name) }):
-			m.noteTunnel(host, "paddock adds none where a client certificate is used")
+			m.noteTunnel(host, "paddock adds no login where a client certificate is used")
 			continue
 		}
 		if err := m.inspectRegistry(host); err != nil {

@@ -88,7 +88,7 @@ func (c catalog) unknown(name string) error {
 	if nearest := ui.Nearest(name, slices.Concat(nameableBuiltins(), slices.Sorted(maps.Keys(c)))); nearest != "" {
 		err = ui.Hint(err, "did you mean %s?", nearest)
 	}
-	return ui.Hint(err, "built in are %s; `paddock profile create` makes one of your own", strings.Join(nameableBuiltins(), ", "))
+	return ui.Hint(err, "the built-in profiles are %s; `paddock profile create` makes one of your own", strings.Join(nameableBuiltins(), ", "))
 }
 
 // checkCycles refuses profiles that include one another, for whichever command.

@@ -38,7 +38,7 @@ func parseAskMode(value string) (AskMode, error) {
 func parseAskWait(value string) (time.Duration, error) {
 	wait, err := parseTimeout(value)
 	if err != nil || wait < time.Second || wait > 15*time.Minute {
-		return 0, notA("a time from 1s to 15m", value, "write seconds, or a time such as 90s or 5m; --ask never asks nothing")
+		return 0, notA("a time from 1s to 15m", value, "write seconds, or a time such as 90s or 5m; to turn questions off, use --ask never")
 	}
 	return wait, nil
 }
@@ -81,7 +81,7 @@ func checkLiteral(path string) error {
 	case strings.Contains(path, "*"):
 		return notA("a path", path, "there are no wildcards: name each file, or their directory")
 	case path[0] == '$' || path[0] == '~' && path != "~" && path[1] != '/':
-		return notA("a path", path, "only ~/ is expanded; if the name really starts so, put ./ in front")
+		return notA("a path", path, "only ~/ is expanded; if the name really starts with $ or ~, put ./ in front")
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func (p *planner) passProxyVariables(fill func(name, value string)) {
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
 		_, passed := p.Env[name]
 		if value := p.Policy.Environ[name]; strings.Contains(value, "@") && !passed {
-			p.notice("%s holds a password and stays outside; pass it with --env %[1]s", name)
+			p.notice("%s holds a password, so the command does not get it; pass it with --env %[1]s", name)
 		} else if value != "" {
 			fill(name, value)
 		}

@@ -197,7 +197,7 @@ func (p *planner) checkSetAside(tree *workTree) {
 	for _, entry := range index.Entries {
 		if path := filepath.Join(tree.top, entry.Name); p.At(path).Kind == ReadOnly && !entry.Ignored() && inspect(root, entry).changed {
 			p.closeGit(tree, GitObstacle{
-				Why:   fmt.Sprintf("%s is read-only and has unstaged changes, which git could not put aside and back", entry.Name),
+				Why:   fmt.Sprintf("%s is read-only and has unstaged changes, which git could not stash and restore", entry.Name),
 				Grant: profiles.FlagValue{Name: "rw", Value: path}, Otherwise: "stage or undo them outside the sandbox",
 			})
 			return

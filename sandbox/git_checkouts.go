@@ -123,7 +123,7 @@ func (c checkout) verify(plan *Plan) error {
 		for i, name := range paths {
 			paths[i] = filepath.Join(top, name)
 		}
-		fixes = append(fixes, "remove what git could not: rm "+ui.Quote(paths...))
+		fixes = append(fixes, "remove the files that git could not remove: rm "+ui.Quote(paths...))
 	}
 	return ui.Hint(fmt.Errorf("git moved to another commit, but could not update what the sandbox protects: %s", ui.Quote(slices.Concat(stale, left)...)),
 		"before you commit, finish that outside the sandbox: %s", strings.Join(fixes, " ; "))

@@ -60,7 +60,7 @@ func (p *planner) checkGrant(rule profiles.PathRule, target fspath.Resolved) err
 			// Even a symlink that stays in its own directory could pick .env or .git, so only paddock's own read-only paths may.
 			harmless := rule.Access == profiles.ReadOnly && rule.Origin.Builtin() && fspath.Within(target.Path, dir)
 			if fspath.Within(link.Path, dir) && !harmless {
-				return ui.Hint(fmt.Errorf("%s is a link, in a place that sandboxed code can write", link.Path),
+				return ui.Hint(fmt.Errorf("%s is a symlink in a place that sandboxed code can write, so it may have been planted", link.Path),
 					"if you mean %s, name that path", ui.Quote(target.Path))
 			}
 		}
@@ -74,7 +74,7 @@ func (p *planner) checkGrant(rule profiles.PathRule, target fspath.Resolved) err
 	for _, own := range p.Policy.Dirs.Own() {
 		closed := rule.Access == profiles.Writable || own == p.Policy.Dirs.Data
 		if resolved, _ := p.resolver.Resolve(own); closed && fspath.Within(target.Path, resolved.Path) {
-			return ui.Hint(errors.New("it is paddock's own, which no sandbox may change, and whose data none may read"),
+			return ui.Hint(errors.New("it is paddock's own: no sandbox may change paddock's files, or read its data directory"),
 				"copy what the command needs to another place")
 		}
 	}
@@ -115,7 +115,7 @@ func (p *planner) pathError(rule profiles.PathRule, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && rule.Origin.Kind == profiles.GrantsLayer:
 		return ui.Hint(fmt.Errorf("%s: %s does not exist", where, rule.Path),
-			"create it first, or remove the grant: `paddock allow --list` shows it as `paddock allow --revoke` takes it")
+			"create it first, or remove the grant: find it with `paddock allow --list`, and give its flags to `paddock allow --revoke`")
 	case errors.Is(err, fs.ErrNotExist):
 		return ui.Hint(fmt.Errorf("%s: %s does not exist", where, rule.Path), "create it first, or correct the path")
 	case errors.Is(err, fs.ErrPermission):
@@ -148,7 +148,7 @@ func (p *planner) addHides() error {
 			continue
 		}
 		if m.named || m.Path == p.Policy.Project {
-			p.notice("%s stays hidden, because %s is (%s)", m.Path, hide.Path, hide.Origin)
+			p.notice("%s stays hidden, because %s is hidden (%s)", m.Path, hide.Path, hide.Origin)
 		}
 		delete(p.mounts, m.Path)
 	}

@@ -86,7 +86,7 @@ func (p *planner) addSocket(inside, outside string, origin profiles.Origin) erro
 		return err
 	}
 	if slices.ContainsFunc(target.Symlinks, func(link fspath.Symlink) bool { return fspath.WithinAny(link.Path, p.hostile) }) {
-		return ui.Hint(fmt.Errorf("%s leads through a link in a place that sandboxed code can write", outside),
+		return ui.Hint(fmt.Errorf("%s leads through a symlink in a place that sandboxed code can write", outside),
 			"if you mean %s, put that path in the variable", ui.Quote(target.Path))
 	}
 	if !p.At(inside).ShowsRealFiles() {

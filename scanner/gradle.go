@@ -44,7 +44,7 @@ func (f *filter) filterInitScript(path, text string) string {
 	if !mayHoldLogin.MatchString(text) && withoutUserinfo(text) == text && len(secrets.Find(text)) == 0 {
 		return text
 	}
-	message := fmt.Sprintf("paddock: %s may hold a login, and stays outside; to show it to the build: paddock allow --ro %s", path, ui.Quote(path))
+	message := fmt.Sprintf("paddock: %s may hold a login, so it is hidden from the sandbox; to show it to the build: paddock allow --ro %s", path, ui.Quote(path))
 	throw := "throw new"
 	if strings.HasSuffix(path, ".kts") {
 		throw = "throw"

@@ -29,7 +29,7 @@ func (s *System) runOutside(program string, args []string, env ...string) ([]byt
 	}
 	if err != nil {
 		command := ui.Quote(append([]string{program}, args...)...)
-		return nil, ui.Hint(fmt.Errorf("`%s`: %w", command, err), "make that command work outside paddock, in /")
+		return nil, ui.Hint(fmt.Errorf("`%s`: %w", command, err), "paddock runs that command from / with no sandbox; make it work there")
 	}
 	return out, nil
 }

@@ -19,7 +19,7 @@ func addFromTrace(c *cli.Context) error {
 		return err
 	}
 	if c.IsSet("mode") {
-		return ui.Hint(errors.New("--mode does not go with --from-trace"), "each path gets the access that the command wanted")
+		return ui.Hint(errors.New("--mode cannot be used with --from-trace"), "each path gets the access that the command wanted")
 	}
 	policy, err := profiles.Resolve(profiles.Request{Untrusted: profiles.LeaveOut})
 	if err != nil {

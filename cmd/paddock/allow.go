@@ -51,7 +51,7 @@ func allow(c *cli.Context) error {
 	case c.Bool("list"):
 		return listGrants(site, c.Bool("global"), c.Bool("json"))
 	case len(flags) == 0 && !c.Bool("revoke"):
-		return ui.Hint(errors.New("allow needs a flag"), "it takes those of a run, as in: paddock allow --dev; `paddock allow --list` shows your grants")
+		return ui.Hint(errors.New("allow needs a flag"), "it takes the flags of `paddock run`, as in: paddock allow --dev; `paddock allow --list` shows your grants")
 	case c.Args().Present() && !slices.Contains(os.Args, "--"):
 		return ui.Hint(fmt.Errorf("unexpected argument %q", c.Args().First()), "repeat a flag for each value; a command goes after --")
 	case site.Project == "" && !c.Bool("global"):
@@ -105,7 +105,7 @@ func revokeGrants(place grants.Place, named []config.Setting, command string) er
 		printLine("revoked for %s: %s", describePlace(place), profiles.SpellGrant(grant))
 	}
 	if len(removed) == 0 && (len(named) > 0 || command != "") {
-		return ui.Hint(fmt.Errorf("there is no such grant for %s", describePlace(place)), "`paddock allow --list` shows each grant as --revoke takes it")
+		return ui.Hint(fmt.Errorf("there is no such grant for %s", describePlace(place)), "`paddock allow --list` shows each grant; give its flags to --revoke")
 	} else if len(removed) == 0 {
 		printLine("there were no grants for %s", describePlace(place))
 	}

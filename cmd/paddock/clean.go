@@ -89,7 +89,7 @@ func mentionKeptWork() {
 	}
 	for _, batch := range kept.In(dirs.State).Batches() {
 		if len(batch.Items()) > 0 {
-			ui.Say("left alone: work that was never fetched, in %s (%.1f MiB)", ui.Quote(string(batch)), float64(batch.Bytes())/(1<<20))
+			ui.Say("not removed: files that a command wrote outside its project, which are kept in %s (%.1f MiB)", ui.Quote(string(batch)), float64(batch.Bytes())/(1<<20))
 		}
 	}
 }

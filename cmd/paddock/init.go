@@ -37,7 +37,7 @@ func reportEdit(result edit.Result, err error) error {
 		ui.Say("%s", note)
 	}
 	if len(result.Pending) > 0 {
-		ui.Say("it widens the sandbox, and is not trusted; `paddock trust` shows how")
+		ui.Say("the file widens the sandbox, and is not trusted; review and accept it with `paddock trust`")
 	}
 	return nil
 }

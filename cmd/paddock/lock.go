@@ -65,7 +65,7 @@ func updateLock(c *cli.Context) error {
 	}
 	result := edit.Result{Path: lock.Path(site), Notes: lock.Caveats(site)}
 	if old, err := lock.Read(site); err == nil && old.System != nil && snapshot.System == nil {
-		result.Notes = append(result.Notes, "it no longer records this machine; --system does")
+		result.Notes = append(result.Notes, "the lock no longer records this machine; to keep that part, run `paddock lock update --system`")
 	}
 	result.Changed, err = snapshot.Write(site)
 	return reportEdit(result, err)

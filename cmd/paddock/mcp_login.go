@@ -89,7 +89,7 @@ func usersBrowser() remote.Browser {
 		if web.HasBrowser() && web.Open(link) == nil || !ui.Interactive() {
 			return
 		}
-		ui.Say("a browser on another machine ends at a page that does not load; paste that page's address here")
+		ui.Say("if your browser is on another machine, the login ends at a page that does not load; paste that page's address here")
 		go func() {
 			for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 				pasted <- lines.Text()

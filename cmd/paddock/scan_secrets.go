@@ -37,7 +37,7 @@ func scanSecretsCommand() *cli.Command {
 
 func scanSecrets(c *cli.Context) error {
 	if c.Bool("json") && c.Bool("sarif") {
-		return ui.Hint(errors.New("--json and --sarif both ask for stdout"), "choose one")
+		return ui.Hint(errors.New("--json and --sarif cannot be used together"), "choose one")
 	}
 	dirs, err := xdg.Find()
 	if err != nil {

@@ -28,7 +28,7 @@ func setCommand() *cli.Command {
 		Action: func(c *cli.Context) error {
 			flags := settingsFrom(c)
 			if len(flags) == 0 {
-				return ui.Hint(errors.New("set needs a flag"), "it takes those of a run, as in: paddock set --domain api.example.com")
+				return ui.Hint(errors.New("set needs a flag"), "it takes the flags of `paddock run`, as in: paddock set --domain api.example.com")
 			}
 			if c.Args().Present() && !slices.Contains(os.Args, "--") {
 				return ui.Hint(fmt.Errorf("unexpected argument %q", c.Args().First()), "repeat a flag for each value; a command goes after --")

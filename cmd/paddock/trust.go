@@ -73,7 +73,7 @@ func trustProject(c *cli.Context) error {
 		}
 	}
 	if !accepted {
-		return exit{exitFinding, ui.Hint(errors.New("it stays untrusted"), "to accept it: paddock trust --yes")}
+		return exit{exitFinding, ui.Hint(errors.New("the file stays untrusted"), "to accept it: paddock trust --yes")}
 	}
 	if len(assessment.Pending) > 0 {
 		ui.Say("trusted")
@@ -86,7 +86,7 @@ func printAssessment(path string, assessment trust.Assessment) {
 	case len(assessment.Pending) > 0:
 		trust.PrintGrants(os.Stdout, path, assessment.Pending)
 		if known := len(trust.Without(trust.Settings(assessment.Grants), trust.Settings(assessment.Pending))); known > 0 {
-			ui.Line(os.Stdout, "That is new; you already trust %d more.", known)
+			ui.Line(os.Stdout, "Those grants are new; you already trust %d more.", known)
 		}
 	case len(assessment.Grants) > 0:
 		trust.PrintGrants(os.Stdout, path, assessment.Grants)

@@ -75,7 +75,7 @@ func shorterFirst(a, b string) int {
 func CommandName(name string) (string, error) {
 	words := strings.Fields(name)
 	if len(words) == 0 || len(name) > maxCommandLength {
-		return "", ui.Hint(errors.New("not a command"), "name its first words, in at most %d bytes", maxCommandLength)
+		return "", ui.Hint(errors.New("not a command"), "give the command's first words, such as npm run format, in at most %d bytes", maxCommandLength)
 	}
 	words[0] = path.Base(words[0])
 	return strings.Join(words, " "), nil

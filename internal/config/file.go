@@ -27,7 +27,7 @@ func (f File) Parse() (Table, error) {
 		err = fmt.Errorf("%s:%d: %.300s", f.Path, syntax.Position.Line, syntax.Message)
 		return nil, ui.Hint(err, `write TOML, as in key = "text" or key = ["a", "b"], with each key and each [table] once`)
 	} else if err != nil {
-		return nil, ui.Hint(fmt.Errorf("%s: %w", f.Path, err), "no key lies deeper than a few tables")
+		return nil, ui.Hint(fmt.Errorf("%s: %w", f.Path, err), "remove the extra nesting: paddock's settings need only a few levels of tables")
 	}
 	if version, named := document["version"]; named {
 		number, _ := version.(int64)
@@ -46,7 +46,7 @@ func CheckVersion(version int64) error {
 	case version > Version:
 		return ui.Hint(fmt.Errorf("format %d is newer than this paddock, which reads format %d", version, Version), "upgrade paddock")
 	case version < 1:
-		return ui.Hint(errors.New("no valid format version"), "the version is %d", Version)
+		return ui.Hint(errors.New("no valid format version"), "set the version to %d", Version)
 	}
 	return nil
 }

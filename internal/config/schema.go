@@ -174,7 +174,7 @@ func CheckProfileName(name string) error {
 	case name == "" || len(name) > longest || name[0] == '-' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "":
 		return ui.Hint(err, "use lower-case letters, digits, '_' and '-'")
 	case slices.Contains([]string{"version", "profiles", "commands", "filesystem", "network", "env", "limits", "core"}, name):
-		return ui.Hint(err, "it is one of paddock's own words; a profile is [NAME], with tables such as [NAME.network]")
+		return ui.Hint(err, "that name is reserved; a profile is [NAME], with tables such as [NAME.network]")
 	}
 	return nil
 }

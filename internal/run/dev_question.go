@@ -35,7 +35,7 @@ func (r *Run) askAboutDev() (answered bool, err error) {
 	if len(opened) == 0 {
 		return false, nil
 	}
-	ui.Say("`%s` runs this project's own code. With dev, tasks in %s can:", ui.Quote(policy.CommandName...), policy.Project)
+	ui.Say("`%s` runs this project's own code. If you allow dev, such commands (tasks) in %s can:", ui.Quote(policy.CommandName...), policy.Project)
 	for _, line := range opened {
 		ui.Say("  - %s", line)
 	}

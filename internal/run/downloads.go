@@ -21,7 +21,7 @@ func (r *Run) offerDownloads(ask bool) {
 		ui.Say("%s is in this project's private cache, where only sandboxed runs find it", ui.Quote(download.Path))
 		if ask {
 			ui.DiscardTypeahead()
-			if !ui.Confirm("copy it there, for your editor and every project to run with no sandbox?") {
+			if !ui.Confirm("copy it to that path outside the sandbox, where your editor and every project would run it with no sandbox?") {
 				continue
 			}
 			if err := kept.Copy(download.Kept, download.Target); err != nil {

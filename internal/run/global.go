@@ -171,8 +171,8 @@ func (g global) named() (named []installs.Install, err error) {
 }
 
 func (g global) notOurs(why string) error {
-	err := ui.Hint(errors.New(why), "`paddock wrap --list` shows what was")
-	return g.withBypassHint(err, "for what was installed with no sandbox, run it once with none")
+	err := ui.Hint(errors.New(why), "`paddock wrap --list` shows what was installed in a sandbox")
+	return g.withBypassHint(err, "if it was installed with no sandbox, run this command with no sandbox too")
 }
 
 // withBypassHint ends a hint with the command line that runs this command with no sandbox.
@@ -209,9 +209,9 @@ func (g global) list(ctx context.Context) (outcome Outcome, err error) {
 	for _, install := range own {
 		switch {
 		case g.command.Action == installs.Locate:
-			g.say("%s is not there, but has a private place in %s", install, g.store.Installed())
+			g.say("%s is not in that directory: paddock installed it in a private place, under %s", install, g.store.Installed())
 		case g.command.WantsData():
-			g.say("this list lacks %s, which `paddock wrap --list --json` has", install)
+			g.say("this list lacks %s, which was installed in a sandbox; see `paddock wrap --list --json`", install)
 		case g.command.Action == installs.Outdated:
 			more, err := g.ask(ctx, g.store.Env(install))
 			if err != nil || more.Interrupt != nil {

@@ -112,7 +112,7 @@ func (g global) offer(r *Run, install installs.Install, installer installs.Insta
 			free = append(free, program.Name)
 		default:
 			taken = append(taken, program.Name)
-			ui.Say("%s of %s is not offered, because that name is already %s", program.Name, install, program.Taken)
+			ui.Say("the program %s of %s cannot be wrapped, because that name is already %s", program.Name, install, program.Taken)
 		}
 	}
 	switch {
@@ -124,8 +124,8 @@ func (g global) offer(r *Run, install installs.Install, installer installs.Insta
 		g.say("installed %s in a private place, for a sandboxed python outside any project", install)
 	case len(taken) > 0:
 		// Exit code 0 would let a script go on with the other program of that name.
-		refusal := g.withBypassHint(fmt.Errorf("%s was not kept, because none of its programs can have its name", install),
-			"to replace a program that was installed with no sandbox, remove it first, or run this once with none")
+		refusal := g.withBypassHint(fmt.Errorf("%s was not kept, because the name of each of its programs is taken", install),
+			"to replace a program that was installed with no sandbox, remove it first, or run this command with no sandbox")
 		return cmp.Or(g.store.Remove(install), refusal)
 	default:
 		g.say("installed %s in a private place; it has no programs, and other packages cannot see it", install)
@@ -151,5 +151,5 @@ func (g global) offer(r *Run, install installs.Install, installer installs.Insta
 
 func confirmWrap(names []string) bool {
 	ui.DiscardTypeahead() // the package shared the terminal, and may have made it send a "y"
-	return ui.Confirm("add " + strings.Join(names, ", ") + " to your commands, always run in a sandbox?")
+	return ui.Confirm("add " + strings.Join(names, ", ") + " to your commands, to run in a sandbox every time?")
 }

@@ -23,7 +23,7 @@ func checkOwnPlace(command installs.Command, policy *profiles.Policy) error {
 	if fspath.Within(fspath.Real(place), policy.Project) || slices.ContainsFunc(writableOutside(policy), overlaps) {
 		return nil
 	}
-	err := ui.Hint(fmt.Errorf("a sandbox cannot write to %s, so this command's work would be lost", place), "name no place, and paddock uses a private one")
+	err := ui.Hint(fmt.Errorf("a sandbox cannot write to %s, so this command's work would be lost", place), "if you name no install directory, paddock uses a private one")
 	return ui.Hint(err, "to use that place: mkdir -p %s && %s", ui.Quote(place), policy.AllowCommand("--rw "+ui.Quote(place)))
 }
 

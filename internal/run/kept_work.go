@@ -102,7 +102,7 @@ func (r *Run) tendKeptWork() {
 
 func dropBatch(batch kept.Batch, why string) {
 	if items := batch.Items(); batch.Remove() == nil && len(items) > 0 {
-		ui.Say("removed work that was never fetched, %s: %s", why, listAtMost(pathsOf(items)))
+		ui.Say("%s, removed files that a command wrote outside its project and that you never fetched: %s", why, listAtMost(pathsOf(items)))
 	}
 }
 

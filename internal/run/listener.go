@@ -39,7 +39,7 @@ func (s *supervisor) serveListener(listener, done *os.File) error {
 			return cannotTrace(err)
 		}
 	} else if err := seccomp.Serve(listener, done, s.answerCall); err != nil {
-		return ui.Hint(fmt.Errorf("cannot check the modes that root sets: %w", err), "run paddock as an ordinary user")
+		return ui.Hint(fmt.Errorf("cannot check the command's system calls: %w", err), "if you are root, run paddock as an ordinary user")
 	}
 	return nil
 }

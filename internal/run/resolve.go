@@ -84,7 +84,7 @@ func findBwrap(policy *profiles.Policy) (scanner.Bwrap, error) {
 		return bwrap, nil
 	}
 	if path, lookErr := exec.LookPath("bwrap"); lookErr == nil && fspath.WithinAny(fspath.Real(path), policy.Search().Avoid) {
-		err = ui.Hint(err, "%s does not count: this run could write there", path)
+		err = ui.Hint(err, "paddock does not use %s, because a sandboxed command could write there", path)
 	}
 	return bwrap, err
 }

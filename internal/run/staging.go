@@ -23,7 +23,7 @@ func checkOverlays(bwrap scanner.Bwrap) error {
 			"install bubblewrap 0.11 or later, or leave out --review")
 	}
 	if major, minor := kernelVersion(); major < 5 || major == 5 && minor < 11 {
-		return ui.Hint(errors.New("--review needs overlays, which this kernel keeps from ordinary users"),
+		return ui.Hint(errors.New("--review needs overlays, which this kernel does not let ordinary users mount"),
 			"use Linux 5.11 or later (this is %d.%d), or leave out --review", major, minor)
 	}
 	return nil

@@ -71,7 +71,7 @@ func (r *Run) explainFailure(outcome Outcome) {
 		ui.Say("%s", line)
 	}
 	for _, port := range outcome.DeadPorts[:min(mostDeadPorts, len(outcome.DeadPorts))] {
-		ui.Say("localhost:%d refused the command, and nothing listens there on this machine either; if that server should run, start it, then: %s",
+		ui.Say("the command could not connect to localhost:%d, and nothing listens there on this machine either; if that server should run, start it, then: %s",
 			port, policy.AllowCommand(fmt.Sprint("--forward ", port)))
 	}
 	sayAtMost(outcome.HangUps)

@@ -39,5 +39,5 @@ func (s *supervisor) startTracing() (err error) {
 
 func cannotTrace(err error) error {
 	return ui.Hint(fmt.Errorf("cannot trace: %w", err),
-		"--trace needs Linux 5.6 or later and ptrace, which `strace -f` takes for itself, and kernel.yama.ptrace_scope=3 forbids")
+		"--trace needs Linux 5.6 or later and ptrace, so it cannot work under `strace -f` or with kernel.yama.ptrace_scope=3")
 }

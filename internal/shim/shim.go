@@ -89,7 +89,7 @@ func owned(dir string, names []string, mustExist bool) error {
 		info, err := os.Lstat(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && mustExist:
-			return ui.Hint(fmt.Errorf("%s is not wrapped", name), "`paddock wrap --list` shows what is")
+			return ui.Hint(fmt.Errorf("%s is not wrapped", name), "`paddock wrap --list` shows what is wrapped")
 		case errors.Is(err, fs.ErrNotExist):
 			continue
 		case err == nil && !info.Mode().IsRegular():

@@ -57,7 +57,7 @@ func Remove(path string) (Result, error) {
 		}
 		if document.String() == before {
 			return "", ui.Hint(fmt.Errorf("%s does not name %s", e.file.Path, absolute),
-				"`paddock list` shows the layer of each path; `paddock set --hide %s` hides it", ui.Quote(path))
+				"`paddock list` shows where each path is granted; `paddock set --hide %s` hides it", ui.Quote(path))
 		}
 		return document.String(), nil
 	})
@@ -113,7 +113,7 @@ func checkGrant(site *profiles.Site, path string) error {
 	}
 	for _, symlink := range target.Symlinks {
 		if fspath.Within(symlink.Path, site.Project) {
-			return ui.Hint(fmt.Errorf("%s is a link, in a place that sandboxed code can write", symlink.Path),
+			return ui.Hint(fmt.Errorf("%s is a symlink in a place that sandboxed code can write, so it may have been planted", symlink.Path),
 				"if you mean %s, name that path", ui.Quote(target.Path))
 		}
 	}

@@ -84,7 +84,7 @@ func Caveats(site *profiles.Site) []string {
 	for _, s := range settings {
 		if path := fspath.Abs(s.Value, "", site.Dirs.Home); s.IsPath() && fspath.Within(path, site.Project) {
 			relative, _ := filepath.Rel(site.Project, path)
-			caveats = append(caveats, fmt.Sprintf("%s is in the project only in this checkout; for a lock that holds in any, write %q", s.Value, config.Relative(relative)))
+			caveats = append(caveats, fmt.Sprintf("%s is in the project only in this checkout; for a lock that works in every checkout, write %q", s.Value, config.Relative(relative)))
 		}
 	}
 	return caveats
@@ -148,7 +148,7 @@ func (l *Lock) Write(site *profiles.Site) (changed bool, err error) {
 // read refuses a symlink, with which a hostile project could make an error message quote any of the user's files.
 func read(site *profiles.Site) ([]byte, error) {
 	if info, err := os.Lstat(Path(site)); err == nil && info.Mode().Type() == fs.ModeSymlink {
-		return nil, fmt.Errorf("%s is a link, which could be aimed at any file", Path(site))
+		return nil, fmt.Errorf("%s is a symlink, which paddock does not follow because it could point at any of your files", Path(site))
 	}
 	return safefile.Read(Path(site), maxSize)
 }

@@ -209,7 +209,7 @@ func AfterFailure(policy *profiles.Policy) []string {
 	}
 	var lines []string
 	for _, login := range policy.UnusedLogins {
-		line := fmt.Sprintf("the login to %s stayed outside, because %s", login.Host, login.Why)
+		line := fmt.Sprintf("the login to %s was not used, because %s", login.Host, login.Why)
 		if login.Fix != "" {
 			line += "; if that was the cause: " + policy.AllowCommand(login.Fix)
 		}

@@ -31,7 +31,7 @@ func (r *Report) Print(w io.Writer, maxLines int) {
 		}
 	}
 	if r.Interrupted {
-		ui.Line(w, "An apply was cut short: `paddock review apply` finishes it.")
+		ui.Line(w, "An earlier apply was interrupted: `paddock review apply` finishes it.")
 	}
 }
 

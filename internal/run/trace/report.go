@@ -73,14 +73,14 @@ func (r *Record) Report(out io.Writer, policy *profiles.Policy) {
 	section(len(r.Calls), "system calls:")
 	printUpTo(w, "  ", r.Calls, maxGroups, func(c Call) { ui.Line(w, "  %s\t%s\t%s", c.Call, by(c.Programs), fix(c.Fix)) })
 	if r.Truncated {
-		ui.Line(w, "paddock: more was refused than the %d of each kind that a trace holds", maxFindings)
+		ui.Line(w, "paddock: this trace is incomplete: it holds at most %d refusals of each kind", maxFindings)
 	}
 	var flags []string
 	for _, grant := range Propose(&Record{Paths: r.Paths}, policy).Grants {
 		flags = append(flags, "--"+grant.Name, grant.Value)
 	}
 	if len(flags) > 0 && len(flags) <= 2*maxGroups {
-		ui.Line(w, "paddock: to grant these paths, except for secrets and what runs later: %s", fix(ui.Quote(flags...)))
+		ui.Line(w, "paddock: to grant these paths, except for secrets and files that run outside the sandbox: %s", fix(ui.Quote(flags...)))
 	}
 }
 

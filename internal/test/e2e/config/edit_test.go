@@ -58,11 +58,11 @@ func TestOnlyTheUsersOwnSymlinksAreFollowed(t *testing.T) {
 	}
 	victim := bed.Write("~/victim", "# untouched\n")
 	bed.Link(victim, "paddock.lock")
-	bed.Paddock("lock", "verify").Exits(2).Says("is a link")
+	bed.Paddock("lock", "verify").Exits(2).Says("is a symlink, which paddock does not follow")
 	bed.Paddock("lock", "update").OK()
 	bed.Link(victim, "paddock.toml")
-	bed.Paddock("set", "--gui").Exits(2).Says("is a link")
-	bed.Sandboxed("true").Exits(refused).Says("is a link")
+	bed.Paddock("set", "--gui").Exits(2).Says("is a symlink, which paddock does not follow")
+	bed.Sandboxed("true").Exits(refused).Says("is a symlink, which paddock does not follow")
 	if bed.Read(victim) != "# untouched\n" {
 		t.Error("a symlink in the project was written through")
 	}

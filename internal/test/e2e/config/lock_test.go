@@ -45,7 +45,7 @@ func TestLockOfAbsolutePaths(t *testing.T) {
 	author.Paddock("export").OK().Shows(`"~/data"`)
 
 	author.Write("paddock.toml", `filesystem.ro = ["`+author.Mkdir("vendor")+`"]`)
-	author.Paddock("lock", "update").OK().Says(`for a lock that holds in any, write "vendor"`)
+	author.Paddock("lock", "update").OK().Says(`for a lock that works in every checkout, write "vendor"`)
 }
 
 func TestSystemLock(t *testing.T) {

@@ -21,7 +21,7 @@ func TestWhatAFileFurtherUpTightensHolds(t *testing.T) {
 seccomp = "strict"
 network.mode = "off"
 filesystem = { hide = ["app/keys"], ro = ["app/vendor", "~/data"] }`)
-		bed.Paddock("run", "--trust", "--dry-run", "--", "true").OK().Shows("# seccomp: strict", "# network: off").Says("over this project's own setting")
+		bed.Paddock("run", "--trust", "--dry-run", "--", "true").OK().Shows("# seccomp: strict", "# network: off").Says("overrides this project's looser setting")
 		bed.Sandboxed("cat keys/a certs/a ~/data/a; touch vendor/b || touch vendor/lib/b", "--trust").Fails().Lacks("hush", "outer grant")
 		bed.Sandboxed("touch vendor/b", "--trust", "--rw", "vendor").OK()
 	})

@@ -41,7 +41,7 @@ func TestWorkIsKeptAndATaskFails(t *testing.T) {
 		result := task(bed, `echo a > ~/report.csv; echo b > ../out.json; mkdir ~/Documents; echo c > ~/Documents/new; echo d > ~/../beside`)
 		result.Exits(125).Says("not in place")
 		bed.Sh("test -e ~/report.csv").Fails()
-		bed.Paddock("clean", "--all").OK().Says("left alone")
+		bed.Paddock("clean", "--all").OK().Says("not removed: files that a command wrote")
 		paste(bed, result)
 		bed.Sh("cat ~/report.csv ../out.json ~/Documents/* ~/../beside").Prints("a\nb\nc\noldd\n")
 		bed.Paddock("clean").OK().Silent()
@@ -167,7 +167,7 @@ func TestOldWorkExpires(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t)
 	bed.Write(store+"/v1-20200101-000000-aaaaaa/files"+bed.Path("~/old.csv"), "")
-	bed.Sandboxed("true").OK().Says("never fetched, after 30 days", "old.csv")
+	bed.Sandboxed("true").OK().Says("after 30 days, removed files", "never fetched", "old.csv")
 	if left, _ := os.ReadDir(bed.Path(store)); len(left) > 0 {
 		t.Errorf("the store still has %v", left)
 	}

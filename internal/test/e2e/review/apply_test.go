@@ -113,7 +113,7 @@ func TestApplyThatWasKilledCanBeRunAgain(t *testing.T) {
 				_ = cmd.Process.Kill()
 				<-ended
 				shown := bed.Paddock("review", "show").OK().Lacks("since the run began")
-				cut = cut || strings.Contains(shown.Stdout, "cut short")
+				cut = cut || strings.Contains(shown.Stdout, "apply was interrupted")
 			}
 			bed.Paddock("review", "apply").OK()
 			wantTree(t, "the trees differ", want, bed.Dir)

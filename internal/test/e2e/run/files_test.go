@@ -132,7 +132,7 @@ func TestLinksInTheProjectPickNothing(t *testing.T) {
 		refused(bed, nil, "cat src/key || cat .vscode/key || cat ~/private/key", "grep -q text .env || grep -q text config/real.env")
 		bed.Paddock("run", "--", "./tool").Exits(127)
 		bed.Paddock("run", "--", "./script").Exits(127)
-		bed.Sandboxed("true", "--ro", "data").Exits(125).Says("is a link", bed.Path("~/private"))
+		bed.Sandboxed("true", "--ro", "data").Exits(125).Says("is a symlink in a place", bed.Path("~/private"))
 	})
 }
 

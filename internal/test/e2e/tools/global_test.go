@@ -105,7 +105,7 @@ func TestGlobalInstallAsksOnATerminal(t *testing.T) {
 	shell.Type("PADDOCK_FLAGS='--ask never' npm i -g greeter\n")
 	shell.Expect("paddock wrap greet")
 	shell.Type("npm i -g greeter\ny\n") // typed before the question, and so no answer to it
-	shell.Expect("add greet to your commands, always run in a sandbox? [y/N]")
+	shell.Expect("add greet to your commands, to run in a sandbox every time? [y/N]")
 	shell.Type("\n")
 	shell.Expect("paddock wrap greet")
 	shell.Type("npm i -g greeter && greet\n")
@@ -169,9 +169,9 @@ func TestPackageCannotTakeAName(t *testing.T) {
 	bed.Sh("npm i -g greeter").OK()
 	result := bed.Sh("npm i -g grabby").OK().Says("left out 4 of the programs", "paddock wrap grabby\n").Lacks("\x1b[2J")
 	for _, name := range taken {
-		result.Says(name + " of grabby@1.0.0 (npm) is not offered")
+		result.Says(name + " of grabby@1.0.0 (npm) cannot be wrapped")
 	}
-	bed.Sh("npm i -g only-ls").Exits(125).Says("none of its programs can have its name", "PADDOCK_BYPASS=1 npm i -g only-ls")
+	bed.Sh("npm i -g only-ls").Exits(125).Says("the name of each of its programs is taken", "PADDOCK_BYPASS=1 npm i -g only-ls")
 	bed.Paddock("wrap", "--list").OK().Lacks("only-ls")
 	bed.Sh("npm i -g lister").OK().Says("it has no programs")
 
@@ -336,5 +336,5 @@ func TestNameWrappedBeforehandAndQuestionsAboutGlobalInstalls(t *testing.T) {
 	bed.Sh("npm i -g greet@1.0.0").OK().Lacks("paddock wrap")
 	bed.Sh("greet").OK().Prints("greet 1.0.0 sandbox=1\n")
 	bed.Sh("npm outdated -g greet").Exits(1).Shows("1.0.0", "2.0.0").Lacks("paddock:")
-	bed.Sh("npm root -g").OK().Says("greet@1.0.0 (npm) is not there")
+	bed.Sh("npm root -g").OK().Says("greet@1.0.0 (npm) is not in that directory")
 }

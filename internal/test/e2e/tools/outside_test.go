@@ -60,7 +60,7 @@ func TestADownloadedBrowserIsOffered(t *testing.T) {
 	args := []string{"run", "--profile", "node", "--", "sh", "-c", download}
 	paste(bed, bed.Paddock(append(args, "chromium-1")...).OK().Lacks("puppeteer"))
 	terminal := bed.Terminal(bed.Command("paddock", append(args, "firefox-2")...))
-	terminal.Expect("copy it there")
+	terminal.Expect("copy it to that path")
 	terminal.Type("y\n")
 	terminal.Wait()
 	bed.Sh("cat ~/.cache/ms-playwright/*/chrome").Prints("browser\nbrowser\n")

@@ -94,7 +94,7 @@ func TestPrivateNpmRegistry(t *testing.T) {
 
 		// The way out is a plain tunnel, to which nothing is added.
 		bed.Paddock("run", "--domain", v.host, "--", "npm", "install").OK().Shows("PUT got 201", "PUT got 401")
-		bed.Paddock("run", "--domain", v.host, "--", "npm", "view", "by-stranger").Fails().Says("401", "stayed outside", "--domain").Lacks("--env")
+		bed.Paddock("run", "--domain", v.host, "--", "npm", "view", "by-stranger").Fails().Says("401", "was not used, because", "--domain").Lacks("--env")
 	})
 
 	t.Run("publish", func(t *testing.T) {
