@@ -144,7 +144,7 @@ func (w *Watcher) bypassed(guards []*guard, handles []handle) *guard {
 func usedGap(g *guard, verb string) error {
 	err := fmt.Errorf("ended the run: %s was replaced from outside, and the command may have %s it before it was protected again", g.Path, verb)
 	if g.Access == Hidden {
-		return ui.Hint(err, "start the command again; if you do not trust it, treat what is in there as disclosed")
+		return ui.Hint(err, "start the command again; if you do not trust it, assume that it has read the content")
 	}
 	return ui.Hint(err, "check that it is as you left it, and start the command again")
 }

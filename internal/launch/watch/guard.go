@@ -275,7 +275,7 @@ func (w *Watcher) showCommitted() {
 			g.Content = content
 			_ = w.hide(g, false) // the file stays hidden either way
 		}
-		if time.Now().After(g.recheck) || !withholds(g) {
+		if time.Now().After(g.recheck) || !w.withholds(g) {
 			g.recheck = time.Time{}
 		}
 	}

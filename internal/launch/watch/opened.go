@@ -4,9 +4,11 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
+	"paddock/internal/safefile"
 	"paddock/internal/ui"
 )
 
@@ -29,7 +31,7 @@ func (w *Watcher) noticeOpening(g *guard, standIn string) error {
 	watch, err := unix.InotifyAddWatch(w.events.fd, standIn, unix.IN_OPEN|unix.IN_ONESHOT|unix.IN_DONT_FOLLOW)
 	if err == nil {
 		w.secrets.watches[int32(watch)] = g.Path
-	} else if stop != nil && withholds(g) {
+	} else if stop != nil && w.withholds(g) {
 		return ui.Hint(cannotWatch(err), "or decide whether tasks may read %s: --dev or --dev=false", g.Path)
 	}
 	return nil
@@ -76,7 +78,7 @@ func (w *Watcher) checkLeases() error {
 // opened records that the command has opened a hidden file, and fails if that ends the run.
 func (w *Watcher) opened(path string) error {
 	g := w.guards[path]
-	if !withholds(g) || slices.Contains(w.report.Opened, path) {
+	if !w.withholds(g) || slices.Contains(w.report.Opened, path) {
 		return nil
 	}
 	if err := w.config.StopAt(path); err != nil {
@@ -87,9 +89,26 @@ func (w *Watcher) opened(path string) error {
 }
 
 // withholds reports whether the command would read something else with no sandbox.
-func withholds(g *guard) bool {
-	info, err := os.Lstat(g.Path)
-	return err == nil && info.Mode().IsRegular() && !holds(g.Path, []byte(g.Content))
+func (w *Watcher) withholds(g *guard) bool {
+	handle, err := os.OpenFile(g.Path, unix.O_PATH|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	defer handle.Close()
+	info, err := handle.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if sameSize := info.Size() == int64(len(g.Content)); !sameSize || g.Content == "" {
+		return !sameSize
+	}
+	// inotify would report paddock's own read of a file that has lost its guard, and that would end the run. So this reads
+	// only through a handle that was taken while the guard was in place.
+	if !w.inPlace(g) {
+		return true
+	}
+	content, _ := safefile.Read("/proc/self/fd/"+strconv.Itoa(int(handle.Fd())), info.Size())
+	return string(content) != g.Content
 }
 
 func (s *secrets) close() {

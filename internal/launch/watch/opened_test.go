@@ -40,3 +40,24 @@ func TestOpeningIsNoticedOrRefusedWithoutALease(t *testing.T) {
 		t.Errorf("without inotify either: %v", err)
 	}
 }
+
+func TestTheWatchersOwnLookIsNoReadDuringAGap(t *testing.T) {
+	for _, content := range []string{"", "as committed"} {
+		dir := t.TempDir()
+		secret := dir + "/.env"
+		w := New(Config{Guards: []Guard{{Path: secret, Top: dir, Beneath: Writable, Content: content}}, RunsLater: func(string) bool { return false }})
+		defer w.Stop()
+		if err := createFile(secret, content); err != nil {
+			t.Fatal(err)
+		}
+		g := w.guards[secret]
+		w.withholds(g)
+		if err := w.readEvents(); err != nil || !g.gap.isOpen() || g.gap.read {
+			t.Errorf("%q, after the Watcher's look: %v, with the gap %+v", content, err, g.gap)
+		}
+		readSmall(secret)
+		if err := w.readEvents(); err != nil || !g.gap.read {
+			t.Errorf("%q, after another's read: %v, with the gap %+v", content, err, g.gap)
+		}
+	}
+}

@@ -106,7 +106,8 @@ func TestReplacedFilesAreGuardedAgain(t *testing.T) {
 			bed.Sh(save).OK()
 			run.awaitGuard(".env")
 			run.want("cat .env", "")
-			bed.Sh("cat .env").Prints("new\n")
+			// To open the file so soon, even from outside, could count as a read during the gap.
+			bed.Sh("stat -c %s .env").Prints("4\n")
 		}
 		bed.Paddock("set", "--timeout", "1h").OK()
 		run.awaitGuard("paddock.toml")
