@@ -1,6 +1,7 @@
 package safefile
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -39,15 +40,20 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return readAll(file, path, limit)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return readAll(file, path, min(info.Size(), limit), limit)
 }
 
-func readAll(source io.Reader, name string, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(source, limit+1))
-	if int64(len(data)) > limit {
+func readAll(source io.Reader, name string, expected, limit int64) ([]byte, error) {
+	data := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
+	size, err := data.ReadFrom(io.LimitReader(source, limit+1))
+	if size > limit {
 		return nil, ui.Hint(fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20), "make the file smaller")
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 // ReadText returns a configuration file as UTF-8, whichever byte order mark it was saved with.
@@ -57,7 +63,7 @@ func ReadText(path string) (string, error) {
 
 // ReadTextFrom is ReadText for a stream. Its errors refer to the stream as name.
 func ReadTextFrom(source io.Reader, name string) (string, error) {
-	return asText(readAll(source, name, MaxConfigSize))
+	return asText(readAll(source, name, 0, MaxConfigSize))
 }
 
 func asText(data []byte, err error) (string, error) {

@@ -47,12 +47,32 @@ func BenchmarkStart(b *testing.B) {
 	times := medians(300,
 		startJob(b, bed, "bwrap", strings.Fields(minimalBwrap)...),
 		startJob(b, bed, "paddock", runTrue("--domain=example.test")...),
-		startJob(b, bed, "paddock", runTrue("--net=allow")...)) // its registries are inspected, so it makes a CA
+		startJob(b, bed, "paddock", runTrue("--net=allow")...), // its registries are inspected, so it makes a CA
+		startJob(b, bed, "paddock", "version"))
 	b.ReportMetric(milliseconds(times[0]), "bwrap-ms")
 	b.ReportMetric(milliseconds(times[1]), "paddock-ms")
 	b.ReportMetric(ratio(times[1], times[0]), "x-bwrap")
 	b.ReportMetric(milliseconds(times[2]), "inspected-ms")
 	b.ReportMetric(ratio(times[2], times[0]), "inspected-x-bwrap")
+	b.ReportMetric(ratio(times[3], times[0]), "version-x-bwrap")
+}
+
+// BenchmarkFirstStart gives each run a new home, so that paddock knows nothing about the machine yet.
+func BenchmarkFirstStart(b *testing.B) {
+	const rounds = 100
+	bed := testbed.New(b)
+	typicalProject(bed, bed.Project)
+	var homes []string
+	for i := range rounds + 1 {
+		homes = append(homes, bed.Mkdir(fmt.Sprintf("~/home%d", i)))
+	}
+	start := startJob(b, bed, "paddock", runTrue("--domain=example.test")...)
+	times := medians(rounds, startJob(b, bed, "bwrap", strings.Fields(minimalBwrap)...), func() {
+		bed.Setenv("HOME", homes[0])
+		homes = homes[1:]
+		start()
+	})
+	b.ReportMetric(ratio(times[1], times[0]), "x-bwrap")
 }
 
 func BenchmarkStartOfPeers(b *testing.B) {
