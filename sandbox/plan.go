@@ -172,7 +172,7 @@ func (p *planner) addBase() error {
 		return fmt.Errorf("cannot find paddock's own binary: %w", err)
 	}
 	if err := p.checkRootCanReach(self); err != nil {
-		return ui.Hint(err, "paddock itself is in there: run it as that user, or install it for all with --prefix /usr/local")
+		return ui.Hint(err, "paddock's binary is in that directory: run it as that user, or install it for all with --prefix /usr/local")
 	}
 	p.add(Mount{Kind: ReadOnly, Path: SelfPath, Source: self, Origin: core, system: true})
 

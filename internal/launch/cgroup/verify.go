@@ -40,7 +40,7 @@ func (m Manager) verifyScope(dir string, pid int, limits Limits) (*Scope, error)
 		// An out-of-memory kill must end the whole sandbox, whichever process the kernel picks.
 		// Before systemd 253 a scope has no property for this.
 		if err := s.write("memory.oom.group", "1"); err != nil {
-			return nil, fmt.Errorf("cannot make the scope end as a whole: %w", err)
+			return nil, fmt.Errorf("cannot make the memory limit end all of the command's processes: %w", err)
 		}
 		s.earlierKills = s.sliceKills()
 	}

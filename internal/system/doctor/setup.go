@@ -53,7 +53,7 @@ func (r *Report) checkVersions(machine Machine) {
 	bwrap, err := machine.System.Bwrap()
 	if err == nil && !bwrap.BindFD {
 		r.add("bwrap version", Warn, bwrap.Version+" mounts by path, so another run in the same project could swap a path as a sandbox starts",
-			"update to bubblewrap 0.10 or later")
+			"update to bubblewrap 0.12 or later")
 	}
 	if err == nil && !bwrap.Overlay {
 		r.add("bwrap version", Warn, bwrap.Version+" has no overlays, which --review needs", "update to bubblewrap 0.11 or later")
