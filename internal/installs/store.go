@@ -115,19 +115,12 @@ func newID(job Job) string {
 }
 
 func (s Store) read(id string) (Install, error) {
-	text, err := safefile.Read(s.record(id), safefile.MaxConfigSize)
-	if err != nil {
-		return Install{}, err
-	}
-	install := Install{ID: id}
-	err = json.Unmarshal(text, &install)
-	if install.Version > formatVersion {
-		return Install{}, ui.Hint(fmt.Errorf("%s was written by a newer paddock", s.record(id)), "upgrade paddock")
-	}
-	if err != nil || len(install.Packages) == 0 || install.Runtime() == "" {
-		return Install{}, ui.Hint(fmt.Errorf("%s is damaged", s.record(id)), "delete it, and install that package again")
-	}
-	return install, nil
+	install, err := safefile.Format[Install]{
+		Version: formatVersion, MaxSize: safefile.MaxConfigSize, Repair: "delete it, and install that package again",
+		IsWhole: func(install Install) bool { return len(install.Packages) > 0 && install.Runtime() != "" },
+	}.Read(s.record(id))
+	install.ID = id
+	return install, err
 }
 
 func (s Store) write(install Install) error {

@@ -66,21 +66,15 @@ type file struct {
 // Load reads the grants. Those that were stored for another repository at the same path do not count.
 func (p Place) Load() (*Store, error) {
 	store := &Store{Place: p}
-	text, err := safefile.ReadText(p.Path)
+	stored, err := safefile.Format[file]{
+		Version: formatVersion, MaxSize: safefile.MaxConfigSize,
+		IsWhole: func(stored file) bool { return p.IsGlobal() || stored.Identity != project.Identity{} },
+		Repair:  "mend the file, or delete it and allow again: rm " + ui.Quote(p.Path),
+	}.Read(p.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return store, nil
 	} else if err != nil {
 		return nil, err
-	}
-	var stored file
-	if err = json.Unmarshal([]byte(text), &stored); stored.Version > formatVersion {
-		return nil, ui.Hint(fmt.Errorf("%s was written by a newer paddock", p.Path), "upgrade paddock")
-	}
-	if err == nil && (stored.Version < 1 || !p.IsGlobal() && stored.Identity == project.Identity{}) {
-		err = errors.New("it lacks its version or its project's identity")
-	}
-	if err != nil {
-		return nil, ui.Hint(fmt.Errorf("your grants in %s are damaged: %w", p.Path, err), "mend the file, or delete it and allow again: rm %s", ui.Quote(p.Path))
 	}
 	if p.IsGlobal() || p.checkout.Continues(stored.Identity, time.Time{}) {
 		store.Settings = stored.Settings

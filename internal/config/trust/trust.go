@@ -4,7 +4,6 @@ package trust
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 	"paddock/internal/fspath"
 	"paddock/internal/project"
 	"paddock/internal/safefile"
-	"paddock/internal/ui"
 	"paddock/internal/xdg"
 )
 
@@ -88,15 +86,7 @@ func read(path string) (record Record, storedAt time.Time, err error) {
 	if err != nil {
 		return record, storedAt, err
 	}
-	data, err := safefile.Read(path, largestRecord)
-	if err != nil {
-		return record, storedAt, err
-	}
-	if err = json.Unmarshal(data, &record); record.Version > formatVersion {
-		err = ui.Hint(fmt.Errorf("%s was written by a newer paddock", path), "upgrade paddock")
-	} else if err != nil {
-		err = ui.Hint(fmt.Errorf("%s is damaged: %w", path, err), "`paddock trust --revoke` removes it")
-	}
+	record, err = safefile.Format[Record]{Version: formatVersion, MaxSize: largestRecord, Repair: "`paddock trust --revoke` removes it"}.Read(path)
 	return record, info.ModTime(), err
 }
 

@@ -175,27 +175,23 @@ func (c Change) Accept() error {
 	})
 }
 
+func (c contents) isWhole() bool {
+	for _, pin := range c.Tools {
+		if len(pin.Accepted) == 0 {
+			return false
+		}
+	}
+	return c.Tools != nil
+}
+
 func (p Pins) read() (map[string]pin, error) {
-	file := contents{Tools: map[string]pin{}}
-	data, err := safefile.Read(p.path, maxFileSize)
+	file, err := safefile.Format[contents]{
+		Version: formatVersion, MaxSize: maxFileSize, IsWhole: contents.isWhole, Repair: "delete it to pin the server's tools as they are now",
+	}.Read(p.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return file.Tools, nil
+		return map[string]pin{}, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(data, &file)
-	if file.Version > formatVersion {
-		return nil, ui.Hint(fmt.Errorf("%s was written by a newer paddock", p.path), "upgrade paddock")
-	}
-	damaged := err != nil || file.Version < 1 || file.Tools == nil
-	for _, pin := range file.Tools {
-		damaged = damaged || len(pin.Accepted) == 0
-	}
-	if damaged {
-		return nil, ui.Hint(fmt.Errorf("%s is damaged", p.path), "delete it to pin the server's tools as they are now")
-	}
-	return file.Tools, nil
+	return file.Tools, err
 }
 
 func (p Pins) update(change func(map[string]pin)) error {

@@ -106,19 +106,12 @@ func (l Login) changed() time.Time {
 	return time.Time{}
 }
 
-func (l Login) read() (stored record, err error) {
-	data, err := safefile.Read(l.path(), safefile.MaxConfigSize)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+func (l Login) read() (record, error) {
+	stored, err := safefile.Format[record]{Version: formatVersion, MaxSize: safefile.MaxConfigSize, Repair: "delete it, and sign in again"}.Read(l.path())
+	if errors.Is(err, fs.ErrNotExist) {
 		return stored, nil
-	case err != nil:
-		return stored, err
-	case json.Unmarshal(data, &stored) != nil || stored.Version < 1:
-		return stored, ui.Hint(fmt.Errorf("%s is damaged", l.path()), "delete it, and sign in again")
-	case stored.Version > formatVersion:
-		return stored, ui.Hint(fmt.Errorf("%s was written by a newer paddock", l.path()), "upgrade paddock")
 	}
-	return stored, nil
+	return stored, err
 }
 
 // update changes the record under a lock. Clients may run one server twice, and a refresh token works only once.

@@ -190,19 +190,13 @@ type contents struct {
 }
 
 func (s Store) read() ([]Approval, error) {
-	file := contents{Approvals: []Approval{}}
-	data, err := safefile.Read(s.path(), maxFileSize)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return file.Approvals, nil
-	case err != nil:
-		return nil, err
-	case json.Unmarshal(data, &file) != nil || file.Version < 1:
-		return nil, ui.Hint(fmt.Errorf("%s is damaged", s.path()), "delete it; approvals for an hour then end, and those in policies stay")
-	case file.Version > formatVersion:
-		return nil, ui.Hint(fmt.Errorf("%s was written by a newer paddock", s.path()), "upgrade paddock")
+	file, err := safefile.Format[contents]{
+		Version: formatVersion, MaxSize: maxFileSize, Repair: "delete it; approvals for an hour then end, and those in policies stay",
+	}.Read(s.path())
+	if errors.Is(err, fs.ErrNotExist) {
+		return []Approval{}, nil
 	}
-	return file.Approvals, nil
+	return file.Approvals, err
 }
 
 func (s Store) update(change func([]Approval) ([]Approval, error)) error {

@@ -59,7 +59,7 @@ func TestDamagedGrantsStopTheRunAndAreNeverOverwritten(t *testing.T) {
 	files, _ := filepath.Glob(bed.Path("~/.local/share/paddock/grants/*.json"))
 	whole := bed.Read(files[0])
 	for damaged, words := range map[string]string{
-		whole[:len(whole)/2]: "are damaged", "": "are damaged", "{}": "are damaged", "null": "are damaged",
+		whole[:len(whole)/2]: "is damaged", "": "is damaged", "{}": "is damaged", "null": "is damaged",
 		strings.Replace(whole, `"version": 1`, `"version": 2`, 1): "a newer paddock",
 	} {
 		bed.Write(files[0], damaged)
