@@ -3,26 +3,10 @@ package audit
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	"paddock/internal/audit/auditdb"
 )
-
-// audit_counts counts each decision three times: in the bucket of its day, of its hour and of its minute. A sum uses
-// the largest buckets that fit, so it reads few rows however long the log is. A bucket's span is its size in seconds.
-const (
-	minute = 60
-	hour   = 60 * minute
-	day    = 24 * hour
-)
-
-var bucketSizes = [...]int64{day, hour, minute}
-
-func floor(seconds, span int64) int64 { return seconds / span * span }
-func ceil(seconds, span int64) int64  { return floor(seconds+span-1, span) }
 
 // seconds returns the filter's times as Unix seconds, rounded outwards.
 func (f Filter) seconds() (since, until int64) {
@@ -32,32 +16,6 @@ func (f Filter) seconds() (since, until int64) {
 		until = max(0, f.Until.Add(time.Second-1).Unix())
 	}
 	return since, until
-}
-
-// counts returns a subquery for the buckets that exactly cover since to until, which are whole minutes.
-func (f Filter) counts(since, until int64) (subquery string, args []any) {
-	var selects []string
-	var cover func(since, until int64, bucketSizes []int64)
-	cover = func(since, until int64, bucketSizes []int64) {
-		span := bucketSizes[0]
-		from, to := ceil(since, span), floor(until, span)
-		if span != minute && from >= to {
-			cover(since, until, bucketSizes[1:])
-			return
-		}
-		if from >= to && len(selects) > 0 {
-			return
-		}
-		selects = append(selects, `SELECT * FROM audit_counts WHERE span = ? AND start >= ? AND start < ?
-			AND ? IN ('', server) AND ? IN ('', decision)`)
-		args = append(args, span, from, to, f.Server, f.Decision)
-		if span != minute {
-			cover(since, from, bucketSizes[1:])
-			cover(to, until, bucketSizes[1:])
-		}
-	}
-	cover(since, until, bucketSizes[:])
-	return "(" + strings.Join(selects, " UNION ALL ") + ")", args
 }
 
 // Total is how many calls to one tool of one server got one decision.
@@ -103,28 +61,33 @@ func sumUp(parts []Total) []Total {
 	return totals
 }
 
-// grouping is a query that sums the buckets of a subquery.
-type grouping string
+// grouping blanks the fields of a subject that a sum does not tell apart.
+type grouping func(subject) subject
 
-const (
-	byTool     grouping = `SELECT server, tool, decision, sum(count) FROM %s GROUP BY 1, 2, 3`
-	byDecision grouping = `SELECT '', '', decision, sum(count) FROM %s GROUP BY 3`
-)
+func byTool(s subject) subject     { return s }
+func byDecision(s subject) subject { return subject{decision: s.decision} }
 
-// count counts the filter's decisions exactly, in parts that the caller must add up.
-func (v snapshot) count(filter Filter, group grouping) ([]Total, error) {
+// count counts the filter's decisions exactly. The totals are in no order.
+func (v snapshot) count(filter Filter, group grouping) (totals []Total, err error) {
 	filter.Search = ""
 	whole, edges := filter.splitAtMinutes()
-	counts, args := filter.counts(whole.seconds())
-	parts, err := auditdb.Select(v.ctx, v.tx, func(t *Total) []any { return []any{&t.Server, &t.Tool, &t.Decision, &t.Count} },
-		fmt.Sprintf(string(group), counts), args...)
+	since, until := whole.seconds()
+	sums := map[subject]int64{}
+	err = v.eachCount(since, until, func(s subject, count int64) {
+		if (filter.Server == "" || filter.Server == s.server) && (filter.Decision == "" || filter.Decision == s.decision) {
+			sums[group(s)] += count
+		}
+	})
 	for _, edge := range edges {
 		err = cmp.Or(err, v.each(edge, 0, func(_ Cursor, r Record) bool {
-			parts = append(parts, Total{Server: r.Server, Tool: r.toolOrMethod(), Decision: r.Decision, Count: 1})
+			sums[group(r.subject())]++
 			return true
 		}))
 	}
-	return parts, err
+	for s, count := range sums {
+		totals = append(totals, Total{Server: s.server, Tool: s.tool, Decision: s.decision, Count: count})
+	}
+	return totals, err
 }
 
 // splitAtMinutes divides a filter into its whole minutes, which the buckets have counted, and the part of a minute at
@@ -170,9 +133,6 @@ func (x *Index) Chart(ctx context.Context, filter Filter, starts []int64) ([]Bar
 			if err != nil {
 				return err
 			}
-			for i := range parts {
-				parts[i].Server, parts[i].Tool = "", ""
-			}
 			for _, total := range sumUp(parts) {
 				bars = append(bars, Bar{start, total.Decision, total.Count})
 			}
@@ -191,11 +151,16 @@ type Extent struct {
 // Extent returns what the whole log covers.
 func (x *Index) Extent(ctx context.Context) (Extent, error) {
 	var oldest int64
-	err := x.db.QueryRowContext(ctx, `SELECT ifnull(min(start), unixepoch()) FROM audit_counts WHERE span = ?`, minute).Scan(&oldest)
-	if err != nil {
-		return Extent{}, err
-	}
-	servers, err := auditdb.Select(ctx, x.db, auditdb.Single[string],
-		`SELECT DISTINCT server FROM audit_counts WHERE span = ? ORDER BY 1`, day)
-	return Extent{servers, time.Unix(oldest, 0)}, err
+	servers := map[string]bool{}
+	err := x.read(ctx, func(v snapshot) error {
+		err := v.tx.QueryRowContext(ctx, `SELECT ifnull(min(start), unixepoch()) FROM audit_counts WHERE span = ?`, minute).Scan(&oldest)
+		if err != nil {
+			return err
+		}
+		since, until := Filter{}.seconds()
+		return v.eachCount(since, until, func(s subject, _ int64) { servers[s.server] = true })
+	})
+	names := slices.AppendSeq([]string{}, maps.Keys(servers)) // never nil, which the page would get as null
+	slices.Sort(names)
+	return Extent{names, time.Unix(oldest, 0)}, err
 }

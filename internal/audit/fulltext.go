@@ -3,10 +3,9 @@ package audit
 import (
 	"cmp"
 	"encoding/hex"
-	"fmt"
+	"maps"
+	"slices"
 	"strings"
-
-	"paddock/internal/audit/auditdb"
 )
 
 // A label is a made-up word that stands for the exact value of one field, so that the full-text index can also filter
@@ -28,17 +27,21 @@ func outcomeLabel(call string) string        { return label("o", call) }
 // toolOrMethod is the name that a record is counted under.
 func (r *Record) toolOrMethod() string { return cmp.Or(r.Tool, r.Method) }
 
-// wordsOf returns the words by which a decision is found.
-func wordsOf(r *Record) string {
-	words := make([]byte, 0, 128+len(r.Args))
-	words = append(words, everyDecision+" "+serverLabel(r.Server)+" "+instanceLabel(r.Instance)+" "+decisionLabel(r.Decision)...)
+// words returns the words by which every decision with this heading is found, each after a space.
+func (h heading) words() []byte {
+	words := []byte(" " + everyDecision + " " + serverLabel(h.server) + " " + instanceLabel(h.instance) + " " + decisionLabel(h.decision))
+	for _, text := range []string{h.server, h.tool, string(h.decision), h.decision.chartName(), h.rule, h.reason} {
+		words = appendWords(words, text)
+	}
+	return words
+}
+
+// appendOwnWords appends the other words by which a decision is found: those of its id and its arguments.
+func appendOwnWords(words []byte, r *Record) []byte {
 	for run := range runs(r.Call) {
 		words = appendWord(words, run) // an id has no parts that anyone would search for
 	}
-	for _, text := range []string{r.Server, r.toolOrMethod(), string(r.Decision), r.Decision.chartName(), r.Rule, r.Reason} {
-		words = appendWords(words, text)
-	}
-	return string(appendWords(words, withoutEscapes(string(r.Args))))
+	return appendWords(words, withoutEscapes(string(r.Args)))
 }
 
 // chartName is the name under which the page's chart counts a decision, if that is not its own.
@@ -71,69 +74,49 @@ func withoutEscapes(json string) string {
 	}
 }
 
-// query is a full-text query.
-type query struct {
-	terms  string // in FTS5's syntax, and never empty
-	prefix string // if set, some word must also begin with it
+// term is a condition of a search. A line matches it if it has a word from first to last.
+type term struct {
+	first, last string
+	only        map[string]bool // if set, the word must also be one of these
 }
 
-// query turns the filter into a full-text query. The search's last word is a prefix, as the user may still be typing
-// it.
-func (f Filter) query() (q query) {
+func (t term) matches(word string) bool {
+	return t.first <= word && word <= t.last && (t.only == nil || t.only[word])
+}
+
+func exactly(word string) term { return term{first: word, last: word} }
+
+// beginningWith relies on the byte 0xff, which sorts last and is never part of UTF-8.
+func beginningWith(prefix string) term { return term{first: prefix, last: prefix + "\xff"} }
+
+// anyOf needs at least one word.
+func anyOf(words map[string]bool) term {
+	sorted := slices.Sorted(maps.Keys(words))
+	return term{sorted[0], sorted[len(sorted)-1], words}
+}
+
+// terms returns what a decision must match to pass the filter. The search's last word is a prefix, as the user may
+// still be typing it.
+func (f Filter) terms() (terms []term) {
 	words := searchWords(f.Search)
-	if len(words) > 0 {
-		words, q.prefix = words[:len(words)-1], words[len(words)-1]
+	for i, word := range words {
+		if i == len(words)-1 {
+			terms = append(terms, beginningWith(word))
+		} else {
+			terms = append(terms, exactly(word))
+		}
 	}
 	if f.Server != "" {
-		words = append(words, serverLabel(f.Server))
+		terms = append(terms, exactly(serverLabel(f.Server)))
 	}
 	if f.Instance != "" {
-		words = append(words, instanceLabel(f.Instance))
+		terms = append(terms, exactly(instanceLabel(f.Instance)))
 	}
 	if f.Decision != "" {
-		words = append(words, decisionLabel(f.Decision))
+		terms = append(terms, exactly(decisionLabel(f.Decision)))
 	}
-	if len(words) == 0 {
-		words = append(words, everyDecision)
+	if len(terms) == 0 {
+		terms = append(terms, exactly(everyDecision))
 	}
-	q.terms = joinTerms(words, "AND")
-	return q
-}
-
-// joinTerms joins words with an FTS5 operator. It needs no escaping, since no word holds a quote.
-func joinTerms(words []string, operator string) string {
-	return `("` + strings.Join(words, `" `+operator+` "`) + `")`
-}
-
-// match returns q as an FTS5 expression for one file, or "" if nothing there can match. FTS5 streams the rows of a
-// whole word, but loads all the rows of a prefix before it returns one. So if few words have the prefix, match lists
-// them in its place.
-func (v snapshot) match(file *logFile, q query) (string, error) {
-	if q.prefix == "" {
-		return q.terms, nil
-	}
-	const fewWords = 32
-	var words []string
-	for from := q.prefix; len(words) <= fewWords; from = words[len(words)-1] + "!" {
-		next, err := auditdb.Select(v.ctx, v.tx, auditdb.Single[string],
-			fmt.Sprintf(`SELECT term FROM audit_vocabulary_%d WHERE term >= ? LIMIT 1`, file.id), from)
-		if err != nil {
-			return "", err
-		}
-		if len(next) == 0 || !strings.HasPrefix(next[0], q.prefix) {
-			break
-		}
-		words = append(words, next[0])
-	}
-	switch {
-	case len(words) == 0:
-		return "", nil
-	case len(words) <= fewWords:
-		return q.terms + " AND " + joinTerms(words, "OR"), nil
-	}
-	rest, err := auditdb.Select(v.ctx, v.tx, auditdb.Single[int64], fmt.Sprintf(`SELECT rowid FROM audit_words_%d(?) LIMIT 1`, file.id), q.terms)
-	if len(rest) == 0 {
-		return "", err
-	}
-	return q.terms + ` AND "` + q.prefix + `"*`, nil
+	return terms
 }

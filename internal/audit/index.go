@@ -1,13 +1,11 @@
 package audit
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
@@ -15,8 +13,8 @@ import (
 	"paddock/internal/audit/auditdb"
 )
 
-// batchSize bounds how long one transaction of the indexer keeps the approval queue waiting.
-const batchSize = 1 << 20
+// parsers is how many batches are parsed at once, while an earlier one is stored.
+const parsers = 2
 
 // Index answers questions about the log. It can be deleted at any time, and Sync builds it again.
 type Index struct {
@@ -98,9 +96,7 @@ func (x *Index) reconcile(ctx context.Context) (files logFiles, err error) {
 			return err
 		}
 		for _, id := range stale {
-			if _, err := tx.Exec(fmt.Sprintf(`DROP TABLE audit_vocabulary_%d; DROP TABLE audit_words_%[1]d;
-				DELETE FROM audit_counts WHERE file = %[1]d; DELETE FROM audit_failures WHERE file = %[1]d;
-				DELETE FROM audit_files WHERE id = %[1]d`, id)); err != nil {
+			if err := dropFile(tx, id); err != nil {
 				return err
 			}
 		}
@@ -121,165 +117,67 @@ func addFile(tx *sql.Tx, file *logFile) error {
 	if file.id != 0 {
 		return nil
 	}
-	if err := tx.QueryRow(`INSERT INTO audit_files (first_line_hash) VALUES (?) RETURNING id`, file.firstLineHash).Scan(&file.id); err != nil {
-		return err
-	}
-	// Each batch becomes a segment, and a full file has 64. Merging those as they come would cost a fifth of the time.
-	_, err := tx.Exec(fmt.Sprintf(`CREATE VIRTUAL TABLE audit_words_%d USING fts5(
-		words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '%s'");
-		INSERT INTO audit_words_%[1]d (audit_words_%[1]d, rank) VALUES ('automerge', 0);
-		INSERT INTO audit_words_%[1]d (audit_words_%[1]d, rank) VALUES ('crisismerge', 80);
-		CREATE VIRTUAL TABLE audit_vocabulary_%[1]d USING fts5vocab(audit_words_%[1]d, instance)`, file.id, labelPrefix))
-	return err
+	return tx.QueryRow(`INSERT INTO audit_files (first_line_hash) VALUES (?) RETURNING id`, file.firstLineHash).Scan(&file.id)
 }
 
-// indexFile parses each batch while the one before is being stored, which takes about as long.
+// dropFile removes a file from the index. One that release 0.1.0 indexed has two FTS5 tables of its own, and dropping
+// those is all that the FTS5 extension is loaded for.
+func dropFile(tx *sql.Tx, id int64) error {
+	_, err := tx.Exec(fmt.Sprintf(`DROP TABLE IF EXISTS audit_vocabulary_%d; DROP TABLE IF EXISTS audit_words_%[1]d;
+		DELETE FROM audit_failures WHERE file = %[1]d; DELETE FROM audit_files WHERE id = %[1]d`, id))
+	if err != nil {
+		return err
+	}
+	return deleteSegments(tx, segment{startOfFile(id), startOfFile(id + 1)})
+}
+
+// indexFile adds the lines of a file that the index lacks.
 func (x *Index) indexFile(ctx context.Context, file *logFile) error {
-	var next *batch
 	for file.indexed < file.size {
-		current, err := next, error(nil)
-		if current == nil || current.start != file.indexed { // another process may have got ahead
-			current, err = readBatch(file, file.indexed)
-		}
-		if err != nil || current.end == current.start {
-			return err
-		}
-		var reading sync.WaitGroup
-		reading.Go(func() { next, _ = readBatch(file, current.end) }) // if that fails, the next round reports it
-		err = auditdb.Write(ctx, x.db, current.store)
-		if reading.Wait(); err != nil {
+		before := file.indexed
+		if err := x.indexUntilOvertaken(ctx, file); err != nil || file.indexed == before {
 			return err
 		}
 	}
 	return nil
 }
 
-// batch is a run of lines, parsed before the database is locked.
-type batch struct {
-	file       *logFile
-	start, end int64
-	rows       []wordsRow
-	counts     map[countKey]*bucket
-	open       map[string]*placedRecord // the forwarded calls whose outcomes have not been read yet
-	failures   []failure
-}
-
-type wordsRow struct {
-	offset int64
-	words  string
-}
-
-type countKey struct {
-	span, start  int64
-	server, tool string
-	decision     Decision
-}
-
-type bucket struct {
-	count       int64
-	first, last Cursor
-}
-
-func readBatch(file *logFile, start int64) (*batch, error) {
-	lines, err := file.linesFrom(start)
-	if err != nil {
-		return nil, err
-	}
-	b := &batch{file: file, start: start, end: start, counts: map[countKey]*bucket{}, open: map[string]*placedRecord{}}
-	for line := range bytes.Lines(lines) {
-		record, ok, err := parseLine(line)
-		if err != nil {
-			return nil, err
-		}
-		offset := b.end
-		b.end += int64(len(line))
-		switch {
-		case !ok || len(line) >= maxLine:
-		case record.Decision == "":
-			b.addOutcome(&record, offset)
-		default:
-			b.addDecision(&record, offset)
-		}
-	}
-	return b, nil
-}
-
-func (b *batch) addOutcome(record *Record, offset int64) {
-	decision := b.open[record.Call]
-	delete(b.open, record.Call)
-	if decision == nil || b.file.at(b.end)-decision.at > nearby {
-		b.rows = append(b.rows, wordsRow{offset, outcomeLabel(record.Call)})
-	}
-	if record.Outcome == Failed || record.Outcome == Lost {
-		b.failures = append(b.failures, failure{record.Call, record.Outcome, decision})
-	}
-}
-
-func (b *batch) addDecision(record *Record, offset int64) {
-	b.rows = append(b.rows, wordsRow{offset, wordsOf(record)})
-	if record.forwarded() {
-		b.open[record.Call] = &placedRecord{*record, b.file.at(offset)}
-	}
-	for _, span := range bucketSizes {
-		key := countKey{span, record.Time.Unix() / span * span, record.Server, record.toolOrMethod(), record.Decision}
-		sum := b.counts[key]
-		if sum == nil {
-			sum = &bucket{first: b.file.at(offset)}
-			b.counts[key] = sum
-		}
-		sum.count, sum.last = sum.count+1, b.file.at(offset)
-	}
-}
-
-// store adds the batch to the index, unless another process has done so first. Either way it advances file.indexed.
-func (b *batch) store(tx *sql.Tx) error {
-	err := tx.QueryRow(`SELECT indexed FROM audit_files WHERE id = ?`, b.file.id).Scan(&b.file.indexed)
-	if errors.Is(err, sql.ErrNoRows) {
-		b.file.indexed = b.file.size
-		return nil
-	}
-	if err != nil || b.file.indexed != b.start {
-		return err
-	}
-	if err := errors.Join(b.storeWords(tx), b.storeCounts(tx)); err != nil {
-		return err
-	}
-	for _, failure := range b.failures {
-		if err := failure.store(tx, b.file.id); err != nil {
-			return err
-		}
-	}
-	b.file.indexed = b.end
-	_, err = tx.Exec(`UPDATE audit_files SET indexed = ? WHERE id = ?`, b.end, b.file.id)
-	return err
-}
-
-func (b *batch) storeWords(tx *sql.Tx) error {
-	insert, err := tx.Prepare(fmt.Sprintf(`INSERT INTO audit_words_%d (rowid, words) VALUES (?, ?)`, b.file.id))
+// indexUntilOvertaken stores batches in order, while it parses the next ones. It stops at the file's last whole line, or
+// when another process has stored other batches than these. A parser that is then still at work touches only its batch.
+func (x *Index) indexUntilOvertaken(ctx context.Context, file *logFile) error {
+	earlier, err := segmentsOf(ctx, x.db, file, 0, endOfLog)
 	if err != nil {
 		return err
 	}
-	defer insert.Close()
-	for _, row := range b.rows {
-		if _, err := insert.Exec(row.offset, row.words); err != nil {
+	type parsing struct {
+		*batch
+		done chan error
+	}
+	var queue []parsing
+	for next := file.indexed; ; {
+		for len(queue) <= parsers && next < file.size {
+			b, lines, err := readBatch(file, next, earlier)
+			if err != nil {
+				return err
+			}
+			if b == nil {
+				break
+			}
+			done := make(chan error, 1)
+			go func() { done <- b.parse(lines) }()
+			queue, next, earlier = append(queue, parsing{b, done}), b.end.offset(), nil
+		}
+		if len(queue) == 0 {
+			return nil
+		}
+		first := queue[0]
+		queue = slices.Delete(queue, 0, 1)
+		if err := <-first.done; err != nil {
+			return err
+		}
+		err := auditdb.Write(ctx, x.db, func(tx *sql.Tx) error { return first.store(tx, file) })
+		if err != nil || file.at(file.indexed) != first.end {
 			return err
 		}
 	}
-	return nil
-}
-
-func (b *batch) storeCounts(tx *sql.Tx) error {
-	upsert, err := tx.Prepare(`INSERT INTO audit_counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET count = count + excluded.count, last = excluded.last`)
-	if err != nil {
-		return err
-	}
-	defer upsert.Close()
-	for key, sum := range b.counts {
-		_, err := upsert.Exec(key.span, key.start, key.server, key.tool, key.decision, b.file.id, sum.count, sum.first, sum.last)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

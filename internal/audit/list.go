@@ -3,11 +3,8 @@ package audit
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
 	"time"
-
-	"paddock/internal/audit/auditdb"
 )
 
 // Filter chooses decisions. Its zero value chooses all.
@@ -84,50 +81,54 @@ func (v snapshot) each(filter Filter, before Cursor, visit func(Cursor, Record) 
 	if before != 0 {
 		last = min(last, before-1)
 	}
-	return v.search(filter.query(), first, last, func(at Cursor, record Record) bool {
+	return v.search(filter.terms(), first, last, func(at Cursor, record Record) bool {
 		return !filter.matches(record) || visit(at, record)
 	})
 }
 
-// search visits the records from last back to first that a full-text query finds.
-func (v snapshot) search(q query, first, last Cursor, visit func(Cursor, Record) bool) error {
+// search visits the records from last back to first that match every term.
+func (v snapshot) search(terms []term, first, last Cursor, visit func(Cursor, Record) bool) error {
+	finder, err := newWordFinder(v.tx, terms)
+	if err != nil {
+		return err
+	}
+	defer finder.close()
 	for _, file := range v.files {
 		if last < file.at(0) || first >= file.at(file.indexed) {
 			continue
 		}
-		if more, err := v.searchFile(file, q, first, last, visit); err != nil || !more {
+		if more, err := v.searchFile(file, finder, first, last, visit); err != nil || !more {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v snapshot) searchFile(file *logFile, q query, first, last Cursor, visit func(Cursor, Record) bool) (more bool, err error) {
-	match, err := v.match(file, q)
-	if match == "" {
-		return true, err
-	}
-	rows, err := v.tx.QueryContext(v.ctx,
-		fmt.Sprintf(`SELECT rowid FROM audit_words_%d(?) WHERE rowid BETWEEN ? AND ? ORDER BY rowid DESC`, file.id),
-		match, first-file.at(0), last-file.at(0))
+func (v snapshot) searchFile(file *logFile, finder wordFinder, first, last Cursor, visit func(Cursor, Record) bool) (more bool, err error) {
+	segments, err := segmentsOf(v.ctx, v.tx, file, first, last)
 	if err != nil {
 		return false, err
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var offset int64
-		if err := rows.Scan(&offset); err != nil {
-			return false, err
-		}
-		line, err := file.lineAt(offset)
+	for _, segment := range segments {
+		places, err := finder.find(segment)
 		if err != nil {
 			return false, err
 		}
-		if record, ok, _ := parseLine(line); ok && !visit(file.at(offset), record) {
-			return false, nil
+		for _, at := range slices.Backward(places) {
+			if at < first || at > last {
+				continue
+			}
+			line, err := file.lineAt(at.offset())
+			if err != nil {
+				return false, err
+			}
+			var record Record
+			if ok, _ := record.parse(line); ok && !visit(at, record) {
+				return false, nil
+			}
 		}
 	}
-	return true, rows.Err()
+	return true, nil
 }
 
 // bounds returns the part of the log that holds the records of the filter's period, to the minute.
@@ -136,11 +137,7 @@ func (v snapshot) bounds(filter Filter) (first, last Cursor, err error) {
 		return 0, endOfLog, nil
 	}
 	since, until := filter.seconds()
-	counts, args := filter.counts(floor(since, minute), ceil(until, minute))
-	found, err := auditdb.Select(v.ctx, v.tx, func(t *bucket) []any { return []any{&t.first, &t.last} },
-		`SELECT ifnull(min(first), 0), ifnull(max(last), 0) FROM `+counts, args...)
-	if err != nil {
-		return 0, 0, err
-	}
-	return found[0].first, found[0].last, nil
+	buckets, args := selectBuckets("first, last", floor(since, minute), ceil(until, minute))
+	err = v.tx.QueryRowContext(v.ctx, `SELECT ifnull(min(first), 0), ifnull(max(last), 0) FROM (`+buckets+`)`, args...).Scan(&first, &last)
+	return first, last, err
 }

@@ -103,29 +103,34 @@ const (
 	endOfLog   Cursor = math.MaxInt64
 )
 
-func (f *logFile) at(offset int64) Cursor { return Cursor(f.id<<offsetBits + offset) }
+func startOfFile(id int64) Cursor { return Cursor(id << offsetBits) }
 
-func (c Cursor) file() int64 { return int64(c >> offsetBits) }
+func (f *logFile) at(offset int64) Cursor { return startOfFile(f.id) + Cursor(offset) }
 
-// parseLine returns false for a damaged line, which the caller skips. It returns an error only for a newer format.
-func parseLine(line []byte) (record Record, ok bool, err error) {
-	malformed := json.Unmarshal(line, &record) != nil
-	if record.Version > formatVersion {
-		err := fmt.Errorf("the audit holds records of format %d, newer than this paddock's, %d", record.Version, formatVersion)
-		return Record{}, false, ui.Hint(err, "upgrade paddock")
+func (c Cursor) file() int64   { return int64(c >> offsetBits) }
+func (c Cursor) offset() int64 { return int64(c - startOfFile(c.file())) }
+
+// parse overwrites the record with a line, which must not change afterwards, because the record's texts point into it.
+// It returns false for a damaged line, which the caller skips, and an error only for a newer format.
+func (r *Record) parse(line []byte) (ok bool, err error) {
+	*r = Record{}
+	rest, malformed := json.Parse(line, r, json.DontCopyString|json.DontCopyRawMessage)
+	if r.Version > formatVersion {
+		err := fmt.Errorf("the audit holds records of format %d, newer than this paddock's, %d", r.Version, formatVersion)
+		return false, ui.Hint(err, "upgrade paddock")
 	}
-	return record, !malformed && !record.Time.IsZero(), nil
+	return malformed == nil && len(rest) == 0 && !r.Time.IsZero(), nil
 }
 
 // linesFrom returns the whole lines of the next batch: none, if a line is still being written.
 func (f *logFile) linesFrom(offset int64) ([]byte, error) {
-	buffer := make([]byte, min(batchSize, f.size-offset+1))
+	buffer := make([]byte, min(batchSize, f.size-offset))
 	n, err := f.ReadAt(buffer, offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	end := bytes.LastIndexByte(buffer[:n], '\n') + 1
-	if end == 0 && n == len(buffer) {
+	if end == 0 && n == batchSize {
 		end = n
 	}
 	return buffer[:end], nil

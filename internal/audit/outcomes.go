@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"math"
+	"strings"
+	"time"
 
 	"paddock/internal/audit/auditdb"
 )
@@ -24,7 +26,7 @@ func (r *Record) forwarded() bool {
 // of the records is.
 func (v snapshot) addOutcomes(records []Record, places []Cursor) error {
 	distant := map[string]*Record{}
-	var terms []string
+	labels := map[string]bool{}
 	for i := range records {
 		record := &records[i]
 		if !record.forwarded() {
@@ -35,13 +37,13 @@ func (v snapshot) addOutcomes(records []Record, places []Cursor) error {
 		}
 		if record.Outcome == "" {
 			distant[record.Call] = record
-			terms = append(terms, outcomeLabel(record.Call))
+			labels[outcomeLabel(record.Call)] = true
 		}
 	}
-	if len(terms) == 0 {
+	if len(labels) == 0 {
 		return nil
 	}
-	return v.search(query{terms: joinTerms(terms, "OR")}, 0, endOfLog, func(_ Cursor, outcome Record) bool {
+	return v.search([]term{anyOf(labels)}, 0, endOfLog, func(_ Cursor, outcome Record) bool {
 		if record := distant[outcome.Call]; record != nil {
 			record.Outcome, record.Millis = outcome.Outcome, outcome.Millis
 			delete(distant, outcome.Call)
@@ -56,12 +58,13 @@ func (v snapshot) addNearbyOutcome(record *Record, at Cursor) error {
 			continue
 		}
 		text := make([]byte, nearby)
-		n, err := file.ReadAt(text, int64(at-file.at(0)))
+		n, err := file.ReadAt(text, at.offset())
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
+		var next Record
 		for line := range bytes.Lines(text[:n]) {
-			if next, ok, _ := parseLine(line); ok && next.Call == record.Call && next.Decision == "" {
+			if ok, _ := next.parse(line); ok && next.Call == record.Call && next.Decision == "" {
 				record.Outcome, record.Millis = next.Outcome, next.Millis
 				break
 			}
@@ -74,23 +77,34 @@ func (v snapshot) addNearbyOutcome(record *Record, at Cursor) error {
 type failure struct {
 	call     string
 	outcome  Outcome
-	decision *placedRecord // nil if it was not in the same batch as the outcome
+	decision *placedDecision // nil if it was not in the same batch as the outcome
 }
 
-type placedRecord struct {
-	Record
-	at Cursor
+// placedDecision is what a failure keeps of its decision.
+type placedDecision struct {
+	subject
+	time time.Time
+	at   Cursor
 }
 
-// store adds the row. One without a decision is kept under the file of its outcome, for matchFailures.
-func (f failure) store(tx *sql.Tx, outcomeFile int64) (err error) {
-	if d := f.decision; d != nil {
-		_, err = tx.Exec(`INSERT INTO audit_failures VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			d.at.file(), f.call, f.outcome, d.Time.UnixMicro(), d.Server, d.toolOrMethod(), d.Decision)
-	} else {
-		_, err = tx.Exec(`INSERT INTO audit_failures (file, call, outcome) VALUES (?, ?, ?)`, outcomeFile, f.call, f.outcome)
+// storeFailures adds the rows. One without a decision is kept under the file of its outcome, for matchFailures.
+func storeFailures(tx *sql.Tx, failures []failure, outcomeFile int64) error {
+	insert, err := tx.Prepare(`INSERT INTO audit_failures VALUES (?, ?, ?, ?, ?, ?, ?)`)
+	if err != nil {
+		return err
 	}
-	return err
+	defer insert.Close()
+	for _, f := range failures {
+		if d := f.decision; d != nil {
+			_, err = insert.Exec(d.at.file(), f.call, f.outcome, d.time.UnixMicro(), d.server, d.tool, d.decision)
+		} else {
+			_, err = insert.Exec(outcomeFile, f.call, f.outcome, nil, nil, nil, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // matchFailures finds the decision of each failure that lacks one, or drops it if the log no longer has that decision.
@@ -105,44 +119,49 @@ func (x *Index) matchFailures(ctx context.Context, newestFile int64) error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	err = x.read(ctx, func(v snapshot) (err error) {
-		for i := 0; i < len(rows) && err == nil; i++ {
-			rows[i].decision, err = v.decisionOf(rows[i].call)
-		}
-		return err
-	})
-	if err != nil {
+	decisions := map[string]*placedDecision{}
+	for _, r := range rows {
+		decisions[r.call] = nil
+	}
+	if err := x.read(ctx, func(v snapshot) error { return v.findDecisions(decisions) }); err != nil {
 		return err
 	}
 	return auditdb.Write(ctx, x.db, func(tx *sql.Tx) error {
+		var matched []failure
 		for _, r := range rows {
 			// Nothing is deleted if another process has matched this failure meanwhile.
 			deleted, err := auditdb.Select(ctx, tx, auditdb.Single[string],
 				`DELETE FROM audit_failures WHERE rowid = ? AND call = ? AND time IS NULL RETURNING call`, r.id, r.call)
-			if len(deleted) > 0 && r.decision != nil {
-				err = r.store(tx, 0)
-			}
 			if err != nil {
 				return err
 			}
+			if r.decision = decisions[r.call]; len(deleted) > 0 && r.decision != nil {
+				matched = append(matched, r.failure)
+			}
 		}
-		return nil
+		return storeFailures(tx, matched, 0)
 	})
 }
 
-// decisionOf returns the decision that forwarded a call, or nil.
-func (v snapshot) decisionOf(call string) (found *placedRecord, err error) {
-	words := searchWords(call)
-	if len(words) == 0 {
-		return nil, nil
-	}
-	err = v.search(query{terms: joinTerms(words, "AND")}, 0, endOfLog, func(at Cursor, record Record) bool {
-		if record.Call == call && record.forwarded() {
-			found = &placedRecord{record, at}
+// findDecisions fills in the decision that forwarded each call, where the log has it.
+func (v snapshot) findDecisions(byCall map[string]*placedDecision) error {
+	words := map[string]bool{}
+	for call := range byCall {
+		for run := range runs(call) {
+			words[strings.ToLower(run)] = true
 		}
-		return found == nil
+	}
+	if len(words) == 0 {
+		return nil
+	}
+	missing := len(byCall)
+	return v.search([]term{anyOf(words)}, 0, endOfLog, func(at Cursor, record Record) bool {
+		if found, wanted := byCall[record.Call]; wanted && found == nil && record.forwarded() {
+			byCall[record.Call] = &placedDecision{record.subject(), record.Time, at}
+			missing--
+		}
+		return missing > 0
 	})
-	return found, err
 }
 
 // failures counts the filter's calls that failed or were lost. Each Total has only those two counts.

@@ -14,7 +14,7 @@ import (
 // migrations lists the steps that build the schema, oldest first. A file's user_version is the number of steps that
 // it has had. To change the schema, append a step. Never edit one that has been released, since users' files have it.
 func migrations() []string {
-	return []string{createTables, indexFailuresAndWordParts, addRequestContext}
+	return []string{createTables, indexInSegments, addRequestContext}
 }
 
 // createTables is the schema of release 0.1.0.
@@ -23,8 +23,8 @@ func migrations() []string {
 // command line. The large columns come last, where a query that does not name them never reads them.
 //
 // audit_files and audit_counts are the index, which holds no record, only where to find it in the log. The column
-// mark is a digest of a log file's first line. Package audit also creates a full-text table for each log file,
-// audit_words_ID, whose row ids are offsets in that file, and drops it when the file is rotated away.
+// mark is a digest of a log file's first line. That release also made two FTS5 tables for each log file,
+// audit_words_ID and audit_vocabulary_ID, which package audit drops with the file's row.
 const createTables = `
 CREATE TABLE IF NOT EXISTS requests (
 	seat INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, fingerprint BLOB, state TEXT NOT NULL,
@@ -38,12 +38,24 @@ CREATE TABLE IF NOT EXISTS audit_counts (
 	count INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
 	PRIMARY KEY (span, start, server, tool, decision, file)) WITHOUT ROWID;`
 
-// indexFailuresAndWordParts makes format 2. audit_failures has a row for each forwarded call that failed or was lost,
-// with the time, in microseconds, and the other fields of its decision. Those are null until that has been found.
+// indexInSegments makes format 2. A segment is a run of a log file's lines, with rows of its own in audit_words and
+// audit_counts, whose blobs package audit packs. A segment's start and end, and the columns segment, first and last, are
+// places in the log (audit.Cursor).
 //
-// The full-text index gains new words, so the step changes each file's digest, and the next Sync indexes the log anew.
-// The column's new name stops a 0.1.0 that is still running from adding to the index in its own way.
-const indexFailuresAndWordParts = `
+// audit_failures has a row for each forwarded call that failed or was lost, with the time, in microseconds, and the other
+// fields of its decision. Those are null until that has been found.
+//
+// The step changes each file's digest, so the next Sync indexes the log anew. The column's new name stops a 0.1.0 that
+// is still running from adding to the index in its own way.
+const indexInSegments = `
+CREATE TABLE audit_segments (start INTEGER PRIMARY KEY, end INTEGER NOT NULL);
+CREATE TABLE audit_words (segment INTEGER NOT NULL, last_word TEXT NOT NULL, block BLOB NOT NULL);
+CREATE INDEX audit_words_in_order ON audit_words (segment, last_word);
+DROP TABLE audit_counts;
+CREATE TABLE audit_counts (
+	span INTEGER NOT NULL, start INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL, counts BLOB NOT NULL);
+CREATE INDEX audit_counts_by_time ON audit_counts (span, start);
+CREATE INDEX audit_counts_by_place ON audit_counts (first);
 CREATE TABLE audit_failures (
 	file INTEGER NOT NULL, call TEXT NOT NULL, outcome TEXT NOT NULL, time INTEGER, server TEXT, tool TEXT, decision TEXT);
 CREATE INDEX audit_failures_by_time ON audit_failures (time);

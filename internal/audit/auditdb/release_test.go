@@ -7,9 +7,11 @@ import (
 	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/ncruces/go-sqlite3"
 
 	"paddock/internal/approval"
 	"paddock/internal/audit"
+	"paddock/internal/audit/auditdb"
 	"paddock/internal/safefile"
 )
 
@@ -84,5 +86,25 @@ func TestTheAuditOfTheFirstReleaseIsCountedAndSearched(t *testing.T) {
 		if found := must(index.List(t.Context(), audit.Filter{Search: "notes asked"}, 0, 10)).Records; len(found) != 1 || found[0].Call != waitingID {
 			t.Errorf("%s: a search found %v", database, found)
 		}
+	}
+}
+
+func TestTheFullTextTablesOfTheFirstReleaseAreDropped(t *testing.T) {
+	dir := dataDirWith(t, "0.1.0.db")
+	db := must(auditdb.Open(dir, func(*sqlite3.Conn) error { return nil }))
+	defer db.Close()
+	oldTables := func() []string {
+		return must(auditdb.Select(t.Context(), db, auditdb.Single[string], `SELECT name FROM sqlite_schema WHERE name GLOB 'audit_*_[0-9]*'`))
+	}
+	if len(oldTables()) == 0 {
+		t.Fatal("the sample has no such tables")
+	}
+	index := must(audit.OpenIndex(dir))
+	defer index.Close()
+	if err := index.Sync(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if left := oldTables(); len(left) > 0 {
+		t.Errorf("left: %q", left)
 	}
 }

@@ -3,11 +3,14 @@ package bench
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,19 +19,60 @@ import (
 	"paddock/internal/test/testbed"
 )
 
+// BenchmarkAuditIndex times the first report on a million decisions and their outcomes, which builds the index. Its
+// baseline is release 0.1.0, which the tests in e2e/upgrade build and leave in the user's cache directory.
+func BenchmarkAuditIndex(b *testing.B) {
+	cache, _ := os.UserCacheDir()
+	release, _ := filepath.Glob(filepath.Join(cache, "paddock-tests", "paddock-662e910*"))
+	if len(release) == 0 {
+		b.Skip("0.1.0 is not built; run `go test ./internal/test/e2e/upgrade` first")
+	}
+	bed, dir := bedWithAudit(b)
+	firstReport := func(binary string) (took time.Duration, totals []audit.Total) {
+		bed.Sh("rm -f " + dir + "/audit.db*").OK()
+		start := time.Now()
+		output, err := bed.Command(binary, "mcp", "report", "--json").Output()
+		took = time.Since(start)
+		var report struct{ Totals []audit.Total }
+		if err := errors.Join(err, json.Unmarshal(output, &report)); err != nil {
+			b.Fatal(binary, err)
+		}
+		return took, report.Totals
+	}
+	// A round of 0.1.0 is too long to repeat, so it runs once, between two rounds of this paddock.
+	before, totals := firstReport("paddock")
+	baseline, want := firstReport(release[0])
+	after, _ := firstReport("paddock")
+	if len(want) == 0 || !slices.Equal(totals, want) {
+		b.Fatalf("got %v, and 0.1.0 got %v", totals, want)
+	}
+	b.ReportMetric(baseline.Seconds(), "s-0.1.0")
+	b.ReportMetric((before+after).Seconds()/2, "s-paddock")
+	b.ReportMetric(ratio(baseline, (before+after)/2), "times-as-fast")
+}
+
+func bedWithAudit(b *testing.B) (bed *testbed.Bed, dir string) {
+	bed = testbed.New(b)
+	bed.UID = os.Getuid()
+	dir = bed.Path("~/data")
+	bed.Setenv("PADDOCK_DATA_DIR", dir)
+	writeAudit(b, dir, 1_000_000)
+	return bed, dir
+}
+
 // BenchmarkAuditPage times the page's one request, for the list and the chart, on a million decisions and their outcomes.
 // Its baseline is one grep over the same files.
 func BenchmarkAuditPage(b *testing.B) {
-	bed := testbed.New(b)
-	bed.UID = os.Getuid()
-	dir := bed.Path("~/data")
-	bed.Setenv("PADDOCK_DATA_DIR", dir)
-	writeAudit(b, dir, 1_000_000)
-	start := time.Now()
-	bed.Paddock("mcp", "report").OK()
-	b.ReportMetric(time.Since(start).Seconds(), "s-first-index")
-
+	bed, dir := bedWithAudit(b)
 	ask := auditPage(b, bed)
+	var slowestMeanwhile time.Duration
+	for indexing := true; indexing; {
+		start := time.Now()
+		indexing = ask("").Backlog > 0
+		slowestMeanwhile = max(slowestMeanwhile, time.Since(start))
+	}
+	b.ReportMetric(milliseconds(slowestMeanwhile), "ms-slowest-page-while-indexing")
+
 	queries := []string{
 		"", "period=1h", "period=24h", "period=720h", "server=github&decision=deny", "q=src", "q=1", "q=file-654321.go",
 		"q=absent", "q=read+write", "q=path&server=memory&decision=deny&period=168h", "before=" + ask("q=file-5000").Next,
@@ -113,4 +157,5 @@ func auditPage(b *testing.B, bed *testbed.Bed) func(query string) auditAnswer {
 type auditAnswer struct {
 	Records []json.RawMessage
 	Next    string
+	Backlog int64
 }
