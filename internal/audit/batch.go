@@ -7,8 +7,8 @@ import (
 )
 
 // batchSize is how much of the log one transaction adds to the index. It bounds how long the indexer keeps the approval
-// queue waiting.
-const batchSize = 2 << 20
+// queue waiting, and its memory: a batch whose words all differ takes tens of times its size.
+const batchSize = 1 << 20
 
 // bytesPerWord is about how much of a typical log brings one new word. It only sizes a map.
 const bytesPerWord = 128

@@ -3,6 +3,10 @@
 // Log appends each Record to audit.jsonl, with secrets masked, and rotates the file. That file is the only source of
 // truth. Index keeps counts and a full-text index of it in audit.db, and catches up only when a report or the page
 // asks, so that a call never waits for SQLite.
+//
+// Sync (index.go) reads the log in batches (batch.go). It collects the words of each (postings.go) and its counts
+// (buckets.go) in memory, and stores them as one segment (segments.go). List (list.go) searches the segments, newest
+// first, and Totals and Chart (count.go) add up their counts.
 package audit
 
 import (
