@@ -87,7 +87,7 @@ func TestTheUserWorksDuringARun(t *testing.T) {
 
 func TestGitCannotChangeAProtectedFile(t *testing.T) {
 	// finished runs a command, and then the commands that paddock printed for it.
-	const finished = `finished() { run "$@" 2>&1 | sed -n 's/.*\(then run\|could not\): \(git\|rm\)/\2/p' | sh; }` + "\n"
+	const finished = `finished() { run "$@" 2>&1 | sed -n 's/.*\(then run\|could not remove\): \(git\|rm\)/\2/p' | sh; }` + "\n"
 	const other, back = "git checkout -qb other; echo two >b; ", "; git add -A; git commit -qm other; git checkout -q main"
 	compare(t, repository+"; mkdir -p .github/workflows; echo one | tee .env.development .github/workflows/x.yml"+save, []row{
 		{name: "exit code", setup: other + "echo two >.env.development" + back, flags: withGit,
