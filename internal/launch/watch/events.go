@@ -127,7 +127,9 @@ func (w *Watcher) directoryArrived(dir string, since time.Time) {
 			w.listenFor(g)
 			w.dirty[path] = true
 			if !g.gap.isOpen() {
-				g.gap = gap{since: since, vacated: true}
+				// git may be creating the file just now, so that the new watch hears of its open or close and not of its arrival.
+				creating := g.Access == Hidden
+				g.gap = gap{since: since, vacated: true, creatorOpens: creating, creatorCloses: creating}
 			}
 		}
 	}

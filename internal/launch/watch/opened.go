@@ -90,12 +90,7 @@ func (w *Watcher) opened(path string) error {
 
 // withholds reports whether the command would read something else with no sandbox.
 func (w *Watcher) withholds(g *guard) bool {
-	handle, err := os.OpenFile(g.Path, unix.O_PATH|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return false
-	}
-	defer handle.Close()
-	info, err := handle.Stat()
+	info, err := os.Lstat(g.Path)
 	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -104,10 +99,15 @@ func (w *Watcher) withholds(g *guard) bool {
 	}
 	// inotify would report paddock's own read of a file that has lost its guard, and that would end the run. So this reads
 	// only through a handle that was taken while the guard was in place.
+	handle, err := unix.Open(g.Path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(handle)
 	if !w.inPlace(g) {
 		return true
 	}
-	content, _ := safefile.Read("/proc/self/fd/"+strconv.Itoa(int(handle.Fd())), info.Size())
+	content, _ := safefile.Read("/proc/self/fd/"+strconv.Itoa(handle), info.Size())
 	return string(content) != g.Content
 }
 
