@@ -34,19 +34,23 @@ func serveGibibyte(w http.ResponseWriter, _ *http.Request) {
 // BenchmarkDownload has curl fetch 1 GiB, and reports each way's speed as a share of the speed with no sandbox.
 // srt is measured too if it is on PATH.
 func BenchmarkDownload(b *testing.B) {
-	testbed.Need(b, "curl")
+	testbed.Need(b, "curl", "setsid")
 	if !netlab.Enter(b) {
 		return
 	}
 	netlab.ServeHTTP(netlab.Listen(b, netlab.Address+":80"), serveGibibyte)
 	bed := testbed.New(b)
 	curl := []string{"curl", "-fsS", "-o", "/dev/null", "-w", "%{size_download} %{speed_download}", "http://" + netlab.Allowed}
-	sandboxed := slices.Concat([]string{"paddock", "run", "--domain", netlab.Allowed, "--"}, curl)
+	run := []string{"paddock", "run", "--domain", netlab.Allowed, "--"}
+	sandboxed := slices.Concat(run, curl)
 	ways := map[string][]string{
 		"direct":  curl,
 		"http":    sandboxed,
 		"connect": slices.Concat(sandboxed, []string{"--proxytunnel"}),
 		"dns":     slices.Concat(sandboxed, []string{"--noproxy", "*"}),
+		// Linux can share the CPUs out by session (autogroup). curl and the proxy then have one share between them, and
+		// the server has another. This way shows what that costs.
+		"setsid": slices.Concat(run, []string{"setsid", "--wait"}, curl, []string{"--proxytunnel"}),
 	}
 	if srt, err := exec.LookPath("srt"); err == nil {
 		// srt lets a name resolve to one of the machine's own addresses only if that is listed too.
@@ -54,7 +58,7 @@ func BenchmarkDownload(b *testing.B) {
 			"filesystem": {"denyRead": [], "allowWrite": [], "denyWrite": []}}`)
 		ways["srt"] = slices.Concat([]string{srt, "--settings", settings, "--"}, curl, []string{"--proxytunnel"})
 	}
-	const rounds = 9
+	const rounds = 21
 	speeds := map[string][]float64{}
 	for range rounds {
 		for name, argv := range ways {
