@@ -19,7 +19,7 @@ func (s *Server) openDNS() {
 	conn, err := s.inside.listenUDP(netip.AddrPortFrom(loopback4(), dnsPort))
 	if err != nil {
 		if s.config.Filtered {
-			s.report.notice("only programs that honour HTTPS_PROXY have the network: DNS cannot be served inside: %s", explainSocketError(err))
+			s.report.notice("only programs that honour HTTPS_PROXY have the network: paddock cannot serve DNS in the sandbox: %s", explainSocketError(err))
 		}
 		return
 	}

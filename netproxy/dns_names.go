@@ -58,7 +58,7 @@ func (s *Server) addressFor(h host, ports []uint16, now time.Time) (netip.Addr, 
 			s.report.notice("%s is reachable only by the proxy: a server inside has port %d on every address, and not on 127.0.0.1 alone", t, port)
 			continue
 		} else if err != nil {
-			return netip.Addr{}, fmt.Errorf("a name cannot be served inside: %s", explainSocketError(err))
+			return netip.Addr{}, fmt.Errorf("cannot make a host name reachable in the sandbox: %s", explainSocketError(err))
 		}
 		entry.ports = append(entry.ports, port)
 		s.accept(entry.ctx, listener, func(c *client) { s.serveDirect(c, t) })

@@ -79,7 +79,7 @@ func (s *Server) dropStalled(all bool) (left int, err error) {
 		if from.unread == 0 && to.unsent == 0 {
 			continue
 		}
-		why := fmt.Sprintf("it took nothing for %v", limit)
+		why := fmt.Sprintf("it read nothing for %v", limit)
 		if all {
 			why = "the run was stopped"
 		}

@@ -71,7 +71,7 @@ func TestShutdownWaitsForASlowReader(t *testing.T) {
 func TestShutdownResetsWhatItCannotDeliver(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	for why, ctx := range map[string]context.Context{"took nothing": t.Context(), "was stopped": stopped} {
+	for why, ctx := range map[string]context.Context{"read nothing": t.Context(), "was stopped": stopped} {
 		eachWayOut(t, func(t *testing.T, r *rig, inside, outside *net.TCPConn) {
 			fillAndClose(t, inside)
 			r.stallTimeout = 50 * time.Millisecond

@@ -140,13 +140,13 @@ func (p policy) checkAddress(t target, addr netip.Addr) decision {
 	}
 	switch class := classify(addr); {
 	case permitted == public && class == public && isOwnAddress(embeddedIPv4(addr)):
-		return refused(t, subject+" is this machine's own, which needs an exact rule", flagFor(t))
+		return refused(t, subject+" is this machine's own, so a wildcard or built-in rule does not allow it", flagFor(t))
 	case class <= permitted:
 		return allowed(t)
 	case class == private:
-		return refused(t, subject+" is private, which needs an exact rule", flagFor(t))
+		return refused(t, subject+" is private, so a wildcard or built-in rule does not allow it", flagFor(t))
 	}
-	return refused(t, subject+" is local to this machine, which needs an address rule", flagFor(resolved))
+	return refused(t, subject+" is local to this machine, so only a rule for that address allows it", flagFor(resolved))
 }
 
 // checkSite decides on the site that a connected client asks the server for, by SNI or in a Host header. One address

@@ -42,7 +42,7 @@ func ParseRule(text string, source Source) (Rule, error) {
 	}
 	rule.source = source
 	if rule.host.addr.IsUnspecified() {
-		err := fmt.Errorf("%s is not an address that one connects to", rule.host)
+		err := fmt.Errorf("%s is not an address that a program can connect to", rule.host)
 		return Rule{}, ui.Hint(err, "this machine is 127.0.0.1, and any public host is '*'")
 	}
 	if suffix := rule.host.name; rule.wildcard && suffix != "" && source != Builtin {
