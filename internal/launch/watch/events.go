@@ -127,9 +127,8 @@ func (w *Watcher) directoryArrived(dir string, since time.Time) {
 			w.listenFor(g)
 			w.dirty[path] = true
 			if !g.gap.isOpen() {
-				// git may be creating the file just now, so that the new watch hears of its open or close and not of its arrival.
-				creating := g.Access == Hidden
-				g.gap = gap{since: since, vacated: true, creatorOpens: creating, creatorCloses: creating}
+				// git may be writing the file just now, so that the new watch hears only of its close. Any open still counts.
+				g.gap = gap{since: since, vacated: true, creatorCloses: g.Access == Hidden}
 			}
 		}
 	}

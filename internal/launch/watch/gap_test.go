@@ -27,7 +27,11 @@ func TestAFileThatIsBeingWrittenInANewDirectoryWasNotRead(t *testing.T) {
 	if file.Close(); wasUsed() {
 		t.Error("the creator's close counts as a use of the gap")
 	}
-	if readSmall(secret); !wasUsed() {
-		t.Error("a read went unnoticed")
+	if file, err = os.Open(secret); err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if !wasUsed() {
+		t.Error("an open went unnoticed")
 	}
 }

@@ -98,13 +98,13 @@ func (w *Watcher) withholds(g *guard) bool {
 		return !sameSize
 	}
 	// inotify would report paddock's own read of a file that has lost its guard, and that would end the run. So this reads
-	// only through a handle that was taken while the guard was in place.
+	// only through a handle that was taken while the guard was in place, or when the sandbox is gone.
 	handle, err := unix.Open(g.Path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
 	defer unix.Close(handle)
-	if !w.inPlace(g) {
+	if !w.inPlace(g) && !w.ended() {
 		return true
 	}
 	content, _ := safefile.Read("/proc/self/fd/"+strconv.Itoa(handle), info.Size())

@@ -51,6 +51,7 @@ func TestTheWatchersOwnLookIsNoReadDuringAGap(t *testing.T) {
 			t.Fatal(err)
 		}
 		g := w.guards[secret]
+		w.root = "/" // a sandbox that sees the real file
 		w.withholds(g)
 		if err := w.readEvents(); err != nil || !g.gap.isOpen() || g.gap.read {
 			t.Errorf("%q, after the Watcher's look: %v, with the gap %+v", content, err, g.gap)
@@ -58,6 +59,19 @@ func TestTheWatchersOwnLookIsNoReadDuringAGap(t *testing.T) {
 		readSmall(secret)
 		if err := w.readEvents(); err != nil || !g.gap.read {
 			t.Errorf("%q, after another's read: %v, with the gap %+v", content, err, g.gap)
+		}
+	}
+}
+
+func TestAFileThatShowedItsRealContentWasNotWithheldAfterTheRun(t *testing.T) {
+	dir := t.TempDir()
+	if err := createFile(dir+"/.env", "A=1"); err != nil {
+		t.Fatal(err)
+	}
+	w := Watcher{root: dir + "/gone"}
+	for shown, want := range map[string]bool{"A=1": false, "A=2": true, "": true} {
+		if got := w.withholds(&guard{Guard: Guard{Path: dir + "/.env", Content: shown}}); got != want {
+			t.Errorf("with %q shown, withholds = %v", shown, got)
 		}
 	}
 }
