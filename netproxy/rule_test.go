@@ -66,7 +66,7 @@ var malformed = map[string]string{
 	"[10.0.0.5]":                       "IPv6",
 	"[fe80::1%eth0]":                   "zone",
 	"10.0.0.0/8":                       "range",
-	"0.0.0.0:8080":                     "connects to",
+	"0.0.0.0:8080":                     "can connect to",
 	"amqp://queue.example.com":         "must give it",
 	"https://me:secret@bad host/":      "' '",
 	"https://me:secret/x@example.com/": "password",
