@@ -18,9 +18,14 @@ const MaxConfigSize = 1 << 20
 
 // Open opens a regular file for reading. It does not block, so a FIFO that was planted at path cannot hang paddock.
 func Open(path string) (*os.File, error) {
+	file, _, err := openWithSize(path)
+	return file, err
+}
+
+func openWithSize(path string) (*os.File, int64, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	info, err := file.Stat()
 	if err == nil && !info.Mode().IsRegular() {
@@ -28,23 +33,19 @@ func Open(path string) (*os.File, error) {
 	}
 	if err != nil {
 		file.Close()
-		return nil, err
+		return nil, 0, err
 	}
-	return file, nil
+	return file, info.Size(), nil
 }
 
 // Read returns the bytes of a regular file of at most limit bytes.
 func Read(path string, limit int64) ([]byte, error) {
-	file, err := Open(path)
+	file, size, err := openWithSize(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return readAll(file, path, min(info.Size(), limit), limit)
+	return readAll(file, path, min(size, limit), limit)
 }
 
 func readAll(source io.Reader, name string, expected, limit int64) ([]byte, error) {
