@@ -57,7 +57,7 @@ func parseBuiltin(t *testing.T, name string) (settings []config.Setting) {
 	var document config.Table
 	_, err := toml.Decode(builtinText(name), &document)
 	if err == nil {
-		settings, err = keys().builtinSchema.Decode(document)
+		settings, err = schemaOf(withBuiltinKeys(userKeys())).Decode(document)
 	}
 	if err != nil {
 		t.Fatalf("builtin/%s.toml: %v", name, err)

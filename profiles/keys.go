@@ -137,20 +137,33 @@ func builtinKeys() []key {
 
 // keyTable is the keys, indexed once.
 type keyTable struct {
-	user                      []key
-	byName                    map[string]*key
-	userSchema, builtinSchema config.Schema // what a user's file, and a built-in one, may hold
+	user       []key
+	byName     map[string]*key
+	userSchema config.Schema // what a user's file may hold
 }
 
 var keys = sync.OnceValue(func() *keyTable {
 	user := userKeys()
-	all := slices.Concat(user, builtinKeys(), toolKeys(), agentKeys())
-	byName, shapes := make(map[string]*key, len(all)), make([]config.Key, len(all))
+	all := withBuiltinKeys(user)
+	byName := make(map[string]*key, len(all))
 	for i, k := range all {
-		byName[k.name], shapes[i] = &all[i], config.Key{Name: k.name, Shape: k.shape}
+		byName[k.name] = &all[i]
 	}
-	return &keyTable{user, byName, config.Schema{Keys: shapes[:len(user)]}, config.Schema{Keys: shapes}}
+	return &keyTable{user, byName, schemaOf(user)}
 })
+
+// withBuiltinKeys adds the keys that only a built-in file may have.
+func withBuiltinKeys(user []key) []key {
+	return slices.Concat(user, builtinKeys(), toolKeys(), agentKeys())
+}
+
+func schemaOf(list []key) config.Schema {
+	shapes := make([]config.Key, len(list))
+	for i, k := range list {
+		shapes[i] = config.Key{Name: k.name, Shape: k.shape}
+	}
+	return config.Schema{Keys: shapes}
+}
 
 // KeyDescription is a row of the reference's table of keys.
 type KeyDescription struct {
